@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -10,15 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Alarm is the sleep of a loop that wakes many times a second for weeks. It wakes one thread: it is a
-// timerfd in Go's poller, where a time.Timer, a channel or an ordinary system call would each wake more.
+// Alarm is the sleep of a loop that wakes many times a second for weeks. It is a timerfd in Go's poller,
+// which wakes one thread. A time.Timer, a channel or an ordinary system call would each wake more.
 type Alarm struct {
 	signals chan os.Signal
+	woken   atomic.Bool // Wake was called, and no Sleep has returned since
 	fd      uintptr
 	poller  syscall.RawConn
 }
 
-// NewAlarm returns an alarm that these signals also set off.
+// NewAlarm returns an alarm whose sleep also ends when one of these signals comes.
 func NewAlarm(signals <-chan os.Signal) (*Alarm, error) {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
@@ -29,28 +31,37 @@ func NewAlarm(signals <-chan os.Signal) (*Alarm, error) {
 	go func() {
 		for sig := range signals {
 			a.signals <- sig
-			a.set(1) // 0 would disarm it
+			a.Wake()
 		}
 	}()
 	return a, err
 }
 
-// Sleep returns after wait or at a signal, with the signals that have come.
+// Sleep returns after wait, at a signal or at a Wake, with the signals that have come.
+// It can also return early for no reason.
 func (a *Alarm) Sleep(wait time.Duration) (signals []os.Signal) {
 	armed := false
-	_ = a.poller.Read(func(uintptr) (awake bool) {
+	// Read calls the function at once, and again when the timer fires, until it returns true.
+	_ = a.poller.Read(func(uintptr) (done bool) {
 		if armed || wait <= 0 {
 			return true
 		}
-		// In this order: a signal that comes after the look sets the timer after we did.
+		// The timer is set before the flag is read. A Wake that we miss here then sets the timer after us.
 		a.set(wait)
 		armed = true
-		return len(a.signals) > 0
+		return a.woken.Load()
 	})
+	a.woken.Store(false)
 	for len(a.signals) > 0 {
 		signals = append(signals, <-a.signals)
 	}
 	return signals
+}
+
+// Wake makes the current Sleep, or else the next one, return at once. Any goroutine may call it.
+func (a *Alarm) Wake() {
+	a.woken.Store(true)
+	a.set(time.Nanosecond) // 0 would disarm the timer
 }
 
 func (a *Alarm) set(after time.Duration) {

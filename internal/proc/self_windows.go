@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -109,22 +108,3 @@ func Self(role string, args ...string) Spec {
 
 // UnmapBinary leaves it to Windows, which trims a working set by itself.
 func UnmapBinary() {}
-
-// Alarm is the loop's sleep.
-type Alarm struct{ signals <-chan os.Signal }
-
-// NewAlarm returns an alarm that these signals also set off.
-func NewAlarm(signals <-chan os.Signal) (*Alarm, error) { return &Alarm{signals}, nil }
-
-// Sleep returns after wait or at a signal, with the signals that have come.
-func (a *Alarm) Sleep(wait time.Duration) (signals []os.Signal) {
-	select {
-	case sig := <-a.signals:
-		signals = append(signals, sig)
-	case <-time.After(wait):
-	}
-	for len(a.signals) > 0 {
-		signals = append(signals, <-a.signals)
-	}
-	return signals
-}
