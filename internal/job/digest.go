@@ -3,58 +3,126 @@ package job
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 )
 
-// digest hashes what the job does. A task whose digest changes starts again, so a later release must
-// get the same one: fields at their default are left out, and their order does not count.
+// digest hashes what the job does. A task whose digest changes starts again, so every release must
+// compute the same one for the same job.
+//
+// The keys in this file are therefore fixed, whatever the fields are called. A value at its default adds
+// nothing, so a new key leaves the digests of the jobs that do not use it as they are.
 func (j *Job) digest() string {
-	facts := describe(nil, "", reflect.ValueOf(*j), reflect.ValueOf(*New("", TOML)))
-	slices.Sort(facts)
-	sum := sha256.Sum256([]byte(strings.Join(facts, "\n")))
+	var lines []string
+	digestNode{lines: &lines}.job(j)
+	slices.Sort(lines)
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return hex.EncodeToString(sum[:16])
 }
 
-// incidental names the fields that say where and how a job was written.
-var incidental = []string{".File", ".Digest", ".Warnings"}
+func (d digestNode) job(j *Job) {
+	d.key("Format").integer(int(j.Format))
+	for name, value := range j.Params {
+		d.key("Params").addf("=%q", []string{name, value})
+	}
+	digestList(d.key("Env"), j.Env, digestNode.variable)
+	digestList(d.key("Unpacks"), j.Unpacks, digestNode.unpack)
+	digestList(d.key("Steps"), j.Steps, digestNode.step)
+	digestOptional(d.key("Zip"), j.Zip, digestNode.zip)
+	digestOptional(d.key("Credit"), j.Credit, digestNode.credit)
+	digestList(d.key("Trickles"), j.Trickles, digestNode.trickle)
+	d.key("GraphicsStatus").flag(j.GraphicsStatus)
+	d.key("NoLearning").flag(j.NoLearning)
 
-// describe adds a line for each part of v that is not as in base.
-func describe(facts []string, path string, v, base reflect.Value) []string {
-	add := func(format string, value any) []string { return append(facts, path+fmt.Sprintf(format, value)) }
-	switch v.Kind() {
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if name := v.Type().Field(i).Name; name != "Line" && name != "CommandLine" && !slices.Contains(incidental, path+"."+name) {
-				facts = describe(facts, path+"."+name, v.Field(i), base.Field(i))
-			}
-		}
-		return facts
-	case reflect.Pointer:
-		if v.IsNil() {
-			return facts
-		}
-		return describe(add("=%s", "given"), path, v.Elem(), reflect.Zero(v.Type().Elem()))
-	case reflect.Slice:
-		for i := range v.Len() {
-			facts = describe(add("[%d]", i), fmt.Sprintf("%s[%d]", path, i), v.Index(i), reflect.Zero(v.Type().Elem()))
-		}
-		return facts
-	case reflect.Map:
-		for key, value := range v.Seq2() {
-			facts = add("=%q", []string{key.String(), value.String()})
-		}
-		return facts
-	}
-	switch {
-	case v.Equal(base):
-		return facts
-	case v.CanInt():
-		return add("=%d", v.Int()) // not by a String method, which may come and go
-	case v.Kind() == reflect.String:
-		return add("=%q", v.String())
-	}
-	return add("=%v", v)
+	// These four have a default other than zero.
+	digestNumber(d.key("Cache.MaxSize"), j.Cache.MaxSize, defaultCacheSize)
+	digestNumber(d.key("Cache.MaxAge"), j.Cache.MaxAge, defaultCacheAge)
+	digestNumber(d.key("Grace"), j.Grace, defaultGrace)
+	digestNumber(d.key("MaxProcesses"), j.MaxProcesses, DefaultMaxProcesses)
+}
+
+func (d digestNode) step(s Step) {
+	d.key("Name").str(s.Name)
+	digestList(d.key("Command"), s.Command, digestNode.text)
+	d.key("Weight").float(s.Weight)
+	d.key("Daemon").flag(s.Daemon)
+
+	d.key("CPU").float(s.CPU)
+	d.key("Memory").bytes(s.Memory)
+	d.key("GPUMemory").bytes(s.GPUMemory)
+	d.key("GPUCapability").integer(s.GPUCapability)
+	d.key("Threads").integer(s.Threads)
+	digestOptional(d.key("Workers"), s.Workers, digestNode.workers)
+
+	d.key("Dir").text(s.Dir)
+	digestList(d.key("Env"), s.Env, digestNode.variable)
+	d.key("ClearEnv").flag(s.ClearEnv)
+	d.key("AppendArgs").flag(s.AppendArgs)
+	d.key("ForwardSlashes").flag(s.ForwardSlashes)
+	d.key("Streams").streams(s.Streams)
+	d.key("Priority").integer(int(s.Priority))
+	d.key("LimitCPUCount").flag(s.LimitCPUCount)
+
+	d.key("ProgressFile").text(s.ProgressFile)
+	d.key("ProgressPattern").str(s.ProgressPattern)
+	d.key("CheckpointFile").text(s.CheckpointFile)
+	d.key("CheckpointTiedToGPU").flag(s.CheckpointTiedToGPU)
+	digestList(d.key("Uploads"), s.Uploads, digestNode.str)
+
+	d.key("WaitForChildren").flag(s.WaitForChildren)
+	d.key("TimeLimit").duration(s.TimeLimit)
+	d.key("StallTimeout").duration(s.StallTimeout)
+	d.key("StallRestarts").integer(s.StallRestarts)
+}
+
+func (d digestNode) workers(w Workers) {
+	d.key("Units").integer(w.Units)
+	d.key("Packed").flag(w.Packed)
+	d.key("CPU").float(w.CPU)
+	d.key("Memory").bytes(w.Memory)
+	d.key("Min").integer(w.Min)
+	d.key("Max").integer(w.Max)
+	d.key("Even").flag(w.Even)
+	digestList(d.key("Command"), w.Command, digestNode.text)
+	digestList(d.key("Env"), w.Env, digestNode.variable)
+	d.key("Streams").streams(w.Streams)
+	d.key("Retries").integer(w.Retries)
+}
+
+func (d digestNode) streams(s Streams) {
+	d.key("Stdin").text(s.Stdin)
+	d.key("Stdout").text(s.Stdout)
+	d.key("Stderr").text(s.Stderr)
+}
+
+func (d digestNode) variable(v Variable) {
+	d.key("Name").str(v.Name)
+	d.key("Value").text(v.Value)
+}
+
+func (d digestNode) unpack(u Unpack) {
+	d.key("Archive").text(u.Archive)
+	d.key("Into").str(u.Into)
+	d.key("Cache").flag(u.Cache)
+	digestList(d.key("Setup"), u.Setup, digestNode.text)
+	d.key("Activate").flag(u.Activate)
+	d.key("Optional").flag(u.Optional)
+	d.key("Remove").flag(u.Remove)
+}
+
+func (d digestNode) zip(z Zip) {
+	d.key("Archive").str(z.Archive)
+	digestList(d.key("Patterns"), z.Patterns, digestNode.str)
+}
+
+func (d digestNode) credit(c Credit) {
+	d.key("Work").float(c.Work)
+	d.key("PerUnit").float(c.PerUnit)
+	d.key("Trickle").duration(c.Trickle)
+}
+
+func (d digestNode) trickle(t Trickle) {
+	d.key("Variety").str(t.Variety)
+	d.key("File").text(t.File)
+	d.key("Every").duration(t.Every)
 }

@@ -1,0 +1,1 @@
+<job_desc><task><application>worker</application></task></job_desc>

@@ -1,0 +1,34 @@
+<job_desc>
+    <enable_graphics_support/>
+    <unzip_input>
+        <zipfilename>first.zip</zipfilename>
+        <zipfilename>second.zip</zipfilename>
+    </unzip_input>
+    <task>
+        <application>server</application>
+        <daemon/>
+    </task>
+    <task>
+        <application>$PROJECT_DIR/bin/solve</application>
+        <command_line>-t $NTHREADS -d $GPU_DEVICE_NUM "two words" $PWD/in ${plain} $PROJECT_DIR</command_line>
+        <exec_dir>$PWD/work</exec_dir>
+        <stdin_filename>in</stdin_filename>
+        <stdout_filename>out</stdout_filename>
+        <stderr_filename>err</stderr_filename>
+        <checkpoint_filename>checkpoint</checkpoint_filename>
+        <fraction_done_filename>progress</fraction_done_filename>
+        <weight>2.5</weight>
+        <time_limit>90.5</time_limit>
+        <priority>4</priority>
+        <append_cmdline_args/>
+        <forward_slashes/>
+        <multi_process/>
+        <setenv>Z=$NTHREADS</setenv>
+        <setenv>A=a &amp; b</setenv>
+    </task>
+    <zip_output>
+        <zipfilename>out.zip</zipfilename>
+        <filename>^result.*</filename>
+        <filename>\.csv$</filename>
+    </zip_output>
+</job_desc>
