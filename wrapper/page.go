@@ -11,7 +11,6 @@ import (
 	"allot/internal/appconfig"
 	"allot/internal/atomicfile"
 	"allot/internal/page"
-	"allot/internal/proc"
 	"allot/internal/profile"
 	"allot/internal/state"
 	"allot/internal/timeline"
@@ -141,7 +140,6 @@ func (t *task) closePage() {
 func (t *task) startPageWrite(save bool) {
 	t.page.record.Now = t.pageStatus()
 	record, draw, written := t.page.record.Clone(), t.client != nil, make(chan error, 1)
-	goesOn := t.ending == nil
 	t.page.written = written
 	go func() {
 		var saveErr, drawErr error
@@ -150,9 +148,6 @@ func (t *task) startPageWrite(save bool) {
 		}
 		if draw {
 			drawErr = replaceFile(page.File, func() ([]byte, error) { return page.Render(record, true) })
-		}
-		if goesOn {
-			proc.UnmapBinary()
 		}
 		written <- cmp.Or(saveErr, drawErr)
 	}()

@@ -64,7 +64,6 @@ func Guard(inner Spec, release func()) (Exit, error) {
 	}
 	tree.leaders[pid] = 1
 	signals := Listen() // only now, so that it overlaps the inner process's start
-	time.AfterFunc(time.Second, UnmapBinary)
 	var again <-chan time.Time
 	for sig := os.Signal(syscall.SIGCHLD); ; sig = next(signals, again) { // it may have ended already
 		if sig == syscall.SIGTERM { // repeated, as an inner process that is still starting would ignore it

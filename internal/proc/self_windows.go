@@ -105,6 +105,3 @@ func Self(role string, args ...string) Spec {
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
 }
-
-// UnmapBinary leaves it to Windows, which trims a working set by itself.
-func UnmapBinary() {}
