@@ -98,14 +98,14 @@ func startBuilder(t *testing.T, cacheDir string) (task otherTask) {
 }
 
 func (task otherTask) kill() {
-	_ = task.Process.Kill()
+	_ = testkit.SignalChild(task.Process, syscall.SIGKILL)
 	_ = task.Wait()
 }
 
 func TestSuspendedBuilderDoesNotBlockOthers(t *testing.T) {
 	dir := t.TempDir()
 	builder := startBuilder(t, dir)
-	testkit.Check(t, builder.Process.Signal(syscall.SIGSTOP))
+	testkit.Check(t, testkit.SignalChild(builder.Process, syscall.SIGSTOP))
 	c := create(t, dir, Limits{})
 	c.patience = 200 * time.Millisecond
 	own := obtain(t, c, "shared")
@@ -114,7 +114,7 @@ func TestSuspendedBuilderDoesNotBlockOthers(t *testing.T) {
 		t.Fatalf("the suspended builder lost %s", builder.dir)
 	}
 
-	testkit.Check(t, builder.Process.Signal(syscall.SIGCONT))
+	testkit.Check(t, testkit.SignalChild(builder.Process, syscall.SIGCONT))
 	builder.finish()
 	c.Sweep()
 	if !exists(own.Dir) || !exists(builder.dir) {

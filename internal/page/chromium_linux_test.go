@@ -29,6 +29,7 @@ type browser struct {
 type object = map[string]any
 
 func startBrowser(t *testing.T) *browser {
+	testkit.Heavy(t, "it needs Chromium")
 	program, err := exec.LookPath("chromium")
 	testkit.Need(t, err == nil, "install Debian's chromium")
 	commands, to, err := os.Pipe()
@@ -51,7 +52,10 @@ func startBrowser(t *testing.T) *browser {
 	}
 	testkit.Need(t, cmd.Start() == nil, "allow network namespaces, or run as root")
 	_, _ = commands.Close(), answers.Close()
-	t.Cleanup(func() { _, _, _, _ = cmd.Process.Kill(), cmd.Wait(), to.Close(), from.Close() })
+	t.Cleanup(func() {
+		_ = testkit.SignalChild(cmd.Process, syscall.SIGKILL)
+		_, _, _ = cmd.Wait(), to.Close(), from.Close()
+	})
 
 	b := &browser{t: t, to: to, from: from, reader: bufio.NewReader(from)}
 	var tab struct{ TargetID, SessionID string }

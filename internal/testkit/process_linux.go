@@ -5,7 +5,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // Process is a live process.
@@ -32,12 +31,6 @@ func Inspect(pid int) (p Process, alive bool) {
 	p.Nice, _ = strconv.Atoi(fields[16])
 	return p, p.State != "Z" && p.State != "X"
 }
-
-// Signal sends a signal. That the process may have ended by now is no error.
-func (p Process) Signal(signal syscall.Signal) { _ = syscall.Kill(p.PID, signal) }
-
-// Kill sends SIGKILL.
-func (p Process) Kill() { p.Signal(syscall.SIGKILL) }
 
 // Processes lists what runs in the slot's data directory, whoever its parent is by now.
 func (s *Slot) Processes() (processes []Process) {

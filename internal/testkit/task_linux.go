@@ -137,7 +137,7 @@ func (task *Task) Inner() Process {
 
 // KillClient kills the client of a Killable slot, which stops its heartbeats too.
 func (task *Task) KillClient() {
-	Check(task.slot.t, task.command.Process.Kill())
+	Check(task.slot.t, SignalChild(task.command.Process, syscall.SIGKILL))
 	<-task.exited
 }
 

@@ -3,6 +3,7 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -20,7 +21,25 @@ func Need(t testing.TB, have bool, remedy string) {
 	case os.Getenv("CI") == "true":
 		t.Fatalf("a prerequisite is missing: %s", remedy)
 	default:
+		noteMissing(remedy)
 		t.Skipf("a prerequisite is missing: %s", remedy)
+	}
+}
+
+// noteMissing adds to the list that scripts/test prints at its end, since "go test" shows no skips.
+func noteMissing(remedy string) {
+	if list, err := os.OpenFile(os.Getenv("ALLOT_TEST_MISSING"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintln(list, remedy)
+		list.Close()
+	}
+}
+
+// Heavy leaves a test out of the quick suite, which runs with -short. The reason says what the test
+// costs, or what it needs that only "scripts/test --all" installs.
+func Heavy(t testing.TB, reason string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("only in scripts/test --all: %s", reason)
 	}
 }
 

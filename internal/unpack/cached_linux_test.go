@@ -41,7 +41,7 @@ func start(t *testing.T, req Request) *exec.Cmd {
 
 func kill(cmd *exec.Cmd) {
 	if cmd.ProcessState == nil {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		testkit.Process{PID: cmd.Process.Pid}.SignalGroup(syscall.SIGKILL)
 		_ = cmd.Wait()
 	}
 }

@@ -54,6 +54,7 @@ func wantContent(t fataler, path, want string) {
 
 func need(t *testing.T, programs ...string) {
 	t.Helper()
+	testkit.Heavy(t, "it needs archivers")
 	for _, program := range programs {
 		_, err := exec.LookPath(program)
 		testkit.Need(t, err == nil, "install "+program)

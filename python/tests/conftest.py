@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from allot import _pack, _process
 from hypothesis import HealthCheck, settings
-from support import SPARE_WORKERS
+from support import SPARE_WORKERS, send_signal
 
 settings.register_profile(
     "seeded",
@@ -86,4 +86,4 @@ def app(tmp_path):
     yield start
     for process in started:
         with process, contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+            send_signal(process.pid, signal.SIGKILL, group=True)

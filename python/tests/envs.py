@@ -101,7 +101,7 @@ class Faulty(Random):
         if self.fault == "exit":
             os._exit(7)
         if self.fault == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
+            signal.raise_signal(signal.SIGKILL)
         if self.fault == "hang":
             os.write(1, b"stuck\n")
             while True:

@@ -1,6 +1,7 @@
 """Comparisons and waits that several test files share."""
 
 import contextlib
+import os
 import time
 from pathlib import Path
 
@@ -27,6 +28,20 @@ def assert_same(ours, theirs):
             assert ours.tobytes() == theirs.tobytes()
     else:
         assert ours == theirs
+
+
+def send_signal(pid, number, *, group=False):
+    """The only way in which tests signal another process, or the group that it leads."""
+    # kill takes 0 for the caller's group and -1 for every process, and a failed fork gives -1.
+    if pid < 2:
+        raise ValueError(f"cannot signal pid {pid}: it is not a process that a test started")
+    os.kill(-pid if group else pid, number)
+
+
+def signal_child(process, number):
+    """Signal a `Popen`, unless it has ended, as its pid may then be another's."""
+    if process.poll() is None:
+        send_signal(process.pid, number)
 
 
 def alive(pid):

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import wait_until
+from support import signal_child, wait_until
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,7 +50,7 @@ class Task:
             try:
                 wait_until(lambda: process.poll() is not None or done() > after_steps, 300)
             finally:
-                process.terminate()
+                signal_child(process, signal.SIGTERM)
         assert process.returncode == 128 + signal.SIGTERM
 
     def finish(self, cpus):

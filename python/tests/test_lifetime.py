@@ -15,7 +15,7 @@ import allot
 import pytest
 from envs import Faulty, Random
 from gymnasium.vector import SyncVectorEnv
-from support import PATIENCE, alive, assert_same, children, wait_until
+from support import PATIENCE, alive, assert_same, children, send_signal, signal_child, wait_until
 
 
 def faulty(closing, *faults):
@@ -63,14 +63,13 @@ def test_a_dead_worker_is_an_error_at_every_call(fault, message, closing):
 def test_a_death_is_seen_although_a_forked_child_holds_the_channel(closing):
     envs = closing(allot.vector.make([Faulty], workers=1))
     (holder,) = envs.call("run", lambda _: ctypes.PyDLL(None).fork() or time.sleep(600))
-    assert holder > 0  # a failed fork gives -1, which kill takes for every process
     try:
         envs.set_attr("fault", "exit")
         with pytest.raises(allot.WorkerError, match="status 7"):
             envs.step([0])
         assert alive(holder)
     finally:
-        os.kill(holder, signal.SIGKILL)
+        send_signal(holder, signal.SIGKILL)
 
 
 def test_a_large_request_to_a_dead_worker_with_a_forked_child_does_not_block(closing):
@@ -78,11 +77,11 @@ def test_a_large_request_to_a_dead_worker_with_a_forked_child_does_not_block(clo
     ((worker, child),) = envs.call("run", lambda _: (os.getpid(), os.fork() or time.sleep(600)))
     with ThreadPoolExecutor(1) as pool:
         try:
-            os.kill(worker, signal.SIGKILL)
+            send_signal(worker, signal.SIGKILL)
             with pytest.raises(allot.WorkerError, match="SIGKILL"):
                 pool.submit(envs.set_attr, "weights", bytes(5_000_000)).result(PATIENCE)
         finally:
-            os.kill(child, signal.SIGKILL)
+            send_signal(child, signal.SIGKILL)
 
 
 def test_workers_that_hang_in_close_share_one_deadline(monkeypatch):
@@ -170,9 +169,9 @@ def test_a_stuck_worker_dies_with_its_killed_parent(stopped, app):
     worker = int(parent.stdout.readline())
     assert parent.stdout.readline() == "stuck\n"
     if stopped:
-        os.kill(worker, signal.SIGSTOP)
+        send_signal(worker, signal.SIGSTOP)
     assert alive(worker)
-    parent.kill()
+    signal_child(parent, signal.SIGKILL)
     wait_until(lambda: not alive(worker))
 
 
@@ -200,17 +199,18 @@ def test_the_parent_saves_when_a_shutdown_signals_everyone(app, tmp_path):
         checkpoint.keep_going(lambda file: file.write(bytes(made.get_attr("tag"))))
     """)
     assert parent.stdout.readline() == "starting\n"
-    os.killpg(parent.pid, signal.SIGTERM)  # the loop below may find the start already over
+    # The loop below may find the start already over.
+    send_signal(parent.pid, signal.SIGTERM, group=True)
     started = []
     reader = threading.Thread(target=lambda: started.append(parent.stdout.readline()))
     reader.start()
     while reader.is_alive():  # a worker is safe from its first instruction on
-        os.killpg(parent.pid, signal.SIGTERM)
+        send_signal(parent.pid, signal.SIGTERM, group=True)
         reader.join(0.005)
     assert started == ["started\n"]
     (worker,) = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        os.kill(int(worker), number)
+        send_signal(int(worker), number)
     parent.communicate("\n", PATIENCE)
     assert (tmp_path / "checkpoint").read_bytes() == b"\0\0"
     assert not alive(worker)
@@ -219,7 +219,7 @@ def test_the_parent_saves_when_a_shutdown_signals_everyone(app, tmp_path):
 def test_an_environment_can_still_end_its_own_simulator(closing):
     def end_simulators(_):
         program = subprocess.Popen(["sleep", "60"])
-        program.terminate()
+        signal_child(program, signal.SIGTERM)
         fork = os.fork() or signal.raise_signal(signal.SIGTERM) or os._exit(0)
         return program.wait(), os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
 
@@ -240,9 +240,9 @@ def test_throttling_changes_nothing(app):
     """)
     assert parent.stdout.readline() == "stepping\n"
     for pause in [0.002] * 50 + [1.2]:  # the last outlasts every timeout of a step
-        os.killpg(parent.pid, signal.SIGSTOP)
+        send_signal(parent.pid, signal.SIGSTOP, group=True)
         time.sleep(pause)
-        os.killpg(parent.pid, signal.SIGCONT)
+        send_signal(parent.pid, signal.SIGCONT, group=True)
         time.sleep(0.005)
     parent.communicate("\n", PATIENCE)
     assert parent.returncode == 0

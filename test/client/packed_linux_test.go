@@ -33,6 +33,7 @@ type episode struct {
 }
 
 func TestPackedEnvironmentIsUnpackedOnceForTwoTasks(t *testing.T) {
+	testkit.Heavy(t, "it needs a packed environment")
 	t.Parallel()
 	c := realclient.Start(t, realclient.Setup{App: realclient.Wrapped(t, packedJob,
 		realclient.File{Name: "env.tar.gz", Path: filepath.Join(realclient.Installed(t, "packed"), "env.tar.gz")},

@@ -123,6 +123,7 @@ func TestABystanderIsNeverSignalled(t *testing.T) {
 func inPIDNamespace(t *testing.T, backend testkit.Backend) bool {
 	const marker = "ALLOT_TEST_IN_NAMESPACE"
 	if os.Getenv(marker) != "" {
+		requireOwnPIDs(t)
 		testkit.Check(t, syscall.Mount("proc", "/proc", "proc", 0, ""))
 		return true
 	}
@@ -138,9 +139,19 @@ func inPIDNamespace(t *testing.T, backend testkit.Backend) bool {
 	return false
 }
 
+// requireOwnPIDs ends a test that would disturb the pids of others. Only the first child in a new
+// namespace has pid 2: on the host that is a kernel thread, and under scripts/test it is a shell.
+func requireOwnPIDs(t *testing.T) {
+	t.Helper()
+	if os.Getpid() != 2 || os.Getppid() != 1 {
+		t.Fatal("cannot choose pids outside a PID namespace of this test's own")
+	}
+}
+
 // replace kills processes, and gives their pids to strangers that lead process groups of their own.
 func (s slot) replace(victims []testkit.Member, script string) *testkit.Ledger {
 	s.t.Helper()
+	requireOwnPIDs(s.t)
 	ledger, verbs := testkit.NewLedger(s.t), ""
 	for _, victim := range victims {
 		testkit.Process{PID: victim.PID}.Kill()

@@ -55,6 +55,7 @@ func TestBlocksRun(t *testing.T) {
 }
 
 func pythonEnvironment(t *testing.T) string {
+	testkit.Heavy(t, "it trains an agent")
 	cache, _ := os.UserCacheDir()
 	python := filepath.Join(cache, "allot", "python")
 	_, err := os.Stat(python + ".recipe")

@@ -71,11 +71,11 @@ func (s *shell) run(line, input string, interruptAt *regexp.Regexp) (output stri
 			s.status = s.variable("last_status")
 			return read(screen.Name()), err == nil
 		case <-deadline:
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+			testkit.Process{PID: cmd.Process.Pid}.SignalGroup(syscall.SIGKILL)
 			s.t.Fatalf("%s does not end:\n%s", line, read(screen.Name()))
 		case <-time.After(20 * time.Millisecond):
 			if interruptAt != nil && interruptAt.MatchString(read(screen.Name())) {
-				_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)
+				testkit.Process{PID: cmd.Process.Pid}.SignalGroup(syscall.SIGINT)
 				interruptAt = nil
 			}
 		}

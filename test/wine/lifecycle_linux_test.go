@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"allot/internal/testkit"
@@ -120,7 +121,7 @@ func TestTheProgramSavesWhenTheClientDies(t *testing.T) {
 	s.write("job.toml", "grace = 45\n[[step]]\ncommand = ['app', 'train', 'checkpoint']")
 	task := s.startTask("")
 	s.await("main.beats")
-	testkit.Check(t, task.Process.Kill())
+	testkit.Check(t, testkit.SignalChild(task.Process, syscall.SIGKILL))
 	task.wait()
 	s.awaitNoProcess()
 	s.expectIn(s.read("stderr.txt"), `"end_reason":"client_died"`)

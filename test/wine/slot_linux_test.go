@@ -25,6 +25,7 @@ type slot struct {
 }
 
 func newSlot(t *testing.T) *slot {
+	testkit.Heavy(t, "it needs Wine")
 	testkit.Need(t, prefix != "", "install wine64 and gcc-mingw-w64-x86-64-win32, and allow namespaces")
 	t.Parallel()
 	root, err := os.MkdirTemp(prefix+"/drive_c", "test")

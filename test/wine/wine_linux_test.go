@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,7 +29,8 @@ var prefix = os.Getenv(prefixVariable)
 // and all that it started end with them.
 func TestMain(m *testing.M) {
 	testkit.Patience *= 3 // every call of a program waits for Wine's one server
-	if prefix != "" || !hasPrerequisites() {
+	flag.Parse()
+	if prefix != "" || testing.Short() || !hasPrerequisites() {
 		os.Exit(m.Run())
 	}
 	dir, err := os.MkdirTemp("", "allot-wine-")

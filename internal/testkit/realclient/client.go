@@ -104,7 +104,7 @@ func (c *Client) Stop() {
 	for _, p := range c.Processes() {
 		command, _ := p.Cmdline()
 		c.t.Errorf("process %d outlived the client: %s", p.Pid, command)
-		_ = p.Kill()
+		testkit.Process{PID: int(p.Pid)}.Kill()
 	}
 }
 

@@ -24,7 +24,7 @@ func Installed(t testing.TB, name string) string {
 	testkit.Check(t, err)
 	path := filepath.Join(cache, "allot", name)
 	_, err = os.Stat(path + ".recipe") // written once the install is whole
-	testkit.Need(t, err == nil, "run scripts/test, which installs "+path)
+	testkit.Need(t, err == nil, "run scripts/test --all, which installs "+path)
 	return path
 }
 
@@ -127,10 +127,10 @@ func (s *child) Stop() error {
 		return nil
 	}
 	s.command = nil
-	if err := command.Process.Signal(syscall.SIGTERM); err != nil {
+	if err := testkit.SignalChild(command.Process, syscall.SIGTERM); err != nil {
 		return err
 	}
-	overdue := time.AfterFunc(patience, func() { _ = command.Process.Kill() })
+	overdue := time.AfterFunc(patience, func() { _ = testkit.SignalChild(command.Process, syscall.SIGKILL) })
 	err := command.Wait()
 	if !overdue.Stop() {
 		return errors.Join(fmt.Errorf("it still ran after %v", patience), err)
