@@ -24,17 +24,8 @@ echo >saved
 `
 
 func TestTheAppGetsOneSIGTERM(t *testing.T) {
-	for name, targets := range map[string]func(outer, inner, app testkit.Process) []testkit.Process{
-		"only the first process is signalled": func(outer, _, _ testkit.Process) []testkit.Process {
-			return []testkit.Process{outer}
-		},
-		"all are, the app first": func(outer, inner, app testkit.Process) []testkit.Process {
-			return []testkit.Process{app, inner, outer}
-		},
-		"all are, the app last": func(outer, inner, app testkit.Process) []testkit.Process {
-			return []testkit.Process{outer, inner, app}
-		},
-	} {
+	const outerOnly, appFirst, appLast = "only the first process is signalled", "all are, the app first", "all are, the app last"
+	for _, name := range []string{outerOnly, appFirst, appLast} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := testkit.NewSlot(t, testkit.Signals)
@@ -55,24 +46,36 @@ func TestTheAppGetsOneSIGTERM(t *testing.T) {
 			if main.PID == 0 {
 				t.Fatalf("the app is not among %v", s.Processes())
 			}
-			began := time.Now()
-			for _, p := range targets(task.Outer(), inner, main) {
+			// Allot waits only 200 ms for the rest of a broadcast, so it is stopped until it has been sent its part.
+			inner.Signal(syscall.SIGSTOP)
+			testkit.WaitFor(t, "Allot to stop", func() bool { p, _ := testkit.Inspect(inner.PID); return p.State == "T" })
+			for _, p := range map[string][]testkit.Process{
+				outerOnly: {task.Outer()}, appFirst: {main, inner, task.Outer()}, appLast: {task.Outer(), inner},
+			}[name] {
 				p.Signal(syscall.SIGTERM)
 			}
-			// Allot gives the rest of a broadcast 200 ms, and then rightly takes the app for unsignalled.
-			heldUp := name == "all are, the app last" && time.Since(began) > 100*time.Millisecond
-			s.Await("signals")
-			if waited := time.Since(began); waited > 30*time.Second {
-				t.Errorf("the app heard after %v, with its grace nearly gone", waited)
+			if name == appFirst {
+				s.Await("signals") // or the shell would take a second signal and this one for the same
 			}
+			inner.Signal(syscall.SIGCONT)
 			testkit.WaitFor(t, "Allot to hear", func() bool { return strings.Contains(s.Stderr(), "got SIGTERM") })
-			time.Sleep(time.Second) // for a second signal to show
+			time.Sleep(time.Second) // for a signal from Allot to show
+			if name == appLast {
+				if s.Exists("signals") {
+					t.Error("Allot signalled the app, though the scheduler was signalling every process")
+				}
+				main.Signal(syscall.SIGTERM)
+			}
+			s.Await("signals")
+			if name == outerOnly {
+				time.Sleep(time.Second) // for a second one to show
+			}
 			s.Write("go", "")
 
 			if exit := task.Wait(); exit != (testkit.Exit{Code: 143}) {
 				t.Errorf("Allot ended with %+v", exit)
 			}
-			if got := s.Read("signals"); (got != "TERM\n" && (!heldUp || got != "TERM\nTERM\n")) || !s.Exists("saved") {
+			if got := s.Read("signals"); got != "TERM\n" || !s.Exists("saved") {
 				t.Errorf("the app got %q; saved: %v", got, s.Exists("saved"))
 			}
 			s.AssertClean()

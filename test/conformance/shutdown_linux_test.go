@@ -2,9 +2,10 @@ package conformance
 
 import (
 	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"allot/internal/testkit"
 )
@@ -18,27 +19,30 @@ func TestAShutdownSignalsEveryProcess(t *testing.T) {
 	} {
 		onEachBackend(t, name, func(t *testing.T, s slot) {
 			s.job(s.step(handler+" append starts first"+testkit.Family+"await go"), s.step("append second ran"))
-			task := s.Start()
+			var shutdown atomic.Pointer[func()]
+			task, _ := s.StartTrapped(testkit.Waits, func(*testkit.Task, testkit.Call) {
+				if act := shutdown.Load(); act != nil {
+					(*act)()
+				}
+			})
 			s.awaitMembers(testkit.FamilySize)
 			s.awaitStatuses(task, 2)
-			if name == "the app is suspended" {
-				s.suspend(task)
-			}
-			// The worst order: the app hears first, and may be gone before Allot does.
 			allot := []testkit.Process{task.Inner(), task.Outer()}
 			app := slices.DeleteFunc(s.Processes(), func(p testkit.Process) bool { return p.PID == allot[0].PID || p.PID == allot[1].PID })
-			began := time.Now()
-			for _, p := range app {
-				p.Signal(syscall.SIGTERM)
-			}
-			time.Sleep(5 * time.Millisecond)
-			for _, p := range allot {
-				p.Signal(syscall.SIGTERM)
-			}
-			// Allot doubts a clean exit for 250 ms, and a death by SIGTERM for a second.
-			limit, running := map[string]time.Duration{"the app saves": 30 * time.Millisecond, "the app dies": 500 * time.Millisecond}[name]
-			if took := time.Since(began); running && took > limit {
-				t.Skipf("this machine took %v to send the signals, so the exit looks like a step's own end", took)
+			if name == "the app is suspended" {
+				s.suspend(task)
+				terminate(append(app, allot...))
+			} else {
+				// The worst order: the app hears first and exits. Allot's own signal comes only when it is
+				// already in the call that tells it of that exit, however slow the machine is.
+				tellAllot := sync.OnceFunc(func() { terminate(allot) })
+				main := s.mainProgram(app)
+				shutdown.Store(new(func() {
+					if _, alive := testkit.Inspect(main.PID); !alive {
+						tellAllot()
+					}
+				}))
+				terminate(app)
 			}
 			s.expectInterrupted(task, testkit.Exit{Code: -1, Signal: syscall.SIGTERM})
 			if handler != "" {
@@ -47,4 +51,25 @@ func TestAShutdownSignalsEveryProcess(t *testing.T) {
 			s.expectRerun()
 		})
 	}
+}
+
+func terminate(processes []testkit.Process) {
+	for _, p := range processes {
+		p.Signal(syscall.SIGTERM)
+	}
+}
+
+// mainProgram finds the first process of testkit.Family: the only one with a grandchild.
+func (s slot) mainProgram(app []testkit.Process) testkit.Process {
+	byPID := map[int]testkit.Process{}
+	for _, p := range app {
+		byPID[p.PID] = p
+	}
+	for _, p := range app {
+		if grandparent, found := byPID[byPID[p.Parent].Parent]; found {
+			return grandparent
+		}
+	}
+	s.t.Fatalf("the main program is not among %v", app)
+	return testkit.Process{}
 }

@@ -12,19 +12,18 @@ import (
 
 // One disk holds all, as on most hosts. It is freed once the run has ended, or is stuck at its last file.
 func TestDiskFillsAtEveryWrite(t *testing.T) {
-	atEveryWrite(t, func(s slot, at write) (filled bool) {
+	atEveryWrite(t, func(s slot, at write) []write {
 		d := s.mount(s.Path("../.."))
 		s.writeFullJob()
 		first, stop := s.startTraced(func(_ *testkit.Task, w write) {
 			if w == at {
 				d.fill()
-				filled = true
 			} else if w.call == "open" && w.nth >= 2 && (strings.Contains(w.file, "finish_called") || strings.Contains(w.file, "temporary_exit")) {
 				d.free()
 			}
 		})
 		first.Wait()
-		stop()
+		writes := stop()
 		d.free()
 		runs := []*testkit.Task{first}
 		if !s.Exists("boinc_finish_called") {
@@ -33,7 +32,7 @@ func TestDiskFillsAtEveryWrite(t *testing.T) {
 		}
 		s.expectSuccess(runs[len(runs)-1])
 		s.checkFullJob(runs...)
-		return filled
+		return writes
 	})
 }
 

@@ -1,10 +1,6 @@
 package faults
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,68 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"testing"
 
 	"allot/internal/testkit"
 )
 
-var (
-	sampleSize = flag.Int("writes", 12, "at how many of Allot's writes a fault strikes; 0 is all of them")
-	seed       = flag.Uint64("seed", 1, "picks those writes, and at which of them the outer process dies too")
-)
-
 const jobUnits, jobWorkers, jobCredit = 6, 2, 125
-
-// atEveryWrite lists the writes of one run of the full job, and then runs a test for each. That reports
-// whether its write came: one that a timer causes may not.
-func atEveryWrite(t *testing.T, test func(s slot, at write) (struck bool)) {
-	s := newSlot(t)
-	s.writeFullJob()
-	var writes []write
-	task, stop := s.startTraced(func(_ *testkit.Task, w write) { writes = append(writes, w) })
-	s.expectSuccess(task)
-	stop()
-	s.checkFullJob(task)
-	for _, want := range []string{"rename allot_state.json", "write allot_units.log", "rename trickle_up.xml", "rename boinc_finish_called", "rename result.zip"} {
-		if !slices.ContainsFunc(writes, func(w write) bool { return strings.HasPrefix(w.String(), want) }) {
-			t.Fatalf("the tracer saw no %s among %v", want, writes)
-		}
-	}
-
-	var tried, struck atomic.Int32
-	t.Cleanup(func() {
-		t.Logf("a run makes %d writes; %d were tried, and the fault struck at %d", len(writes), tried.Load(), struck.Load())
-		if struck.Load() < tried.Load()/4 {
-			t.Error("too few faults struck")
-		}
-	})
-	for _, at := range sampleOf(writes) {
-		t.Run(at.String(), func(t *testing.T) {
-			s := newSlot(t)
-			if tried.Add(1); test(s, at) {
-				struck.Add(1)
-			}
-		})
-	}
-}
-
-// lot is a write's random number. It does not depend on what else a run wrote, so a seed picks alike on any host.
-func (w write) lot() uint64 {
-	sum := sha256.Sum256(fmt.Append(nil, *seed, " ", w))
-	return binary.BigEndian.Uint64(sum[:])
-}
-
-// sampleOf leaves out the high counts. A slow run has many of those from its timers, which a faster one never reaches.
-func sampleOf(writes []write) []write {
-	if *sampleSize == 0 {
-		return writes
-	}
-	const highest = 8
-	sample := slices.DeleteFunc(slices.Clone(writes), func(w write) bool { return w.nth > highest })
-	slices.SortFunc(sample, func(a, b write) int { return cmp.Compare(a.lot(), b.lot()) })
-	return sample[:min(*sampleSize, len(sample))]
-}
 
 func (s slot) writeFullJob() {
 	s.Init.NCPUs = jobWorkers

@@ -13,7 +13,7 @@ import (
 )
 
 func TestKillAtEveryWrite(t *testing.T) {
-	atEveryWrite(t, func(s slot, at write) bool { return s.killAndRestart(at, at.lot()%2 == 1) })
+	atEveryWrite(t, func(s slot, at write) []write { return s.killAndRestart(at, at.lot()%2 == 1) })
 }
 
 func TestCreditIsPaidOnceWhenTheStateIsOfNoUse(t *testing.T) {
@@ -40,13 +40,13 @@ func TestCreditIsPaidOnceWhenTheStateIsOfNoUse(t *testing.T) {
 	}
 }
 
-func (s slot) killAndRestart(at write, outerToo bool) (killed bool) {
+func (s slot) killAndRestart(at write, outerToo bool) []write {
 	s.writeFullJob()
 	first, stop := s.startTraced(func(task *testkit.Task, w write) {
 		if w != at {
 			return
 		}
-		if killed = true; outerToo {
+		if outerToo {
 			task.Outer().Signal(syscall.SIGSTOP) // so that it cannot clean up
 		}
 		if s.killInner(); outerToo {
@@ -54,10 +54,11 @@ func (s slot) killAndRestart(at write, outerToo bool) (killed bool) {
 		}
 	})
 	exit := first.Wait()
-	if stop(); !killed {
+	writes := stop()
+	if !slices.Contains(writes, at) {
 		s.expectSuccess(first)
 		s.checkFullJob(first)
-		return false
+		return writes
 	}
 	if exit.Signal != syscall.SIGKILL {
 		s.t.Fatalf("exit %+v; the client restarts a task only after a signal", exit)
@@ -90,7 +91,7 @@ func (s slot) killAndRestart(at write, outerToo bool) (killed bool) {
 			s.t.Errorf("unit %s ran again, though %v were saved as finished", unit, units)
 		}
 	}
-	return true
+	return writes
 }
 
 func (s slot) killInner() {

@@ -7,28 +7,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync/atomic"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"allot/internal/testkit"
-)
-
-// The kernel's struct seccomp_notif and seccomp_notif_resp.
-type (
-	notice struct {
-		id            uint64
-		thread, flags uint32
-		call, arch    uint32
-		address       uint64
-		args          [6]uint64
-	}
-	answer struct {
-		id           uint64
-		value        int64
-		errno, flags uint32
-	}
 )
 
 const byDescriptor = -1
@@ -53,67 +35,33 @@ type write struct {
 func (w write) String() string { return fmt.Sprintf("%s %s %d", w.call, w.file, w.nth) }
 
 // startTraced starts the task, and calls before ahead of each write by any of Allot's own processes.
-// The last call has returned when stop does.
-func (s slot) startTraced(before func(*testkit.Task, write)) (task *testkit.Task, stop func()) {
-	const descriptor = 200
-	gate, allot := filepath.Join(testkit.TempDir(s.t), "gate"), testkit.Allot(s.t)
-	s.Prelude = fmt.Sprint("trap ", descriptor, " await ", gate)
-	task, s.Prelude = s.Start(), ""
-	process, err := unix.PidfdOpen(task.PID, 0)
-	testkit.Check(s.t, err)
-	defer unix.Close(process)
-	var listener int
-	testkit.WaitFor(s.t, "the seccomp filter", func() bool {
-		listener, err = unix.PidfdGetfd(process, descriptor, 0)
-		return err == nil
-	})
-	var stopping atomic.Bool
-	stopped, counts := make(chan struct{}), map[write]int{}
-	go func() {
-		defer close(stopped)
-		defer unix.Close(listener)
-		for !stopping.Load() {
-			var n notice
-			ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-			if _, _ = unix.Poll(ready, 50); ready[0].Revents&unix.POLLHUP != 0 {
-				return
-			} else if ready[0].Revents == 0 || !ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) {
-				continue
-			}
-			if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", n.thread)); program == allot {
-				if w, ok := s.describe(n); ok {
-					counts[w]++
-					w.nth = counts[w]
-					before(task, w)
-				}
-			}
-			ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}))
+// stop returns them all, once the last call has returned.
+func (s slot) startTraced(before func(*testkit.Task, write)) (task *testkit.Task, stop func() []write) {
+	var writes []write
+	counts := map[write]int{}
+	task, stopTrap := s.StartTrapped(testkit.Writes, func(task *testkit.Task, call testkit.Call) {
+		if w, ok := s.describe(call); ok {
+			counts[w]++
+			w.nth = counts[w]
+			writes = append(writes, w)
+			before(task, w)
 		}
-	}()
-	stop = func() { stopping.Store(true); <-stopped }
-	s.t.Cleanup(stop)
-	testkit.Check(s.t, os.WriteFile(gate, nil, 0o644))
-	return task, stop
-}
-
-// ioctl fails if the caller has died or was interrupted.
-func ioctl(fd int, request uintptr, value unsafe.Pointer) bool {
-	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(value))
-	return errno == 0
+	})
+	return task, func() []write { stopTrap(); return writes }
 }
 
 var varies = regexp.MustCompile(`[0-9a-f]{12,}|[0-9]{5,}`)
 
 // describe leaves out what is not in the client's data directory.
-func (s slot) describe(n notice) (w write, ok bool) {
-	call, path := calls[n.call], ""
+func (s slot) describe(n testkit.Call) (w write, ok bool) {
+	call, path := calls[n.Number], ""
 	if call.path == byDescriptor {
-		if path, _ = os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", n.thread, n.args[0])); !filepath.IsAbs(path) {
+		if path, _ = os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", n.Thread, n.Args[0])); !filepath.IsAbs(path) {
 			return w, false
 		}
-	} else if memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", n.thread)); err == nil {
+	} else if memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", n.Thread)); err == nil {
 		text := make([]byte, 512)
-		_, _ = memory.ReadAt(text, int64(n.args[call.path])) // its end may not be mapped
+		_, _ = memory.ReadAt(text, int64(n.Args[call.path])) // its end may not be mapped
 		text, _, _ = bytes.Cut(text, []byte{0})
 		path = string(text)
 		memory.Close()

@@ -22,6 +22,7 @@ void ledger_forked(void);
 void ledger_record(void);
 
 void trap(int listener);
+void trap_waits(int listener);
 
 void spin(double cpu_seconds, int in_kernel);
 void rest(double seconds);

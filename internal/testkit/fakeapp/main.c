@@ -19,6 +19,7 @@
 //   write FILE TEXT, append FILE TEXT, print TEXT, warn TEXT     one line each
 //   flood FD MB TEXT      write that line over and over
 //   trap FD               hold up each later call that changes a file, until the listener at FD answers
+//   trapwaits FD          the same for each call that waits for a child
 //
 // A word such as $NAME stands for that environment variable.
 #include "fakeapp.h"
@@ -218,6 +219,7 @@ void run(script s) {
 		VERB("warn") dprintf(STDERR_FILENO, "%s\n", word(&s));
 		VERB("flood") { int fd = number(&s); n = number(&s); flood(fd, n * 1e6, word(&s)); }
 		VERB("trap") trap(number(&s));
+		VERB("trapwaits") trap_waits(number(&s));
 		else misuse(verb);
 	}
 }

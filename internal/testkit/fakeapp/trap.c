@@ -1,4 +1,4 @@
-// A seccomp filter lets a test see each write of a program that has no hook for that, and kill it there.
+// A seccomp filter lets a test see the calls of a program that has no hook for that, and act just before one.
 #include "fakeapp.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -9,6 +9,14 @@
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define NOTIFY BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF)
 #define CALL(name) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), NOTIFY
+
+static void install(struct sock_filter *rules, size_t count, int listener) {
+	struct sock_fprog filter = {count, rules};
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) fail("no_new_privs");
+	int fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter);
+	if (fd < 0 || dup3(fd, listener, O_CLOEXEC) < 0) fail("seccomp");
+	close(fd);
+}
 
 void trap(int listener) {
 	struct sock_filter rules[] = {
@@ -21,9 +29,10 @@ void trap(int listener) {
 		NOTIFY,
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) fail("no_new_privs");
-	int fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter);
-	if (fd < 0 || dup3(fd, listener, O_CLOEXEC) < 0) fail("seccomp");
-	close(fd);
+	install(rules, sizeof rules / sizeof *rules, listener);
+}
+
+void trap_waits(int listener) {
+	struct sock_filter rules[] = {LOAD(nr), CALL(wait4), CALL(waitid), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+	install(rules, sizeof rules / sizeof *rules, listener);
 }
