@@ -13,36 +13,18 @@ import (
 	"allot/internal/testkit"
 )
 
-// skipIfUncountable skips the one promise that the signals back end cannot keep on some kernels.
-func skipIfUncountable(t *testing.T, s slot, script string) {
-	setting := strings.TrimSpace(s.Read("/proc/sys/kernel/perf_event_paranoid"))
-	level, err := strconv.Atoi(setting)
-	if s.backend == testkit.Signals && strings.Contains(script, "ignore CHLD") && (err != nil || level > 2) {
-		t.Skipf("perf_event_paranoid is %q, so nothing counts children that nobody waits for", setting)
+// needCounter is for the one promise that the signals back end cannot keep on some kernels.
+func needCounter(t *testing.T, s slot, script string) {
+	if s.backend == testkit.Signals && strings.Contains(script, "ignore CHLD") {
+		level, err := strconv.Atoi(strings.TrimSpace(s.Read("/proc/sys/kernel/perf_event_paranoid")))
+		testkit.Need(t, err == nil && level <= 2, "set kernel.perf_event_paranoid to 2, to count children that nobody waits for")
 	}
 }
 
-// expectCap waits until the task has used several seconds of its grant, and checks that this took
-// as long as it should. One second may come as a burst.
-func (s slot) expectCap(grant float64) {
+// expectCap allows for what a throttled task may save up, and for the lag of CPU clocks.
+func (s slot) expectCap(task *testkit.Task, grant float64) {
 	s.t.Helper()
-	began, before := time.Now(), s.Ledger.CPU()
-	testkit.WaitFor(s.t, "the task to use its grant", func() bool {
-		return s.Ledger.CPU()-before >= 3*grant**slowdown
-	})
-	// Judged any sooner, a loose cap could hide within the burst.
-	time.Sleep(max(slow(time.Second), slow(4*time.Second)-time.Since(began)))
-	// A wrapper that had to wait for a CPU holds the task until the excess is paid back, however long
-	// that takes. A task that is over and still gains is not being held.
-	atFirst := s.Ledger.CPU() - before
-	testkit.WaitFor(s.t, "the task to pay back its excess", func() bool {
-		used, elapsed := s.Ledger.CPU()-before, time.Since(began).Seconds()
-		within := used <= grant*(elapsed+*slowdown)
-		if !within && used > atFirst+1 {
-			s.t.Fatalf("used %.2f CPU seconds in %.2f s with a grant of %g", used, elapsed, grant)
-		}
-		return within
-	})
+	task.ExpectCap(grant, 4**slowdown, 0.5**slowdown)
 }
 
 // stolen returns the CPU seconds that a hypervisor has taken from this machine.
@@ -63,12 +45,12 @@ func TestTheCapHolds(t *testing.T) {
 		"SIGCHLD ignored":      "ignore CHLD repeat inf [ fork 2 [ spin 0.01 ] wait ]",
 	} {
 		onEachBackend(t, name, func(t *testing.T, s slot) {
-			skipIfUncountable(t, s, script)
+			needCounter(t, s, script)
 			s.Init.NCPUs = 0.1
 			s.job(s.step(script))
 			task := s.Start()
 			s.awaitMembers(1)
-			s.expectCap(0.1)
+			s.expectCap(task, 0.1)
 			task.Abort()
 			s.expectInterrupted(task, testkit.Exit{})
 			s.AssertClean()
@@ -89,7 +71,7 @@ func TestANewBudgetChangesTheCap(t *testing.T) {
 		task.Resume() // read only after the message before it has been dealt with
 		testkit.WaitFor(t, "the task to read its messages", task.Delivered)
 		s.Write("go", "")
-		s.expectCap(0.1)
+		s.expectCap(task, 0.1)
 
 		s.Init.NCPUs = 1.5
 		task.Reread()
@@ -138,7 +120,7 @@ func TestReportedCPUTimeIsTheTruth(t *testing.T) {
 		"an orphan that ended": "fork 1 [ fork 1 [ spin 0.5 write spun yes ] ] await spun",
 	} {
 		onEachBackend(t, name, func(t *testing.T, s slot) {
-			skipIfUncountable(t, s, script)
+			needCounter(t, s, script)
 			s.job(s.step("beat 100 " + script + " write worked yes await go"))
 			stolenBefore := s.stolen()
 			task := s.Start()

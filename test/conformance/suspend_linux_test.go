@@ -59,7 +59,7 @@ func TestTheThrottleDoesNotUndoASuspend(t *testing.T) {
 			return s.Ledger.RanSince(time.Now().Add(-slow(3*time.Second))) == 0
 		})
 		task.Resume()
-		s.expectCap(0.1) // the pause has earned it nothing
+		s.expectCap(task, 0.1) // the pause has earned it nothing
 	})
 }
 

@@ -47,13 +47,10 @@ func (s slot) runThroughSteps(step func()) {
 	task := s.Start()
 	goesOn := func(news string) {
 		s.Write("news", news)
-		last, cpu, since := task.Last(), s.Ledger.CPU(), time.Now()
+		last := task.Last()
+		task.ExpectCap(s.Init.NCPUs, 3, 2)
 		task.AwaitStatus("new checkpoints", func(status testkit.Status) bool {
 			return status.CheckpointCPU > last.CheckpointCPU+0.6 && status.Fraction > last.Fraction
-		})
-		// A guest counts a stall of its host as the app's CPU time, which the app then pays back.
-		testkit.WaitFor(s.t, "the app to be within its grant "+news, func() bool {
-			return s.Ledger.CPU()-cpu <= s.Init.NCPUs*(time.Since(since).Seconds()+2)
 		})
 		testkit.WaitFor(s.t, "the trickle "+news, func() bool { return strings.Contains(strings.Join(task.Trickles(), ""), news) })
 	}

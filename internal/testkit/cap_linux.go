@@ -1,0 +1,63 @@
+package testkit
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ExpectCap watches a busy app use some seconds of its grant, and fails the test if the app is let
+// past that grant. It may be ahead by slack, in seconds of the grant too.
+//
+// On a busy machine Allot may get its turn late, and the app then overspends through no fault of
+// Allot's. So the app is judged each time that it is let go: by then all must have been paid back.
+// A test that looks late finds only that more time has passed, so load cannot fail this check.
+func (task *Task) ExpectCap(grant, seconds, slack float64) {
+	s := task.slot
+	s.t.Helper()
+	isHeld := task.watchHolds()
+	began, before := time.Now(), s.Ledger.CPU()
+	// last is the CPU time at the last look, and heldAt that at which the app was last seen to stand still.
+	last, heldAt, wasHeld := -1.0, 0.0, false
+	WaitFor(s.t, "the task to use its grant", func() bool {
+		held := isHeld()
+		used := s.Ledger.CPU() - before
+		elapsed := time.Since(began).Seconds()
+		allowed := grant * (elapsed + slack)
+		const runaway = 1.0 // CPU seconds, which no late turn explains
+		switch {
+		case used > heldAt && heldAt > allowed:
+			s.t.Fatalf("the app was let go after %.3f CPU seconds in %.2f s, with a grant of %g", heldAt, elapsed, grant)
+		case used > allowed+runaway:
+			s.t.Fatalf("the app was not held back: %.3f CPU seconds in %.2f s, with a grant of %g", used, elapsed, grant)
+		case held && wasHeld && used == last: // two looks, since its processes do not all stop at once
+			heldAt = used
+		}
+		last, wasHeld = used, held
+		return used >= grant*seconds && used <= allowed
+	})
+}
+
+// watchHolds returns a function that reports whether the app is stopped or frozen. Under a quota it is
+// always true, since the kernel does not show when it holds the app.
+func (task *Task) watchHolds() func() bool {
+	s, inner := task.slot, task.Inner()
+	var programs []Process
+	WaitFor(s.t, "the app to start", func() bool {
+		programs = slices.DeleteFunc(s.Processes(), func(p Process) bool { return p.Parent != inner.PID })
+		return len(programs) > 0
+	})
+	cgroups := s.Cgroups()
+	return func() bool {
+		for _, dir := range cgroups {
+			for name, free := range map[string]string{"cpu.cfs_quota_us": "-1", "cpu.max": "max", "cgroup.freeze": "0"} {
+				if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil && !strings.HasPrefix(string(text), free) {
+					return true
+				}
+			}
+		}
+		return slices.ContainsFunc(programs, func(p Process) bool { p, _ = Inspect(p.PID); return p.State == "T" })
+	}
+}
