@@ -2,45 +2,50 @@ package proc
 
 import "time"
 
+// Reading a perf counter interrupts every CPU that runs the task, so it is rare until the count is needed.
+const perfReadEvery = time.Second
+
 // account adds up the CPU time of a tree that has no cgroup to do it.
 type account struct {
-	reaped time.Duration // of the children that we waited for, and all that they waited for
-	lost   time.Duration // last seen on processes that nobody waited for
-	lossy  bool          // some children end without being waited for
-	total  time.Duration
+	reaped   time.Duration // of the children that we waited for, and all that they waited for
+	unwaited time.Duration // last seen on processes that ended with nobody waiting for them
+	total    time.Duration
 
-	countedAt time.Time
+	// usePerf is set once some children may end with nobody waiting. The clocks miss those that no walk saw.
+	usePerf    bool
+	perfReadAt time.Time
 }
 
-// vanished keeps the time of a process whose parent will not inherit it.
-func (a *account) vanished(m, parent *member) {
+// noteEnded keeps the time of a process whose parent ignores SIGCHLD, and so does not inherit that time.
+func (a *account) noteEnded(m, parent *member) {
 	if parent != nil && parent.ignoresSIGCHLD {
-		a.lost += m.clock + m.childCPU
+		a.unwaited += m.cpu + m.childCPU
 	}
 }
 
 // CPU returns the time that the tree had used at the last walk. It never goes back.
 func (t *Tree) CPU() time.Duration {
 	a := &t.account
-	clocks, counted := a.reaped+a.lost, time.Duration(0)
+	byClocks := a.reaped + a.unwaited
 	for _, m := range t.members {
 		if !m.gone {
-			clocks += m.clock + m.childCPU
-			a.lossy = a.lossy || m.ignoresSIGCHLD
+			byClocks += m.cpu + m.childCPU
+			a.usePerf = a.usePerf || m.ignoresSIGCHLD
 		}
 	}
-	if a.lossy || time.Since(a.countedAt) > statLasts { // a reading interrupts every CPU that runs the task
-		a.countedAt = time.Now()
+	var byPerf time.Duration
+	if a.usePerf || time.Since(a.perfReadAt) > perfReadEvery {
+		a.perfReadAt = time.Now()
 		for _, s := range t.spawners {
-			counted += s.counted()
+			byPerf += s.counted()
 		}
 	}
-	// The perf counter includes time that a hypervisor stole, so it is believed only when the clocks
-	// are known to miss something. SA_NOCLDWAIT shows in no file, only in the gap.
-	a.lossy = a.lossy || counted > clocks+clocks/3+time.Second
-	if a.lossy {
-		clocks = max(clocks, counted)
+	// The perf counter includes time that a hypervisor stole, so it is used only when the clocks miss
+	// something. No file shows that a parent has set SA_NOCLDWAIT; only a wide gap between the two does.
+	a.usePerf = a.usePerf || byPerf > byClocks+byClocks/3+time.Second
+	a.total = max(a.total, byClocks)
+	if a.usePerf {
+		a.total = max(a.total, byPerf)
 	}
-	a.total = max(a.total, clocks)
 	return a.total
 }

@@ -13,6 +13,9 @@ var hasChildrenFiles = sync.OnceValue(func() bool {
 	return err == nil
 })
 
+// unknownThreads is the count of threads to give for a process whose status has not been read.
+const unknownThreads = 0
+
 // childLister returns a function that lists a process's children. Its cost does not depend on the
 // host's other processes, unless the kernel was built without CONFIG_PROC_CHILDREN.
 func childLister() func(pid, threads int) []int {
@@ -23,7 +26,7 @@ func childLister() func(pid, threads int) []int {
 	return func(pid, _ int) []int { return byParent()[pid] }
 }
 
-// Each thread has its own list of children.
+// childrenFromFiles reads a file for each thread, since the kernel lists a child under the thread that forked it.
 func childrenFromFiles(pid, threads int) (children []int) {
 	tids := []int{pid}
 	if threads != 1 {

@@ -94,7 +94,7 @@ func isFile(path string) bool {
 	return err == nil && !info.IsDir()
 }
 
-// Writable reports whether this user can make files in a folder. Only trying tells.
+// Writable reports whether this user can make files in a folder. It makes one to find out.
 func Writable(dir string) bool {
 	if dir == "" {
 		return false

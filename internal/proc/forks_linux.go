@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -10,66 +9,71 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// A child shows under its pid, and in its parent's list, a moment after it has that pid.
-	forkSettles = 300 * time.Millisecond
-	// With more new pids than this, a look at our own processes costs less than one at those.
-	mostProbes = 32
-)
-
-// forkNews is what the pids that the kernel has lately given out mean for a tree.
-type forkNews int
+// The kernel gives out pids in rising order, and /proc/loadavg shows the last one. So a walk can
+// check the host's few new pids, and need not list the children of every process of the task.
 
 const (
-	noneOurs  forkNews = iota
-	someEnded          // and may have been ours
-	someOurs
+	// A new pid is checked at every walk for at least this long. It shows in /proc only when its fork
+	// has finished, and just after that the parent may move the child to another process group.
+	pidStaysNew = 300 * time.Millisecond
+	// With more new pids than this, a full walk costs less than checking each of them.
+	maxPIDChecks = 32
 )
 
-// forkWatch follows the pid that the kernel gave out last. While that stands still nobody has forked.
-type forkWatch struct {
-	last int
-	// Up to settled, every pid has had time to show. Those up to settling have had it at settlesAt.
-	settled, settling int
-	settlesAt         time.Time
+// pidRange holds the pids above after, up to and including last.
+type pidRange struct{ after, last int }
+
+// pidWatch follows the pids that the host gives out.
+type pidWatch struct {
+	recent pidRange // the pids that the next walk must check again
+	// The first walk after expiresAt is the last to check the pids up to expiring.
+	expiring  int
+	expiresAt time.Time
 }
 
-func newForkWatch() forkWatch {
-	last := lastPID()
-	return forkWatch{last: last, settled: last, settling: last}
+func newPIDWatch(last int) pidWatch {
+	return pidWatch{recent: pidRange{last, last}, expiring: last}
+}
+
+// advance takes the host's last pid, and returns the pids that this walk must check.
+// The range runs backward if the pids have wrapped around.
+func (w *pidWatch) advance(last int, now time.Time) pidRange {
+	current := pidRange{w.recent.after, last}
+	if last < w.recent.last {
+		current.after = w.recent.last
+	}
+	w.recent.last = last
+	if !now.Before(w.expiresAt) {
+		w.recent.after = w.expiring
+		w.expiring, w.expiresAt = last, now.Add(pidStaysNew)
+	}
+	return current
+}
+
+// mayInclude reports whether any of these pids may be a process or thread of the task.
+func (t *Tree) mayInclude(pids pidRange) bool {
+	count := pids.last - pids.after
+	if pids.last == 0 || count < 0 || count > maxPIDChecks { // some sandboxes always show 0 as the last pid
+		return true
+	}
+	for pid := pids.after + 1; pid <= pids.last; pid++ {
+		if t.byPID[pid] != nil {
+			return true
+		}
+		if s, err := readStat(pid); err == nil && t.isSelfOrMember(s.parent) {
+			return true
+		}
+	}
+	return false
 }
 
 // Forks returns about how many processes and threads the whole host has made since the last walk.
 func (t *Tree) Forks() int {
 	last := lastPID()
-	if last < t.forks.last { // the pids have wrapped
+	if last < t.pids.recent.last { // the pids have wrapped around
 		return last
 	}
-	return last - t.forks.last
-}
-
-// readForks looks at the new pids, so that other people's forks cost us no walk.
-func (t *Tree) readForks(now time.Time) (news forkNews) {
-	w := &t.forks
-	from, before := w.settled, w.last
-	w.last = lastPID()
-	if !now.Before(w.settlesAt) {
-		w.settled, w.settling, w.settlesAt = w.settling, w.last, now.Add(forkSettles)
-	}
-	if w.last == 0 || w.last < max(from, before) || w.last-from > mostProbes { // some sandboxes always show 0
-		return someOurs
-	}
-	for pid := from + 1; pid <= w.last; pid++ {
-		group, err := unix.Getpgid(pid)
-		if _, ours := t.groups[group]; ours || t.byPID[pid] != nil {
-			return someOurs
-		} else if err != nil {
-			news = someEnded
-		} else if s, _ := readStat(pid); t.byPID[s.parent] != nil || s.parent == os.Getpid() {
-			return someOurs
-		}
-	}
-	return news
+	return last - t.pids.recent.last
 }
 
 var loadavg = sync.OnceValue(func() int {
@@ -77,9 +81,10 @@ var loadavg = sync.OnceValue(func() int {
 	return fd
 })
 
+// lastPID returns the pid that the kernel gave out last, or 0 if it does not say.
 func lastPID() int {
 	var buffer [128]byte
-	line := bytes.TrimSpace(rereadQuietly(loadavg(), buffer[:]))
+	line := bytes.TrimSpace(rawReread(loadavg(), buffer[:]))
 	pid, _ := strconv.Atoi(string(line[bytes.LastIndexByte(line, ' ')+1:]))
 	return pid
 }

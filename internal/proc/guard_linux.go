@@ -19,7 +19,7 @@ func Listen() <-chan os.Signal {
 	if !signal.Ignored(syscall.SIGHUP) { // nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	overlookStops()
+	noSIGCHLDForStops()
 	return signals
 }
 
@@ -50,9 +50,10 @@ func Self(role string, args ...string) Spec {
 	}
 }
 
-// Guard runs the inner process and relays signals to it. If that dies with processes left, Guard
-// kills them, calling release, which must let frozen ones die. The inner process gets SIGTERM when
-// we die, and has its own process group, so that one SIGKILL to ours does not take both.
+// Guard runs the inner process and relays signals to it. If the inner process is killed or crashes,
+// Guard kills what it left. It calls release to thaw those processes, since a frozen one cannot die.
+// The inner process gets SIGTERM when we die. It has its own process group, so that one SIGKILL to
+// our group does not kill both.
 func Guard(inner Spec, release func()) (Exit, error) {
 	tree, err := NewTree("")
 	if err != nil {
@@ -63,9 +64,9 @@ func Guard(inner Spec, release func()) (Exit, error) {
 		return Exit{}, fmt.Errorf("cannot start a second copy of %s: %w", inner.Path, err)
 	}
 	tree.leaders[pid] = 1
-	signals := Listen() // only now, so that it overlaps the inner process's start
+	signals := Listen() // after the fork, so that the inner process need not wait for it
 	var again <-chan time.Time
-	for sig := os.Signal(syscall.SIGCHLD); ; sig = next(signals, again) { // it may have ended already
+	for sig := os.Signal(syscall.SIGCHLD); ; sig = next(signals, again) { // begins with a Reap, as the inner process may have ended before Listen
 		if sig == syscall.SIGTERM { // repeated, as an inner process that is still starting would ignore it
 			relay(pid, relayedSIGTERM)
 			again = time.After(250 * time.Millisecond)
@@ -82,6 +83,7 @@ func Guard(inner Spec, release func()) (Exit, error) {
 	}
 }
 
+// next waits for a signal, or for the time to repeat a SIGTERM.
 func next(signals <-chan os.Signal, again <-chan time.Time) os.Signal {
 	select {
 	case sig := <-signals:

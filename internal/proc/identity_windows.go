@@ -35,13 +35,13 @@ func Identify(pid int) (Identity, bool) {
 	return id, alive
 }
 
-// Alive reports whether this very process still runs.
+// Alive reports whether the process still runs. A later one with the same pid does not count.
 func (id Identity) Alive() bool {
 	now, ok := Identify(id.PID)
 	return ok && now == id
 }
 
-// Exists reports whether some process has this pid. A client that runs as a service is closed to us.
+// Exists reports whether some process has this pid. That includes one that we may not open, such as a client that runs as a service.
 func Exists(pid int) bool {
 	_, alive, err := identify(pid)
 	return alive || errors.Is(err, windows.ERROR_ACCESS_DENIED)

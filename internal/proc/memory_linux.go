@@ -15,7 +15,7 @@ func (id Identity) HoldsMemory() bool {
 }
 
 // PrivateMemory returns a process's share of the memory that is not page cache, swap included.
-// It walks the page tables, at about 10 ms a gigabyte. Where it may not, it returns the resident size.
+// It walks the page tables, at about 10 ms a gigabyte. If the kernel refuses that, it returns the resident size.
 func (id Identity) PrivateMemory() (uint64, bool) {
 	s, err := readStat(id.PID)
 	if err != nil || s.borrowsMemory() {
@@ -25,7 +25,7 @@ func (id Identity) PrivateMemory() (uint64, bool) {
 	if errors.Is(err, unix.ENOENT) { // before Linux 4.14
 		data, err = readInto(nil, procPath(s.thread, "smaps"))
 	}
-	if err != nil { // it is undumpable, or has just called exec, so its earlier size may be its parent's
+	if err != nil { // it is undumpable, or has just called exec; the size read above may then be its parent's
 		s, err = readStat(id.PID)
 		return s.resident, err == nil
 	}
@@ -42,9 +42,10 @@ func (s stat) borrowsMemory() bool {
 	if order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(s.thread), uintptr(before.thread), addressSpace); errno == 0 {
 		return order == 0
 	}
-	// Containers refuse kcmp. Sizes tell too: an ordinary fork does not inherit the pages of mapped files.
+	// Containers refuse kcmp, so compare sizes. Only a vfork child has the same sizes as its parent:
+	// after an ordinary fork, the pages of mapped files are not resident in the child.
 	child, _ := readStat(s.thread)
-	after, _ := readStat(s.parent) // its other threads may be allocating
+	after, _ := readStat(s.parent) // read twice, since its other threads may be allocating
 	return between(child.mapped, before.mapped, after.mapped) && between(child.resident, before.resident, after.resident)
 }
 

@@ -1,4 +1,4 @@
-// Package proc alone starts, reaps, identifies and signals processes.
+// Package proc starts, reaps, identifies and signals processes. No other package does.
 package proc
 
 import (
@@ -44,7 +44,8 @@ type Exit struct {
 	Family Family
 	Code   int
 	Signal syscall.Signal // 0 if it exited by itself
-	// Heeds is true if it was seen to handle SIGTERM, so that any status may be its answer to one.
+	// Heeds is true if the process was seen to catch, block or ignore SIGTERM. Such a process may
+	// answer a SIGTERM with any exit code, even 0.
 	Heeds bool
 }
 
@@ -90,15 +91,16 @@ type Info struct {
 	Family   Family
 	Leader   bool // we started it ourselves
 	Name     string
-	CPU      time.Duration // its own
+	CPU      time.Duration // its own, without its children's
 	Resident uint64
-	Faults   uint64 // of pages, so far; 0 on Windows
+	Faults   uint64 // minor page faults so far; 0 on Windows
 }
 
 // relayedSIGTERM lets the inner process tell the guard's SIGTERM from one that was sent to everybody.
 const relayedSIGTERM = syscall.Signal(50)
 
-// Origin returns a signal from Listen as it was first sent, and whether it was SIGTERM to this very process.
+// Origin returns a signal from Listen as it was first sent, and whether it was a SIGTERM sent
+// straight to this process and not relayed by the guard.
 func Origin(sig os.Signal) (original syscall.Signal, direct bool) {
 	if sig == relayedSIGTERM {
 		return syscall.SIGTERM, false

@@ -34,11 +34,11 @@ func endedByShutdown(code uint32) bool {
 	return code == terminatedBySystem || code == uint32(windows.STATUS_DLL_INIT_FAILED_LOGOFF)
 }
 
-// noteShutdown tells the listener what Windows is about to.
+// noteShutdown sends the listener the SIGTERM that Windows is about to send, so that it comes before the exit is judged.
 func noteShutdown() {
 	select {
 	case notices <- syscall.SIGTERM:
-	default: // full of the same
+	default: // the channel already holds many requests to stop
 	}
 }
 

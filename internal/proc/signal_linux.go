@@ -18,7 +18,7 @@ func (t *Tree) Terminate(family Family) {
 // TerminateRest sends SIGTERM to the processes that Terminate did not: a second one makes many
 // programs give up saving.
 func (t *Tree) TerminateRest(scope Scope) {
-	t.walk(full)
+	t.walk(readAll)
 	for _, m := range t.members {
 		if family, leader := t.leaders[m.PID]; scope(m.family) && (!leader || !t.terminated[family]) {
 			m.signal(syscall.SIGTERM)
@@ -28,13 +28,13 @@ func (t *Tree) TerminateRest(scope Scope) {
 
 // Kill sends SIGKILL to every process of these families.
 func (t *Tree) Kill(scope Scope) {
-	t.signalLedGroups(scope, syscall.SIGKILL) // first, as a fork bomb would starve the walk
+	t.signalLeadersGroups(scope, syscall.SIGKILL) // first, as a fork bomb would starve the walk
 	t.Signal(scope, syscall.SIGKILL)
 }
 
-// Signal looks afresh, and sends sig once to every process of these families.
+// Signal walks the whole tree, and sends sig once to every process of these families.
 func (t *Tree) Signal(scope Scope, sig syscall.Signal) {
-	t.walk(full)
+	t.walk(readAll)
 	t.signalKnown(scope, sig)
 }
 
@@ -42,6 +42,7 @@ func (t *Tree) Signal(scope Scope, sig syscall.Signal) {
 // when Refresh finds activity: a process outside our groups may have forked meanwhile.
 func (t *Tree) Hold(sig syscall.Signal) {
 	t.held = true
+	// A stray can fork between the walk and its signal, so walk again while the host has new pids.
 	const rounds = 4
 	for range rounds {
 		strays := t.signalKnown(Everyone, sig)
@@ -58,6 +59,8 @@ func (t *Tree) Release() {
 	t.signalKnown(Everyone, syscall.SIGCONT)
 }
 
+// signalKnown signals the processes that the last walk found. It returns how many are strays: they
+// have left the process groups that we made, so each needs a signal of its own.
 func (t *Tree) signalKnown(scope Scope, sig syscall.Signal) (strays int) {
 	t.signalGroups(scope, sig)
 	for _, m := range t.members {
@@ -69,33 +72,35 @@ func (t *Tree) signalKnown(scope Scope, sig syscall.Signal) (strays int) {
 	return strays
 }
 
-// signalGroups reaches even children in mid fork. The kernel keeps a group's number reserved while
-// the group has a member, so a group is signalled only while we can name one.
+// signalGroups signals the process groups that we made, which also reaches a child that is being forked.
+// An empty group's number can pass to a stranger, so a group whose leader has been reaped is
+// signalled only after one of its members is seen to be still in it.
 func (t *Tree) signalGroups(scope Scope, sig syscall.Signal) {
-	t.signalLedGroups(scope, sig)
+	t.signalLeadersGroups(scope, sig)
 	reached := map[int]bool{}
 	for _, m := range t.members {
 		family, ours := t.groups[m.group]
-		if _, led := t.leaders[m.group]; !ours || led || m.gone || reached[m.group] || !scope(family) {
+		if _, hasLeader := t.leaders[m.group]; !ours || hasLeader || m.gone || reached[m.group] || !scope(family) {
 			continue
 		}
 		if s, err := readStat(m.PID); err == nil && s.start == m.Start && s.group == m.group {
 			reached[m.group] = true
-			signalGroupQuietly(m.group, sig)
+			rawSignalGroup(m.group, sig)
 		}
 	}
 }
 
-func (t *Tree) signalLedGroups(scope Scope, sig syscall.Signal) {
+// signalLeadersGroups needs no check: a leader keeps its pid, which is its group's number, until we reap it.
+func (t *Tree) signalLeadersGroups(scope Scope, sig syscall.Signal) {
 	for pid, family := range t.leaders {
 		if scope(family) {
-			signalGroupQuietly(pid, sig)
+			rawSignalGroup(pid, sig)
 		}
 	}
 }
 
-// KillAll kills and reaps the whole tree. It returns how many processes outlasted its patience,
-// as one that is stuck in a driver can.
+// KillAll kills and reaps the whole tree. It returns how many processes are left after patience
+// has passed: one that is stuck in a driver cannot die.
 func (t *Tree) KillAll(patience time.Duration, afterSignal func()) int {
 	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
 		t.Kill(Everyone)

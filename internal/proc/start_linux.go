@@ -25,18 +25,19 @@ type Birthplace struct {
 }
 
 // spawner is a thread that forks. Niceness, v1 cgroups and perf counters pass from the forking
-// thread to its child, and a thread cannot take back niceness, so there is one for each level.
+// thread to its child, and a thread cannot lower its niceness again, so each niceness has its own spawner.
 type spawner struct {
 	calls   chan func()
 	counter int // a perf descriptor, or -1
 }
 
+// keepNice stands for "as nice as we are". It is outside the range of real values.
 const keepNice = 100
 
 func newSpawner(nice int, countCPU bool) *spawner {
 	s := &spawner{calls: make(chan func()), counter: -1}
 	go func() {
-		runtime.LockOSThread() // for good: the thread's end would fire its children's death signal
+		runtime.LockOSThread() // never unlocked: when this thread ends, the kernel kills the children that it forked
 		for call := range s.calls {
 			call()
 		}
@@ -79,6 +80,7 @@ func CheckCounter() error {
 	return unix.Close(fd)
 }
 
+// counted returns the CPU time of all programs that descend from the spawner, or 0 with no counter.
 func (s *spawner) counted() time.Duration {
 	var value [8]byte
 	if s.counter >= 0 {
@@ -118,7 +120,7 @@ func (t *Tree) Start(spec Spec, place Birthplace) (Family, error) {
 	return family, nil
 }
 
-// StartBeside starts a helper of ours that is no part of the task. It dies with us, or by stop.
+// StartBeside starts a helper of ours that is no part of the task. It ends when we do, or when stop is called.
 func StartBeside(spec Spec) (stop func(), err error) {
 	pid, err := forkExec(spec, nil, syscall.SIGKILL)
 	if err != nil {

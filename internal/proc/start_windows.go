@@ -45,7 +45,7 @@ func (t *Tree) Start(spec Spec, _ Birthplace) (Family, error) {
 	return number, nil
 }
 
-// StartBeside starts a helper of ours that is no part of the task. It dies with us, or by stop.
+// StartBeside starts a helper of ours that is no part of the task. It ends when we do, or when stop is called.
 func StartBeside(spec Spec) (stop func(), err error) {
 	job, err := newJob()
 	if err != nil {

@@ -23,7 +23,7 @@ type stat struct {
 	parent, group                  int
 	childCPU                       time.Duration // of the children that it has waited for
 	threads                        int
-	thread                         int // the one to ask about memory
+	thread                         int // a live thread, whose files in /proc show the process's memory
 	start                          uint64
 	mapped, resident, faults       uint64
 	ignoresSIGCHLD, handlesSIGTERM bool
@@ -68,7 +68,7 @@ func readStat(pid int) (stat, error) {
 
 func readStatFile(path string) (stat, error) {
 	var buffer [1024]byte // 52 numbers and a name; we need none of the last 18
-	data, err := readQuietly(path, buffer[:])
+	data, err := rawReadFile(path, buffer[:])
 	if err != nil {
 		return stat{}, err
 	}
@@ -109,11 +109,11 @@ func parseStat(line string) (stat, error) {
 // Identify returns the identity of a live process.
 func Identify(pid int) (Identity, bool) {
 	s, err := readStat(pid)
-	// A leader that has exited shows as a zombie while its other threads run.
+	// A process whose first thread has exited shows as a zombie while its other threads run.
 	return Identity{pid, s.start}, err == nil && (s.state != 'Z' || s.threads > 1)
 }
 
-// Alive reports whether this very process still runs.
+// Alive reports whether the process still runs. A later one with the same pid does not count.
 func (id Identity) Alive() bool {
 	now, ok := Identify(id.PID)
 	return ok && now == id
@@ -125,11 +125,11 @@ func Stopped(pid int) bool {
 	return err == nil && s.state == 'T'
 }
 
-// Exists reports whether some process has this pid. It sees through a /proc that hides other users.
+// Exists reports whether some process has this pid. It works even where /proc hides other users' processes.
 func Exists(pid int) bool { return !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 
-// signal reaches this very process or none. The pidfd is taken before the check, so the pid cannot
-// change hands in between; kernels before 5.3 leave a gap of microseconds.
+// signal never reaches a later process with the same pid. FindProcess opens a pidfd before the start
+// time is checked, and the signal goes through that. Kernels before 5.3 have none, which leaves a gap of microseconds.
 func (id Identity) signal(sig syscall.Signal) {
 	process, err := os.FindProcess(id.PID)
 	if err != nil {

@@ -12,8 +12,9 @@ import (
 // stopVariable names the file that appears when a program should save and exit.
 const stopVariable = "ALLOT_STOP_FILE"
 
-// stopRequest stands in for SIGTERM. Ctrl-Break is the only signal that can be aimed, and it reaches a
-// program's children too, so a program can say that the file is enough: it makes one beside it.
+// stopRequest stands in for SIGTERM. Ctrl-Break is the only signal that can be sent to one process group,
+// and it reaches a program's children too. So a program that watches the stop file can decline
+// Ctrl-Break, by making a second file beside it.
 type stopRequest struct {
 	file      string // empty for our own helpers
 	signalled bool
@@ -34,7 +35,7 @@ func (f *family) askToStop(childrenToo bool) {
 	written := f.stop.file != "" && os.WriteFile(f.stop.file, nil, 0o666) == nil
 	if !f.stop.signalled && (childrenToo || !written || !f.stop.watched()) && f.sharesOurConsole() {
 		f.stop.signalled = true
-		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, f.pid) // if it fails, the file speaks
+		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, f.pid) // if this fails, the program can still see the file
 	}
 }
 
@@ -78,10 +79,10 @@ func (t *Tree) Kill(scope Scope) {
 	}
 }
 
-// KillAll kills and reaps the whole tree. It returns how many processes outlasted its patience,
-// as one that is stuck in a driver can.
+// KillAll kills and reaps the whole tree. It returns how many processes are left after patience
+// has passed: one that is stuck in a driver cannot die.
 func (t *Tree) KillAll(patience time.Duration, afterSignal func()) int {
-	t.walk() // a handle tells when a process has let go of its files
+	t.walk() // opens a handle to each process, which tells when it has ended and closed its files
 	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
 		t.Kill(Everyone)
 		afterSignal()
@@ -104,7 +105,7 @@ func (t *Tree) SetHold(hold Hold, inForce bool) {
 	if suspend {
 		call = ntSuspendProcess
 	}
-	const rounds = 8 // a process may start another just before its turn
+	const rounds = 8 // a process may start another just before it is suspended
 	for range rounds {
 		for _, m := range t.members {
 			if m.suspended == suspend { // the kernel counts suspensions

@@ -26,8 +26,8 @@ func Sweep(mark string, recorded []Identity) int {
 			return
 		}
 		found[id] = true
-		id.signal(syscall.SIGSTOP) // killing it now would cut its children loose
-		for _, pid := range childrenOf(id.PID, 0) {
+		id.signal(syscall.SIGSTOP) // if it died now, its children would go to init and we could not find them
+		for _, pid := range childrenOf(id.PID, unknownThreads) {
 			if s, err := readStat(pid); err == nil && s.parent == id.PID {
 				claim(Identity{pid, s.start})
 			}
@@ -44,6 +44,7 @@ func Sweep(mark string, recorded []Identity) int {
 			if !strings.HasPrefix(markOf(pid), mark+".") {
 				continue
 			}
+			// The mark is read again, since the pid may have passed to a stranger before Identify.
 			if id, ok := Identify(pid); ok && strings.HasPrefix(markOf(pid), mark+".") {
 				claim(id)
 			}
@@ -61,7 +62,7 @@ func Sweep(mark string, recorded []Identity) int {
 	return len(found)
 }
 
-// Kill sends SIGKILL to this very process, if it still exists.
+// Kill sends SIGKILL to the process, and never to a later one with the same pid.
 func (id Identity) Kill() { id.signal(syscall.SIGKILL) }
 
 // FolderID is the same for a folder under any of its names, and differs for a copy of it.

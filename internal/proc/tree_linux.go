@@ -12,50 +12,39 @@ import (
 // Tree is every process that descends from this one. We are a subreaper, so none can leave it.
 // One goroutine must make all calls.
 type Tree struct {
-	mark       string
-	spawners   map[int]*spawner
-	lastFamily Family
-	leaders    map[int]Family // started and not yet reaped
-	groups     map[int]Family // the process groups that we made and that may still have members
-	foreign    map[int]bool   // the process groups of children that were there before us
-	terminated map[Family]bool
+	mark           string
+	spawners       map[int]*spawner // by niceness
+	lastFamily     Family
+	leaders        map[int]Family  // by pid, the processes that Start started and Reap has not collected
+	groups         map[int]Family  // the process groups that we made and that may still have members
+	outsiderGroups map[int]bool    // the process groups of the children that we had before NewTree
+	terminated     map[Family]bool // Terminate has sent SIGTERM to the family's leader
 
 	members []*member // ancestors before their descendants
 	byPID   map[int]*member
 	held    bool
 
-	forks     forkWatch
-	walkedAt  time.Time // in full
-	unsettled bool      // a process has ended, and may have left us children
-	childless bool      // as Reap last found, and nothing was started since
-	account   account
+	pids        pidWatch
+	fullWalkAt  time.Time
+	memberEnded bool // the last walk found that a process had ended, so its parent's CPU time has changed
+	childless   bool // Reap found no child and Start has made none since, so there are none to list
+	account     account
 }
 
-type member struct {
-	Identity
-	stat
-	family           Family
-	clock, clockRead time.Duration // now, and at readAt
-	seenAt, readAt   time.Time
-	forks            bool // it has been seen with a child
-	unlisted         bool // it has run since its children were listed
-	gone             bool
-}
-
-// NewTree makes this process the reaper of all its descendants. Children that it already has, as
-// after a shell's exec, are left alone, with their orphans.
+// NewTree makes this process the reaper of all its descendants. It may already have children, if a
+// shell became this process by exec. Those and their orphans are no part of the tree.
 func NewTree(mark string) (*Tree, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("cannot become a subreaper, which needs Linux 3.4: %w", err)
 	}
-	foreign := map[int]bool{}
-	for _, pid := range childLister()(os.Getpid(), 0) {
+	outsiderGroups := map[int]bool{}
+	for _, pid := range childLister()(os.Getpid(), unknownThreads) {
 		group, _ := unix.Getpgid(pid)
-		outsiders[pid], foreign[group] = true, true
+		outsiders[pid], outsiderGroups[group] = true, true
 	}
 	return &Tree{
-		mark: mark, foreign: foreign, spawners: map[int]*spawner{}, forks: newForkWatch(), terminated: map[Family]bool{},
-		leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
+		mark: mark, outsiderGroups: outsiderGroups, pids: newPIDWatch(lastPID()), spawners: map[int]*spawner{},
+		terminated: map[Family]bool{}, leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
 	}, nil
 }
 
@@ -81,16 +70,17 @@ func (t *Tree) Reap() (exits []Exit) {
 		if family, ok := t.leaders[pid]; ok {
 			delete(t.leaders, pid)
 			delete(t.terminated, family)
-			exits = append(exits, exitOf(family, status, m != nil && m.handlesSIGTERM))
+			exits = append(exits, exitOf(family, status, m))
 		}
 	}
 }
 
-func exitOf(family Family, status syscall.WaitStatus, heeds bool) Exit {
+// exitOf describes a leader's end. The member is nil if no walk saw it.
+func exitOf(family Family, status syscall.WaitStatus, m *member) Exit {
 	if status.Signaled() {
 		return Exit{Family: family, Signal: status.Signal()}
 	}
-	return Exit{Family: family, Code: status.ExitStatus(), Heeds: heeds}
+	return Exit{Family: family, Code: status.ExitStatus(), Heeds: m != nil && m.handlesSIGTERM}
 }
 
 func (t *Tree) forget(m *member) {
@@ -98,9 +88,9 @@ func (t *Tree) forget(m *member) {
 	delete(t.byPID, m.PID)
 }
 
-// Count looks afresh, and returns how many processes of these families are left.
+// Count walks the whole tree, and returns how many processes of these families are left.
 func (t *Tree) Count(scope Scope) (count int) {
-	t.walk(full)
+	t.walk(readAll)
 	for _, m := range t.members {
 		if scope(m.family) {
 			count++
@@ -122,7 +112,7 @@ func (t *Tree) List() []Info {
 	list := make([]Info, 0, len(t.members))
 	for _, m := range t.members {
 		if _, leader := t.leaders[m.PID]; !m.gone {
-			list = append(list, Info{m.Identity, m.family, leader, m.name, m.clock, m.resident, m.faults})
+			list = append(list, Info{m.Identity, m.family, leader, m.name, m.cpu, m.resident, m.faults})
 		}
 	}
 	return list

@@ -81,7 +81,8 @@ func (t *Tree) Forks() int { return int(t.job.accounting().everStarted - t.walke
 func (t *Tree) Refresh() (active bool) {
 	before := t.CPU()
 	found := t.walk()
-	// Describing takes a list of all the host's processes, so it is rare where the job counts CPU time.
+	// Names and sizes come from a list of all the host's processes. That is slow, so it is read seldom
+	// if the job counts CPU time.
 	if counted := t.walked.userTime > 0; found || !counted || time.Since(t.describedAt) > 400*time.Millisecond {
 		t.describe()
 	}
@@ -154,14 +155,14 @@ func (t *Tree) describe() {
 
 // CPU returns the time that the tree had used at the last walk. It never goes back.
 func (t *Tree) CPU() time.Duration {
-	clocks := t.endedCPU // all that Wine offers
+	clocks := t.endedCPU // Wine keeps no CPU time for a job, so the processes' clocks are added up too
 	for _, m := range t.members {
 		clocks += m.CPU
 	}
 	return max(clocks, time.Duration(t.walked.userTime+t.walked.kernelTime)*tick)
 }
 
-// Count looks afresh, and returns how many processes of these families are left.
+// Count walks the whole tree, and returns how many processes of these families are left.
 func (t *Tree) Count(scope Scope) (count int) {
 	t.walk()
 	sizes := map[Family]int{}

@@ -9,157 +9,142 @@ import (
 	"time"
 )
 
-const (
-	// A full walk makes up for what the shortcuts miss, such as an orphan given to an app's own subreaper.
-	fullWalkEvery = 10 * time.Second
-	// A process must run to change, so a glance reads its status only after it has used this much CPU.
-	statLastsCPU = 100 * time.Millisecond
-	// A child that nobody saw shows in its parent's status within this time.
-	statLasts = time.Second
-	// This many new processes in one walk may be a fork bomb, which would starve the walk itself.
-	surge = 256
-)
-
-// depth is how much of the tree a walk reads. Each walk reads every process's CPU clock, which is one
-// system call; a status file costs twenty times as much.
-type depth int
+// A walk visits every known process of the task and reads its CPU clock, which is one system call.
+// A status file costs twenty times as much, and a list of children about as much for each thread.
+// A throttled task is walked some fifteen times a second, so a policy says which of those to read.
+type policy int
 
 const (
-	glance depth = iota // the status of those that may have changed much
-	look                // of all that have run
-	full                // of all, and all their children
+	readStale   policy = iota // the status of each process for which statusIsStale
+	readChanged               // the status of each process that has run since its status was read
+	readAll                   // every status and every list of children; only this finds new processes
 )
 
-// Refresh brings the tree up to date, and reports whether any process has run since the last time.
-func (t *Tree) Refresh() (active bool) { return t.catchUp(look) }
+// fullWalkEvery bounds how long a process can go unseen if the watch on new pids misses it.
+const fullWalkEvery = 10 * time.Second
 
-// Glance is Refresh for a fraction of the cost. Only resident sizes can be out of date.
-func (t *Tree) Glance() (active bool) { return t.catchUp(glance) }
+// Refresh brings the tree up to date, and reports whether any process has run since the last walk.
+func (t *Tree) Refresh() (active bool) { return t.refresh(readChanged) }
 
-// catchUp walks again if a process has ended: its time has passed to its parent, which was read before it.
-func (t *Tree) catchUp(d depth) (active bool) {
-	if active = t.walk(d); t.unsettled {
-		t.walk(look)
+// Glance is a cheaper Refresh. Sizes, and the CPU time of a child that was born and reaped
+// between two walks, can be out of date by up to statusMaxAge.
+func (t *Tree) Glance() (active bool) { return t.refresh(readStale) }
+
+func (t *Tree) refresh(p policy) (active bool) {
+	active = t.walk(p)
+	// The time of a process that has ended passes to its parent, which the walk had already read.
+	if t.memberEnded {
+		t.walk(readAll)
 	}
 	return active
 }
 
-func (t *Tree) walk(d depth) (active bool) {
-	now, self := time.Now(), os.Getpid()
-	if d == full || now.Sub(t.walkedAt) > fullWalkEvery {
-		d, t.walkedAt = full, now
+// walk follows the policy, but reads everything if a process of the task may have begun or ended.
+func (t *Tree) walk(p policy) (active bool) {
+	now := time.Now()
+	newPIDs := t.pids.advance(lastPID(), now)
+	if p == readAll || t.memberEnded || now.Sub(t.fullWalkAt) > fullWalkEvery || t.mayInclude(newPIDs) {
+		p, t.fullWalkAt, t.memberEnded = readAll, now, false
 	}
-	news := t.readForks(now)
-	discover := d == full || t.unsettled || news == someOurs
-	if t.unsettled = false; discover {
-		d = max(d, look)
+
+	childrenOf, known := childLister(), len(t.members)
+	if p == readAll && !t.childless {
+		t.adoptAll(childrenOf(os.Getpid(), unknownThreads), nil, now)
 	}
-	childrenOf, known, braked := childLister(), len(t.members), false
-	if discover && !t.childless {
-		for _, pid := range childrenOf(self, 0) {
-			t.adopt(pid, nil, now)
-		}
-	}
-	// Parents are read first, so a child reaped meanwhile is missed once and never counted twice.
+	stoppedForWalk := false
+	// The list grows as children are found. A parent is read before its children, so a child that is
+	// reaped during the walk can be missing from this walk's CPU total, but is never in it twice.
 	for i := 0; i < len(t.members); i++ {
 		m := t.members[i]
-		// A parent can move its young child to another group without the child running.
-		always := i < known && (d == full || now.Sub(m.seenAt) < forkSettles)
-		mayHaveReaped := news == someEnded && (m.forks || now.Sub(m.readAt) >= statLasts)
-		// A SIGTERM handler takes no CPU to set up, and decides how soon a program's exit is believed.
-		mayHeed := !m.handlesSIGTERM && m.parent == self && now.Sub(m.readAt) > now.Sub(m.seenAt)/4
-		active = t.update(m, now, always, d >= look || mayHaveReaped || mayHeed) || active
-		if !m.gone && discover && (m.unlisted || d == full || i >= known) {
-			m.unlisted = false
-			for _, pid := range childrenOf(m.PID, m.threads) {
-				m.forks = true
-				t.adopt(pid, m, now)
-			}
+		active = t.visit(m, p, now) || active
+		if p == readAll && !m.gone {
+			t.adoptAll(childrenOf(m.PID, m.threads), m, now)
 		}
-		// A walk of thousands is slow, and as many again could be forked during it.
-		if !braked && (len(t.members)-known > surge || (i > 0 && i%surge == 0 && t.Forks() > surge/4)) {
-			braked = true
+		if !stoppedForWalk && t.forksOutrunWalk(i, len(t.members)-known) {
+			stoppedForWalk = true
 			t.signalGroups(Everyone, syscall.SIGSTOP)
 		}
 	}
 	t.members = slices.DeleteFunc(t.members, func(m *member) bool { return m.gone })
-	if d >= look {
-		t.dropEmptyGroups()
-	}
-	if braked && !t.held {
+	t.dropEmptyGroups()
+	if stoppedForWalk && !t.held {
 		t.signalGroups(Everyone, syscall.SIGCONT)
 	}
 	return active
 }
 
-// update reads a process's clock, and its status always, or ifRan at all, or else if it has run for long.
-// A new owner of its pid has another CPU time, and so does not escape the check.
-func (t *Tree) update(m *member, now time.Time, always, ifRan bool) (ran bool) {
+// visit updates one member, or forgets it if it has ended. It reports whether it has run since the last walk.
+func (t *Tree) visit(m *member, p policy, now time.Time) (ran bool) {
 	if m.gone {
 		return false
 	}
-	clock, err := cpuClock(m.PID)
-	ran = clock != m.clock
-	m.unlisted = m.unlisted || ran
-	unread := clock - m.clockRead
-	// One that left our group may have escaped the stop, or taken it along where no SIGCONT would follow.
-	escaped := t.held && ran && m.changedGroup()
-	if err == nil && !always && !escaped && clock >= m.clock && unread < statLastsCPU && (unread == 0 || !ifRan) {
-		m.clock = clock
-		return ran
+	before := m.cpu
+	if m.update(p, now) {
+		return m.cpu != before
 	}
-	s, err := readStat(m.PID)
-	if err != nil || s.start != m.Start {
-		t.account.vanished(m, t.byPID[m.parent])
-		t.forget(m)
-		t.unsettled = true // its parent now has its time, and we may have its children
+	t.account.noteEnded(m, t.byPID[m.parent])
+	t.forget(m)
+	t.memberEnded = true
+	return true
+}
+
+// forksOutrunWalk recognises a fork bomb. Unless the task is stopped, a bomb takes the CPU from
+// the walk, and adds processes faster than the walk can read them.
+func (t *Tree) forksOutrunWalk(visited, found int) bool {
+	const many = 256
+	if found > many {
 		return true
 	}
-	s.handlesSIGTERM = s.handlesSIGTERM || m.handlesSIGTERM // a runtime drops its handlers as it exits
-	m.stat, m.clock, m.readAt, m.forks = s, max(clock, m.clock), now, m.forks || s.childCPU > 0
-	m.clockRead = m.clock
-	return ran
+	// New processes are found late if their parents are far down the list, so ask the kernel now and then.
+	return visited > 0 && visited%many == 0 && t.Forks() > many/4
 }
 
-func (m *member) changedGroup() bool {
-	group, _ := syscall.Getpgid(m.PID)
-	return group != m.group
+// adoptAll adds those of a process's children that are new. A nil parent stands for this process.
+func (t *Tree) adoptAll(children []int, parent *member, now time.Time) {
+	for _, pid := range children {
+		if t.byPID[pid] != nil || outsiders[pid] {
+			continue
+		}
+		s, err := readStat(pid)
+		if err != nil || !t.isSelfOrMember(s.parent) {
+			continue // it ended after it was listed, and the pid may be a stranger's by now
+		}
+		if parent == nil && t.outsiderGroups[s.group] {
+			continue // an outsider's orphan, which came to us because we are a subreaper
+		}
+		m := &member{Identity: Identity{pid, s.start}, stat: s, family: t.familyOf(pid, s.group, parent), foundAt: now}
+		t.members, t.byPID[pid] = append(t.members, m), m
+	}
 }
 
-func (t *Tree) adopt(pid int, parent *member, now time.Time) {
-	if t.byPID[pid] != nil || outsiders[pid] {
-		return
-	}
-	s, err := readStat(pid)
-	if err != nil || (s.parent != os.Getpid() && t.byPID[s.parent] == nil) {
-		return // it has ended, and the pid may be a stranger's by now
-	}
-	if parent == nil && t.foreign[s.group] {
-		return // an orphan of theirs
-	}
-	m := &member{Identity: Identity{pid, s.start}, stat: s, seenAt: now, readAt: now}
-	if family, ok := t.groups[s.group]; ok {
-		m.family = family
-	} else if parent != nil {
-		m.family = parent.family
-	} else if number, ok := strings.CutPrefix(markOf(pid), t.mark+"."); ok {
-		family, _ := strconv.Atoi(number)
-		m.family = Family(family)
-	}
+func (t *Tree) isSelfOrMember(pid int) bool { return t.byPID[pid] != nil || pid == os.Getpid() }
+
+// familyOf tells which of the started programs a new process descends from, by the best evidence it has.
+func (t *Tree) familyOf(pid, group int, parent *member) Family {
 	if family, ok := t.leaders[pid]; ok {
-		m.family = family
+		return family
 	}
-	t.members, t.byPID[pid] = append(t.members, m), m
+	if family, ok := t.groups[group]; ok {
+		return family
+	}
+	if parent != nil {
+		return parent.family
+	}
+	if number, ok := strings.CutPrefix(markOf(pid), t.mark+"."); ok {
+		family, _ := strconv.Atoi(number)
+		return Family(family)
+	}
+	return Unclaimed
 }
 
-// dropEmptyGroups forgets groups whose number the kernel may give out again.
+// dropEmptyGroups forgets process groups with no member left, since the kernel may give their numbers to strangers.
 func (t *Tree) dropEmptyGroups() {
 	inUse := map[int]bool{}
 	for _, m := range t.members {
 		inUse[m.group] = true
 	}
 	for group := range t.groups {
-		if _, led := t.leaders[group]; !led && !inUse[group] {
+		if _, hasLeader := t.leaders[group]; !hasLeader && !inUse[group] {
 			delete(t.groups, group)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"allot/internal/testkit"
 )
 
-// The tests run again with pids of their own: where others fork all the time, every glance is a close look.
+// The tests run again with pids of their own: where others fork all the time, every glance becomes a full walk.
 func TestOnAQuietHost(t *testing.T) {
 	testkit.Need(t, os.Getuid() == 0, "run as root")
 	again := exec.Command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", os.Args[0], "-test.v", "-test.run", "^TestWalk")
@@ -20,7 +20,7 @@ func TestOnAQuietHost(t *testing.T) {
 	}
 }
 
-// settled starts a shell that waits for a line, and returns once the tree has no more reason to look at it.
+// settled starts a shell that runs the script when goOn is called. It returns once the shell's pid is no longer new.
 func settled(t *testing.T, script string) (tree *Tree, goOn func()) {
 	t.Helper()
 	tree, err := NewTree("test")
@@ -37,7 +37,7 @@ func settled(t *testing.T, script string) (tree *Tree, goOn func()) {
 	t.Cleanup(func() { tree.KillAll(time.Minute, func() {}) })
 	for range 4 {
 		tree.Glance()
-		time.Sleep(forkSettles)
+		time.Sleep(pidStaysNew)
 	}
 	return tree, func() { _, _ = sink.WriteString("\n") }
 }
@@ -49,7 +49,7 @@ func glanceUntil(t *testing.T, tree *Tree, what string, condition func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatal("no glance found " + what)
 		}
-		tree.walkedAt = time.Now()
+		tree.fullWalkAt = time.Now()
 		tree.Glance()
 	}
 }
@@ -78,7 +78,7 @@ func TestWalkCountsAChildThatItNeverSaw(t *testing.T) {
 func asleep(t *testing.T, pid int, children int) {
 	t.Helper()
 	// In this order, or the sleep could be the one before it forks or reaps.
-	testkit.WaitFor(t, "the shell to fork or reap", func() bool { return len(childLister()(pid, 0)) == children })
+	testkit.WaitFor(t, "the shell to fork or reap", func() bool { return len(childLister()(pid, unknownThreads)) == children })
 	testkit.WaitFor(t, "the shell to sleep", func() bool { s, _ := readStat(pid); return s.state == 'S' })
 }
 
@@ -87,7 +87,7 @@ func TestWalkFindsAChildThatWasForkedDuringTheLastOne(t *testing.T) {
 	shell := tree.members[0]
 	goOn()
 	asleep(t, shell.PID, 1)
-	tree.update(shell, time.Now(), false, false) // the rest of a glance that had seen no new pid
+	tree.visit(shell, readStale, time.Now()) // the rest of a glance that had seen no new pid
 	glanceUntil(t, tree, "the child", func() bool { return len(tree.List()) == 2 })
 }
 
@@ -96,7 +96,7 @@ func TestWalkKeepsTheTimeOfAChildThatEnds(t *testing.T) {
 	goOn()
 	glanceUntil(t, tree, "the child at work", func() bool { return tree.CPU() > 200*time.Millisecond })
 	for range 3 { // its pid is no longer new
-		time.Sleep(forkSettles)
+		time.Sleep(pidStaysNew)
 		tree.Glance()
 	}
 	shell, child := tree.members[0], tree.members[1]
@@ -104,7 +104,7 @@ func TestWalkKeepsTheTimeOfAChildThatEnds(t *testing.T) {
 	asleep(t, shell.PID, 0)
 	tree.Glance()
 	if shell.childCPU < 150*time.Millisecond {
-		t.Errorf("the child is gone with %v, and its parent has %v of that", child.clock, shell.childCPU)
+		t.Errorf("the child is gone with %v, and its parent has %v of that", child.cpu, shell.childCPU)
 	}
 }
 
@@ -119,7 +119,7 @@ func TestWalkReleasesAProcessThatLeftItsGroupAsItWasStopped(t *testing.T) {
 	goOn()
 	glanceUntil(t, tree, "the child", func() bool { return len(tree.members) == 2 })
 	for range 3 { // its pid is no longer new
-		time.Sleep(forkSettles)
+		time.Sleep(pidStaysNew)
 		tree.Glance()
 	}
 	child := tree.members[1]
@@ -128,8 +128,10 @@ func TestWalkReleasesAProcessThatLeftItsGroupAsItWasStopped(t *testing.T) {
 	tree.Hold(syscall.SIGSTOP)
 	child.signal(syscall.SIGSTOP) // as if the group's had come during setsid
 	testkit.WaitFor(t, "the child to stop", func() bool { return Stopped(child.PID) })
-	child.clock, _ = cpuClock(child.PID)
-	child.clock -= time.Microsecond // all that setsid takes
+	child.cpu, _ = cpuClock(child.PID)
+	child.cpu -= time.Microsecond // all that setsid takes
+	// Its status is as fresh as can be, so that only the check of its group can cause another reading.
+	child.cpuAtStatus, child.statusAt = child.cpu, time.Now().Add(time.Hour)
 	tree.Glance()
 	tree.Release()
 	if Stopped(child.PID) {

@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An ordinary system call wakes Go's monitor thread, which costs more than the call. These, which the
-// loop makes many times a second, do not tell the runtime.
+// An ordinary system call wakes Go's monitor thread, which costs more than the call itself. The loop
+// makes the calls in this file many times a second, so they are raw: Go's runtime is not told of them.
 
-// rereadQuietly returns the start of an open /proc file as it is now, or nothing.
-func rereadQuietly(fd int, buffer []byte) []byte {
+// rawReread returns the start of an open /proc file as it is now, or nothing.
+func rawReread(fd int, buffer []byte) []byte {
 	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0, 0)
 	if errno != 0 {
 		return nil
@@ -20,14 +20,14 @@ func rereadQuietly(fd int, buffer []byte) []byte {
 	return buffer[:n]
 }
 
-// readQuietly is for a /proc file that one read gives whole.
-func readQuietly(path string, buffer []byte) ([]byte, error) {
+// rawReadFile reads a /proc file that fits the buffer and that the kernel gives in one read.
+func rawReadFile(path string, buffer []byte) ([]byte, error) {
 	name, here := append([]byte(path), 0), unix.AT_FDCWD
 	fd, _, errno := unix.RawSyscall(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&name[0])), unix.O_RDONLY|unix.O_CLOEXEC)
 	if errno != 0 {
 		return nil, errno
 	}
-	data := rereadQuietly(int(fd), buffer)
+	data := rawReread(int(fd), buffer)
 	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, fd, 0, 0)
 	return data, nil
 }
@@ -42,12 +42,13 @@ func cpuClock(pid int) (time.Duration, error) {
 	return time.Duration(now.Nano()), nil
 }
 
-func signalGroupQuietly(group int, sig syscall.Signal) {
+func rawSignalGroup(group int, sig syscall.Signal) {
 	_, _, _ = unix.RawSyscall(unix.SYS_KILL, uintptr(-group), uintptr(sig), 0)
 }
 
-// overlookStops keeps SIGCHLD for exits. A throttled child would send one at every stop and continuation.
-func overlookStops() {
+// noSIGCHLDForStops asks for SIGCHLD only when a child exits. A throttled child would otherwise
+// cause one each time it is stopped or continued.
+func noSIGCHLDForStops() {
 	const noChildStop, maskBytes = 1, 8 // SA_NOCLDSTOP
 	var action struct {
 		handler, flags uintptr
