@@ -9,8 +9,8 @@ import (
 	"allot/internal/testkit"
 )
 
-// timeSuspend times each message from its sending to the last process that obeys it.
-func timeSuspend(t *trial, who subject) {
+// timeSuspends times each message from its sending to the last process that obeys it.
+func timeSuspends(t *trial, who subject, budget time.Duration) {
 	lateForks, settle := "ignore CHLD repeat inf [ rest 0.2 fork 1 [ setsid beat 5 rest 0.6 ] ]", 300*time.Millisecond
 	if who == stock { // it polls once a second, and a child that ran on to its end would pass for one that obeyed
 		lateForks, settle = "rest inf", 1300*time.Millisecond
@@ -19,7 +19,7 @@ func timeSuspend(t *trial, who subject) {
 	task := s.Start()
 	awaitMembers(t, s, testkit.FamilySize)
 
-	for range rounds(101, 28*time.Second) {
+	for range rounds(101, budget) {
 		t.sleep(rand.N(settle)) // so as not to keep step with a poll
 		sent := time.Now()
 		task.Suspend()
@@ -44,6 +44,37 @@ func timeSuspend(t *trial, who subject) {
 		}
 		t.add("resume ms", milliseconds(time.Since(sent)))
 	}
+}
+
+// timeSuspendOnSlowDisk times a suspend that comes while the wrapper saves its state, and each fsync takes 5 s.
+func timeSuspendOnSlowDisk(t *trial, who subject) {
+	if who == stock { // it never calls fsync
+		return
+	}
+	s := who.slot(t, 1.5)
+	useTOML(t, s, "[[step]]\ncheckpoint_file = 'saved'\ncommand = "+testkit.Command(t, "beat 2"+testkit.Family+"rest inf"))
+	task, disk := startOnSlowDisk(t, s)
+	awaitMembers(t, s, testkit.FamilySize)
+	disk.slowTo(5 * time.Second)
+	s.Write("saved", "a checkpoint, which makes the wrapper save its own state")
+	testkit.WaitFor(t, "the wrapper to call fsync", disk.busy)
+
+	t.sleep(rand.N(300 * time.Millisecond)) // so as not to keep step with a poll
+	sent := time.Now()
+	task.Suspend()
+	const silence = 500 * time.Millisecond // no process has run for this long, so all have stopped
+	testkit.WaitFor(t, "the app to stop", func() bool {
+		t.sleep(silence / 5)
+		return s.Ledger.RanSince(time.Now().Add(-silence)) == 0
+	})
+	if task.Exited() {
+		t.Fatal("the task has ended")
+	}
+	var latest time.Duration
+	for _, m := range s.Ledger.Members() {
+		latest = max(latest, m.LastBeat.Sub(sent))
+	}
+	t.add("suspend ms", milliseconds(latest))
 }
 
 // countSurvivors counts what is left of a family of five once the wrapper has gone.

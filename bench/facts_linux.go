@@ -34,6 +34,7 @@ func facts() map[string]string {
 		"file system": ask(`.+`, "findmnt", "--noheadings", "--output", "FSTYPE", "--target", os.TempDir()),
 		"controllers": cmp.Or(field(cgroup+"/cgroup.controllers", ""), "none"),
 		"allot":       ask(`allot \S+`, *allotPath, "--version"),
+		"earlier":     ask(`allot \S+`, *earlierPath, "--version"),
 		"go":          runtime.Version(),
 		"stock":       ask(`wrapper \([\d.]+\)`, *stockPath, "--version"),
 		"python":      ask(`^Python .+`, *pythonPath, "-c", pythonVersions),

@@ -24,14 +24,15 @@ import (
 )
 
 var (
-	stockPath  = pflag.String("stock", "", "BOINC's stock wrapper")
-	allotPath  = pflag.String("allot", "", "measure this binary in place of a build of the working tree")
-	pythonPath = pflag.String("python", "python3", "a Python with Gymnasium and Stable-Baselines3")
-	resultsDir = pflag.String("results", "", "the folder that keeps each run's samples")
-	backends   = pflag.StringSlice("backends", []string{"signals", "cgroup1", "cgroup2"}, "the back ends to measure, where the host has them")
-	only       = pflag.String("only", "", "run just this part, or this path in one, such as 'overhead/32 workers/steps'")
-	quick      = pflag.Bool("quick", false, "take one sample of each figure, at small sizes")
-	drawFrom   = pflag.String("draw", "", "measure nothing, and write the page from this results.json")
+	stockPath   = pflag.String("stock", "", "BOINC's stock wrapper")
+	allotPath   = pflag.String("allot", "", "measure this binary in place of a build of the working tree")
+	earlierPath = pflag.String("earlier", "", "an earlier Allot, which the part 'compare' measures beside this one")
+	pythonPath  = pflag.String("python", "python3", "a Python with Gymnasium and Stable-Baselines3")
+	resultsDir  = pflag.String("results", "", "the folder that keeps each run's samples")
+	backends    = pflag.StringSlice("backends", []string{"signals", "cgroup1", "cgroup2"}, "the back ends to measure, where the host has them")
+	only        = pflag.String("only", "", "run just this part, or this path in one, such as 'overhead/32 workers/steps'")
+	quick       = pflag.Bool("quick", false, "take one sample of each figure, at small sizes")
+	drawFrom    = pflag.String("draw", "", "measure nothing, and write the page from this results.json")
 )
 
 // A part's rounds keep it well within its limit, which is there so that a hang leaves time for the others.
@@ -44,13 +45,16 @@ type part struct {
 var parts = []part{
 	{"overhead", overhead, 6 * time.Minute},
 	{"cap", cpuCap, 4 * time.Minute},
-	{"promises", promises, 4 * time.Minute},
+	{"promises", promises, 5 * time.Minute},
 	{"unpack", unpacking, 4 * time.Minute},
 	{"queue", queue, 5 * time.Minute},
 	{"vector", vector, 6 * time.Minute},
 }
 
-const runLimit = 30 * time.Minute
+// comparePart is added to the parts when --earlier is given.
+var comparePart = part{"compare", compare, 7 * time.Minute}
+
+const runLimit = 37 * time.Minute
 
 // sized chooses between the real size of something and that for --quick.
 func sized[T any](full, small T) T {
@@ -69,6 +73,9 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	pflag.Parse()
+	if *earlierPath != "" {
+		parts = append(parts, comparePart)
+	}
 	work := measureAll
 	if *drawFrom != "" {
 		work = redraw
@@ -99,12 +106,14 @@ func checkFlags() error {
 	switch {
 	case pflag.NArg() > 0:
 		return fmt.Errorf("cannot use %q: see --help", pflag.Arg(0))
+	case *earlierPath == "" && strings.HasPrefix(*only, comparePart.name):
+		return errors.New("cannot compare: give --earlier PATH")
 	case !slices.ContainsFunc(parts, func(p part) bool { return selected(p.name) }):
-		return fmt.Errorf("cannot run only %q: the parts are overhead, cap, promises, unpack, queue and vector", *only)
+		return fmt.Errorf("cannot run only %q: the parts are overhead, cap, promises, unpack, queue, vector and compare", *only)
 	case *stockPath == "" && *only == "" && !*quick:
 		return errors.New("cannot write the page without its peer: give --stock PATH, or --only or --quick")
 	}
-	for _, program := range []*string{allotPath, stockPath, pythonPath} {
+	for _, program := range []*string{allotPath, earlierPath, stockPath, pythonPath} {
 		if *program == "" {
 			continue
 		}
@@ -146,6 +155,7 @@ func measureAll() error {
 			}
 		}
 	}
+	fmt.Print(notes.Comparison())
 	err := draw(&notes.Run, folder)
 	if len(failures) > 0 {
 		err = errors.Join(err, fmt.Errorf("these failed: %s", strings.Join(failures, "; ")))
@@ -159,7 +169,7 @@ func (p part) run(ctx context.Context, notes *notebook) (failures []string) {
 	began := time.Now()
 	notes.Parts = append(notes.Parts, results.Part{Name: p.name})
 	(&trial{ctx: ctx, notes: notes}).run(p.name, func(t *trial) {
-		for _, program := range []*string{allotPath, stockPath} {
+		for _, program := range []*string{allotPath, earlierPath, stockPath} {
 			if original := *program; original != "" {
 				*program = privateCopy(t, original)
 				t.Cleanup(func() { *program = original })
@@ -170,7 +180,7 @@ func (p part) run(ctx context.Context, notes *notebook) (failures []string) {
 	outcome := &notes.Parts[len(notes.Parts)-1]
 	outcome.Seconds = time.Since(began).Seconds()
 	for _, name := range slices.Sorted(maps.Keys(notes.Samples)) {
-		if strings.HasPrefix(name, p.name+"/") {
+		if strings.HasPrefix(name, p.name+"/") && p.name != comparePart.name { // that part ends with its own table
 			fmt.Printf("%-66s %s\n", name, notes.Samples[name].Median())
 		}
 	}

@@ -45,16 +45,20 @@ func stockApart(t *trial, all []subject, measure func(*trial, subject)) {
 
 func ownCosts(t *trial, workers int, arrange func(*trial, []subject, func(*trial, subject))) {
 	t.run("under budget", func(t *trial) {
-		// Every worker runs five times a second, and together they use a fifth of their one CPU.
-		script := fmt.Sprintf("beat 200 fork %d [ repeat inf [ spin %f rest 0.2 ] ] wait", workers, 0.04/float64(workers))
-		arrange(t, subjects(), func(t *trial, who subject) {
-			// The stock wrapper's dearest work comes every 10 s.
-			watchWrapper(t, who.slot(t, 1, script), workers, 10*time.Second)
-		})
+		arrange(t, subjects(), func(t *trial, who subject) { costUnderBudget(t, who, workers) })
 	})
-	t.run("throttled/signals", func(t *trial) {
-		watchWrapper(t, signals.slot(t, 0.5, fmt.Sprintf("fork %d [ spin inf ] wait", workers)), workers, 3*time.Second)
-	})
+	t.run("throttled/signals", func(t *trial) { costWhileThrottling(t, signals, workers) })
+}
+
+func costUnderBudget(t *trial, who subject, workers int) {
+	// Every worker runs five times a second, and together they use a fifth of their one CPU.
+	script := fmt.Sprintf("beat 200 fork %d [ repeat inf [ spin %f rest 0.2 ] ] wait", workers, 0.04/float64(workers))
+	// Each wrapper does its most costly work every 10 s, so a window of that length holds it once.
+	watchWrapper(t, who.slot(t, 1, script), workers, 10*time.Second)
+}
+
+func costWhileThrottling(t *trial, who subject, workers int) {
+	watchWrapper(t, who.slot(t, 0.5, fmt.Sprintf("fork %d [ spin inf ] wait", workers)), workers, 3*time.Second)
 }
 
 // watchWrapper asks the kernel, over several windows, what the wrapper's own processes use.
@@ -73,6 +77,7 @@ func watchWrapper(t *trial, s *testkit.Slot, workers int, window time.Duration) 
 		wall := time.Since(began).Seconds()
 		t.add("CPU %", 100*(cpuSeconds(t, pids)-own)/wall)
 		t.add("app CPUs", (s.Ledger.CPU()-app)/wall)
+		t.add("anonymous MB", megabytes(pids, "smaps_rollup", "Anonymous:"))
 		t.add("PSS MB", megabytes(pids, "smaps_rollup", "Pss:"))
 	}
 	if now := runningAs(s.Program, s.Processes()); !slices.Equal(now, pids) {

@@ -38,7 +38,8 @@ func promises(t *trial) {
 		{"wss", reportSharedMemory, atOnce, 3, 25 * time.Second},
 	}
 	easilyDisturbed := []promise{
-		{"suspend", timeSuspend, atOnce, 1, 0},
+		{"suspend", func(t *trial, who subject) { timeSuspends(t, who, 28*time.Second) }, atOnce, 1, 0},
+		{"slow disk", timeSuspendOnSlowDisk, atOnce, 9, 20 * time.Second},
 		{"stops", countStops, atOnce, 3, 15 * time.Second},
 		{"reported", compareReportedCPU, atOnce, 3, 50 * time.Second},
 		{"age", ageOfReportedCPU, atOnce, 1, 0},

@@ -26,14 +26,14 @@ func queue(t *trial) {
 				s.Program, s.Args = "xargs", strings.Fields("-a units -n 1 -P 2 /bin/true")
 				timeUnits(t, s, units)
 			})
-			t.run("allot", func(t *trial) { timeQueue(t, units) })
+			t.run("allot", func(t *trial) { timeQueue(t, signals, units) })
 		}
 	})
-	t.run("long/allot", func(t *trial) { timeQueue(t, 10*units) })
+	t.run("long/allot", func(t *trial) { timeQueue(t, signals, 10*units) })
 }
 
-func timeQueue(t *trial, units int) {
-	s := signals.slot(t, 2)
+func timeQueue(t *trial, who subject, units int) {
+	s := who.slot(t, 2)
 	useTOML(t, s, fmt.Sprintf(queueJob, units))
 	timeUnits(t, s, units)
 	t.add("state bytes a unit", float64(len(s.Read("state")))/float64(units))

@@ -22,6 +22,21 @@ type timedTask struct {
 	exited time.Time
 }
 
+// beforeFirstStep returns the milliseconds from the wrapper's start to its first step.
+func (task *timedTask) beforeFirstStep() float64 {
+	stamps := task.slot.Ledger.Members()
+	return milliseconds(stamps[1].LastBeat.Sub(stamps[0].LastBeat))
+}
+
+// betweenSteps returns the milliseconds from the end of each step to the start of the next.
+func (task *timedTask) betweenSteps() (gaps []float64) {
+	stamps := task.slot.Ledger.Members()
+	for i := 3; i < len(stamps); i += 2 {
+		gaps = append(gaps, milliseconds(stamps[i].LastBeat.Sub(stamps[i-1].LastBeat)))
+	}
+	return gaps
+}
+
 // timeSteps measures what a wrapper adds around steps. Tasks start in turn, and overlap only to sleep.
 func timeSteps(t *trial) {
 	var running sync.WaitGroup
@@ -53,15 +68,11 @@ func timeSteps(t *trial) {
 
 	first, between := map[subject]results.Samples{}, map[subject]results.Samples{}
 	for _, task := range empty {
-		stamps := task.slot.Ledger.Members()
-		first[task.who] = append(first[task.who], milliseconds(stamps[1].LastBeat.Sub(stamps[0].LastBeat)))
-		t.add(string(task.who)+"/ten steps s", task.exited.Sub(stamps[0].LastBeat).Seconds())
+		first[task.who] = append(first[task.who], task.beforeFirstStep())
+		t.add(string(task.who)+"/ten steps s", task.exited.Sub(task.slot.Ledger.Members()[0].LastBeat).Seconds())
 	}
 	for _, task := range paced {
-		stamps := task.slot.Ledger.Members()
-		for i := 3; i < len(stamps); i += 2 {
-			between[task.who] = append(between[task.who], milliseconds(stamps[i].LastBeat.Sub(stamps[i-1].LastBeat)))
-		}
+		between[task.who] = append(between[task.who], task.betweenSteps()...)
 	}
 	addBeyondBare(t, "first step ms", first)
 	addBeyondBare(t, "between steps ms", between)

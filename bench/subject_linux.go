@@ -11,12 +11,13 @@ import (
 	"allot/internal/testkit"
 )
 
-// A subject is one of Allot's back ends, or the stock wrapper.
+// A subject is one of Allot's back ends, the stock wrapper, or an earlier Allot under the signals back end.
 type subject string
 
 const (
 	signals = subject(testkit.Signals)
 	stock   = subject("stock")
+	earlier = subject("earlier")
 )
 
 // subjects lists those that this host and the flags allow.
@@ -35,10 +36,14 @@ func subjects() (all []subject) {
 // slot prepares a job.xml with a step for each fakeapp script. Like the real client, the stand-in
 // starts the wrapper at nice 10 and reads its messages once a second.
 func (who subject) slot(t *trial, grant float64, scripts ...string) (s *testkit.Slot) {
-	if who == stock {
+	switch who {
+	case stock:
 		s = testkit.NewSlot(t, testkit.Signals)
 		s.Program, s.Args = *stockPath, nil
-	} else {
+	case earlier:
+		s = testkit.NewSlot(t, testkit.Signals)
+		s.Program = *earlierPath
+	default:
 		s = testkit.NewSlot(t, testkit.Backend(who))
 		s.Program = *allotPath
 	}

@@ -64,10 +64,10 @@ func unzipSlot(t *trial, who subject, grant float64, archive string) *testkit.Sl
 
 func timeUnpack(t *trial, s *testkit.Slot, folder string, files int) (seconds float64) {
 	syscall.Sync() // so that no task pays for the writes of the one before
-	earlier := len(s.Ledger.Members())
+	known := len(s.Ledger.Members())
 	awaitSuccess(t, s.Start())
 	checkFiles(t, s.Path(folder), files)
-	stamps := s.Ledger.Members()[earlier:]
+	stamps := s.Ledger.Members()[known:]
 	return stamps[1].LastBeat.Sub(stamps[0].LastBeat).Seconds()
 }
 
