@@ -3,6 +3,7 @@ package released
 import (
 	"encoding/xml"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -50,9 +51,9 @@ func xmlTags(text string, warnings []string) (names []string) {
 	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
 		switch token := token.(type) {
 		case xml.StartElement:
-			tag := "<" + token.Name.Local + ">"
-			open = append(open, tag)
-			if !slices.ContainsFunc(warnings, func(w string) bool { return strings.Contains(w, tag+" is ignored in") }) {
+			open = append(open, "<"+token.Name.Local+">")
+			unknown := regexp.MustCompile("<" + token.Name.Local + "/?> is ignored in")
+			if !slices.ContainsFunc(warnings, unknown.MatchString) {
 				names = append(names, "job.xml "+strings.Join(open, ""))
 			}
 		case xml.EndElement:
