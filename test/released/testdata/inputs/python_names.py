@@ -1,4 +1,4 @@
-"""Lists the exported names of the package in the given folder. It reads source, so it needs no NumPy."""
+"""Lists the exported names of the package in a folder. It reads source, so it needs no NumPy."""
 
 import ast
 import sys
@@ -21,14 +21,19 @@ def definition(module, name):
 
 
 def describe_function(name, node):
-    """Each parameter has a line, so that an optional one may be added and a required one may not."""
+    """Gives each parameter a line, so that only an optional one may be added."""
     args = node.args
     positional = args.posonlyargs + args.args
     defaults = [None] * (len(positional) - len(args.defaults)) + args.defaults
-    places = [f"position {i}" + (" only" if a in args.posonlyargs else "") for i, a in enumerate(positional)]
+    places = [
+        f"position {i}" + (" only" if a in args.posonlyargs else "")
+        for i, a in enumerate(positional)
+    ]
     places += ["keyword"] * len(args.kwonlyargs)
     required = []
-    for arg, default, place in zip(positional + args.kwonlyargs, defaults + args.kw_defaults, places, strict=True):
+    for arg, default, place in zip(
+        positional + args.kwonlyargs, defaults + args.kw_defaults, places, strict=True
+    ):
         print(f"{name}({arg.arg}) {place}" + (f" = {ast.unparse(default)}" if default else ""))
         if not default:
             required.append(arg.arg)
@@ -44,7 +49,9 @@ def describe_class(name, node):
     for base in node.bases:
         print(name, "extends", ast.unparse(base).partition("[")[0])
     for member in node.body:
-        if isinstance(member, ast.FunctionDef) and (member.name[0] != "_" or member.name.endswith("__")):
+        if isinstance(member, ast.FunctionDef) and (
+            member.name[0] != "_" or member.name.endswith("__")
+        ):
             describe_function(f"{name}.{member.name}", member)
     for part in ast.walk(node):
         is_assigned = isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)
