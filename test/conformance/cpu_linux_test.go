@@ -22,9 +22,10 @@ func needCounter(t *testing.T, s slot, script string) {
 }
 
 // expectCap allows for what a throttled task may save up, and for the lag of CPU clocks.
+// Eight seconds are enough for a cap that is a quarter too loose to show.
 func (s slot) expectCap(task *testkit.Task, grant float64) {
 	s.t.Helper()
-	task.ExpectCap(grant, 4**slowdown, 0.5**slowdown)
+	task.ExpectCap(grant, max(8, 4**slowdown), 0.5**slowdown)
 }
 
 // stolen returns the CPU seconds that a hypervisor has taken from this machine.

@@ -2,6 +2,6 @@
 // the same promises. Its limits are ones that a busy machine cannot break; scripts/bench measures
 // how closely the targets are met.
 //
-//	go test ./test/conformance -backends signals,cgroup1
-//	go test ./test/conformance -run Chaos -runs 67 -seed 1
+//	scripts/test ./test/conformance -backends signals,cgroup1
+//	scripts/test ./test/conformance -run Chaos -runs 67 -seed 1
 package conformance
