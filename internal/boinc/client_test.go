@@ -2,12 +2,17 @@ package boinc
 
 import (
 	"os"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"allot/internal/testkit"
 )
+
+// isFull is the client's look at a channel. The flag shares its word with the text, and the race detector
+// orders a look before the next message only if it is also a write. The real client is another process.
+func isFull(c channel) bool { return atomic.OrUint32(c.word(), 0)&flagMask != 0 }
 
 func TestTheLastTricklesAreWaitedForWhileTheClientTakesThem(t *testing.T) {
 	const queued = 6
@@ -24,8 +29,9 @@ func TestTheLastTricklesAreWaitedForWhileTheClientTakesThem(t *testing.T) {
 			taken := 0
 			for last := false; !last; { // the client also reads once after the exit
 				time.Sleep(time.Second)
+				synctest.Wait()
 				last = len(ended) > 0
-				if taken < willTake && c.channel(trickleChannel).full() {
+				if taken < willTake && isFull(c.channel(trickleChannel)) {
 					testkit.Check(t, os.Remove(trickleFile))
 					c.channel(trickleChannel).receive()
 					taken++
