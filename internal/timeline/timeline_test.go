@@ -34,6 +34,7 @@ func reload(t testing.TB, task *timelinetest.Task) (size int) {
 }
 
 func TestAMonthStaysSmallAndKeepsItsPhases(t *testing.T) {
+	testkit.Heavy(t, "a month of points is slow with -race")
 	task := timelinetest.New()
 	for day := range 30 {
 		task.Run(10 * time.Hour)

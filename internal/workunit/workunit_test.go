@@ -88,14 +88,14 @@ func TestTheExampleClassesAreWhatWePrint(t *testing.T) {
 
 func TestASettingReachesTheTaskOrIsRefused(t *testing.T) {
 	pieces := []string{"a", "1", " ", "'", `"`, `\`, "&", "amp;", "<", ">", "=", "é", "\n", "$x"}
-	carried := 0
+	tried, carried := 0, 0
 	seeded.Check(t, func(t *rapid.T) {
 		value := func() string {
 			return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 4).Draw(t, "value"), "")
 		}
 		set := map[string]string{"p": value(), "q": value()}
 		line, err := commandLine(set)
-		if err != nil {
+		if tried++; err != nil {
 			return
 		}
 		got, words := map[string]string{}, appconfig.SplitCmdline(html.UnescapeString(line))
@@ -107,7 +107,7 @@ func TestASettingReachesTheTaskOrIsRefused(t *testing.T) {
 			t.Fatalf("%q arrives as %q", set, got)
 		}
 	})
-	if _, err := commandLine(map[string]string{"p": strings.Repeat("x", maxLineBytes)}); err == nil || carried < 20 {
+	if _, err := commandLine(map[string]string{"p": strings.Repeat("x", maxLineBytes)}); err == nil || carried == 0 || carried < tried/5 {
 		t.Errorf("a line too long for create_work gave %v; %d lines were carried", err, carried)
 	}
 }

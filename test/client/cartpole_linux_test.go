@@ -33,6 +33,7 @@ type training struct {
 }
 
 func TestCartPole(t *testing.T) {
+	testkit.Heavy(t, "it trains an agent three times")
 	t.Parallel()
 	const (
 		cpuUsage = "<app><name>%s</name><gpu_versions><gpu_usage>1</gpu_usage><cpu_usage>%g</cpu_usage></gpu_versions></app>"

@@ -94,6 +94,7 @@ func TestRunawayForkingIsStopped(t *testing.T) {
 // One at a time, as a host may not have the pids for more.
 func TestTheDefaultLimitIs4096Processes(t *testing.T) {
 	notInGuest(t)
+	testkit.Heavy(t, "it starts thousands of processes, one back end at a time")
 	for _, backend := range backends() {
 		t.Run(string(backend), func(t *testing.T) {
 			s := newSlot(t, backend)

@@ -19,7 +19,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// Most tests wait on a resting task, so more can run at once than there are CPUs.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", "12")
 	flag.Parse()
 	testkit.Patience = min(slow(testkit.Patience), 5*time.Minute) // or a guest's time would run out before it says what hung
 	os.Exit(m.Run())

@@ -65,7 +65,11 @@ func logOnFailure(t *testing.T, c *testCase) {
 }
 
 func seeds() (names []string) {
-	for seed := range *caseCount {
+	count := *caseCount
+	if testing.Short() {
+		count /= 4
+	}
+	for seed := range count {
 		names = append(names, fmt.Sprintf("seed=%d", seed))
 	}
 	return names
