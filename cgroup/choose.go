@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -30,8 +31,13 @@ func Backends() (names []string) {
 	return names
 }
 
-// Name returns the cgroup name for one run in a slot. The guard's pid tells it from other runs.
-func Name(mark string, guard int) string { return fmt.Sprintf("allot-%s-%d", mark, guard) }
+// Name returns the cgroup name for one run in a slot, given the pid of the run's outer process. The
+// pid alone would not do: containers that share a parent cgroup have the same pids.
+func Name(mark string, guard int) string {
+	namespace, _ := os.Readlink("/proc/self/ns/pid") // "pid:[4026531836]"; empty on other systems
+	id, _ := proc.Identify(guard)
+	return fmt.Sprintf("allot-%s-%d-%d-%s", mark, guard, id.Start, strings.Trim(namespace, "pid:[]"))
+}
 
 func choose(tree *proc.Tree, options Options) (backend, []Unusable, error) {
 	var skipped []Unusable

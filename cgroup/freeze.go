@@ -17,6 +17,9 @@ func (g *Group) setSuspended(suspended bool) {
 	}
 	g.advanceClock()
 	g.suspended, g.suspendedAt = suspended, time.Now()
+	if !g.active {
+		return
+	}
 	g.tree.Refresh()
 	g.applyFreeze(false)
 	if g.options.PolitePause {
@@ -28,6 +31,9 @@ func (g *Group) setSuspended(suspended bool) {
 // applyFreeze brings the back end to the wanted state. With again it repeats a freeze, for
 // processes that slipped through.
 func (g *Group) applyFreeze(again bool) {
+	if !g.active {
+		return
+	}
 	wanted := g.throttled || (g.suspended && (!g.options.PolitePause || time.Since(g.suspendedAt) > politeFor))
 	switch {
 	case wanted && (again || !g.frozen):

@@ -48,10 +48,11 @@ const (
 	TooManyProcesses
 )
 
-// Group is one task's confinement. One goroutine must make all calls.
+// Group is one task's confinement, and the only handle on its processes. One goroutine must make all calls.
 type Group struct {
 	tree    *proc.Tree
-	backend backend
+	backend backend // nil until Confine
+	active  bool    // between Confine and Close; only then are limits held and time counted
 	can     abilities
 	options Options
 	skipped []Unusable
@@ -64,25 +65,52 @@ type Group struct {
 	breach   Breach
 
 	suspended, throttled, frozen bool
-	absent                       bool // there was a gap since the last sample
+	absent                       bool // Allot itself was stopped, or the host slept, since the last sample
 	suspendedAt, clockAt, due    time.Time
 	sampledAt                    time.Duration // on the Running clock
-	lookedAt                     time.Duration // on the CPU clock, closely
+	lookedAt                     time.Duration // the CPU time at the last sample that read all memory
 	slack                        time.Duration // how early the next sample may come, to save a wake-up of its own
 	freezeErr                    error
 }
 
 // New confines the tree with the back end that options ask for.
 func New(tree *proc.Tree, options Options) (*Group, error) {
-	b, skipped, err := choose(tree, options)
+	g := &Group{tree: tree, options: options}
+	if err := g.Confine(); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// Open returns a group for processes that carry this mark. Until Confine it makes no cgroup and can
+// start nothing, but it reaps children and remembers a Suspend.
+func Open(mark string, options Options) (*Group, error) {
+	tree, err := proc.NewTree(mark)
 	if err != nil {
 		return nil, err
 	}
-	return &Group{tree: tree, backend: b, can: b.abilities(), options: options, skipped: skipped, clockAt: time.Now()}, nil
+	return &Group{tree: tree, options: options}, nil
 }
 
-// Backend names the back end in use.
-func (g *Group) Backend() string { return g.backend.name() }
+// Confine sets up the back end and starts the group's clocks.
+func (g *Group) Confine() error {
+	b, skipped, err := choose(g.tree, g.options)
+	if err != nil {
+		return err
+	}
+	g.backend, g.can, g.skipped = b, b.abilities(), skipped
+	g.active, g.clockAt = true, time.Now()
+	g.applyFreeze(false)
+	return nil
+}
+
+// Backend names the back end in use. It is empty until Confine.
+func (g *Group) Backend() string {
+	if g.backend == nil {
+		return ""
+	}
+	return g.backend.name()
+}
 
 // SetLimits applies new limits at once.
 func (g *Group) SetLimits(limits Limits) error {
@@ -100,17 +128,6 @@ func (g *Group) SetLimits(limits Limits) error {
 // child that is born frozen would block its parent.
 func (g *Group) Paused() bool { return g.suspended || g.throttled }
 
-// Start starts a process inside the group.
-func (g *Group) Start(spec proc.Spec) (proc.Family, error) {
-	if soon := time.Now().Add(fastestSample / 2); soon.Before(g.due) {
-		g.due, g.slack = soon, 0
-	}
-	if b, ok := g.backend.(yielder); ok && spec.Nice != nil {
-		b.yield(*spec.Nice, g.limits.CPUs)
-	}
-	return g.tree.Start(spec, g.backend.birthplace())
-}
-
 // Breach returns the first limit that the task broke.
 func (g *Group) Breach() Breach { return g.breach }
 
@@ -123,16 +140,12 @@ func (g *Group) noteBreach(breach Breach) {
 	}
 }
 
-// Kill ends every process, and returns how many would not die.
-func (g *Group) Kill() (survivors int) {
-	// A process frozen by cgroup v1 dies only once it is thawed.
-	survivors = g.tree.KillAll(5*time.Second, func() {
-		g.suspended, g.throttled = false, false
-		g.applyFreeze(false)
-	})
-	g.Sample()
-	return survivors
+// Close removes the group and stops its clocks. Call Kill first.
+func (g *Group) Close() error {
+	if !g.active {
+		return nil
+	}
+	g.advanceClock()
+	g.active = false
+	return g.backend.remove()
 }
-
-// Close removes the group. Call Kill first.
-func (g *Group) Close() error { return g.backend.remove() }

@@ -18,6 +18,9 @@ const (
 // Tick does what is due, and returns Wait. Call it at least ten times a second: it
 // watches for runaway forking in between samples.
 func (g *Group) Tick() time.Duration {
+	if !g.active {
+		return slowestSample
+	}
 	if g.Wait() <= g.slack || (g.limits.Processes > 0 && g.tree.Forks() > (g.limits.Processes-g.usage.Processes)/4) {
 		g.glance()
 	}
@@ -25,12 +28,21 @@ func (g *Group) Tick() time.Duration {
 }
 
 // Wait returns how long the next Tick can wait.
-func (g *Group) Wait() time.Duration { return time.Until(g.due) }
+func (g *Group) Wait() time.Duration {
+	if !g.active {
+		return slowestSample
+	}
+	return time.Until(g.due)
+}
 
 func (g *Group) advanceClock() {
+	if !g.active {
+		return
+	}
 	now := time.Now()
 	elapsed := now.Sub(g.clockAt)
-	// A gap is no run time, or it would pass for a stall. A little counts, so that deadlines still come on a starved host.
+	// A long gap is not counted as run time, or it would look like a stall. A little of it is counted,
+	// so that deadlines still arrive on a starved host.
 	if elapsed > cmp.Or(g.options.LongestGap, defaultLongestGap) {
 		elapsed, g.absent = fastestSample, true
 	}
@@ -52,7 +64,7 @@ func (g *Group) Usage() Usage {
 // Sample measures the task now, and enforces the limits.
 func (g *Group) Sample() { g.sample(true) }
 
-// Freshen glances, unless the last sample is younger than this.
+// Freshen takes a cheap sample, unless the last one is younger than age.
 func (g *Group) Freshen(age time.Duration) {
 	if g.suspended || g.Usage().Running-g.sampledAt >= age {
 		g.glance()
@@ -68,6 +80,9 @@ func (g *Group) glance() {
 }
 
 func (g *Group) sample(closely bool) {
+	if !g.active {
+		return
+	}
 	began := g.Usage().Running
 	var active bool
 	if closely {

@@ -1,4 +1,5 @@
-// Package gpu finds the host's NVIDIA cards through NVML, which it loads at run time.
+// Package gpu finds the host's cards, assigns one to a task and watches its use. It loads a
+// maker's library at run time.
 package gpu
 
 // Card is one GPU. A figure that the driver does not give is left empty or 0.

@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"allot/internal/frontend"
+	"allot/internal/proc"
 	"allot/internal/testkit"
 )
 
@@ -31,7 +33,7 @@ const (
 type world struct {
 	slot   *testkit.Slot
 	client *testkit.Task
-	task   *task
+	task   *Task
 
 	began     time.Time
 	ended     int // steps
@@ -45,12 +47,14 @@ type world struct {
 }
 
 func (w *world) Sleep(wait time.Duration) []os.Signal {
-	working := w.task.current != nil && w.task.current.step == w.ended && w.task.current.main != nil
+	activity := w.task.runner.Activity()
+	_, main := w.task.runner.Families()
+	working := activity.Step != nil && activity.Index == w.ended && main != proc.Unclaimed
 	if working {
 		wait = max(wait, *grain)
 	}
 	time.Sleep(wait)
-	if w.turns++; !w.suspended && w.task.group != nil {
+	if w.turns++; !w.suspended && w.task.group.Backend() != "" && w.task.phase <= stopping {
 		w.ran += max(0, wait)
 	}
 	if w.read(); working {
@@ -58,6 +62,9 @@ func (w *world) Sleep(wait time.Duration) []os.Signal {
 	}
 	return []os.Signal{syscall.SIGCHLD}
 }
+
+// Wake has nothing to do: simulated time stands still until all work in the background has ended.
+func (*world) Wake() {}
 
 func (w *world) read() {
 	w.client.Poll()
@@ -153,9 +160,10 @@ func (w *world) run(t *testing.T) (status int) {
 		}
 	}()
 	status = -1
-	synctest.Test(t, func(*testing.T) {
-		w.began, w.task = time.Now(), newTask(Options{AsWrapper: true, Confine: "signals"}, w)
-		w.task.longestGap = 2 * *grain
+	synctest.Test(t, func(t *testing.T) {
+		w.began = time.Now()
+		w.task, err = newTask(frontend.Options{AsWrapper: true, Confine: "signals"}, w, 2**grain)
+		testkit.Check(t, err)
 		status = w.task.run()
 	})
 	return status

@@ -1,115 +1,149 @@
 package wrapper
 
 import (
+	"cmp"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"allot/cgroup"
-	"allot/internal/boinc"
+	"allot/gpu"
+	"allot/internal/admit"
+	"allot/internal/archives"
 	"allot/internal/console"
-	"allot/internal/output"
-	"allot/internal/proc"
-	"allot/internal/profile"
+	"allot/internal/ending"
+	"allot/internal/events"
+	"allot/internal/frontend"
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/outbox"
+	"allot/internal/page"
+	"allot/internal/progress"
+	"allot/internal/slot"
 	"allot/internal/state"
+	"allot/internal/status"
+	"allot/internal/steps"
+	"allot/internal/usage"
 )
 
-// task is one run of a task. The goroutine that calls Run owns all of it.
-type task struct {
-	*Setup
-	log    zerolog.Logger
-	screen *console.Screen
-	client *boinc.Client // nil standalone
-	alarm  alarm
-	guard  int // the outer process
-	mark   string
+// Task is one run of a task. It owns the phase and the ending. Every other piece of state belongs to
+// one of its collaborators, and one goroutine calls them all.
+type Task struct {
+	job   *job.Job
+	log   zerolog.Logger
+	phase phase
+	fate  fate
+	due   cadence
 
-	longestGap time.Duration // between two turns; only a simulated clock needs more than the default
-	stderr     *output.Log   // nil unless a client keeps it
-	diskFull   bool          // a write was refused for want of room
-
-	tree      *proc.Tree
-	group     *cgroup.Group
-	leftovers leftovers
-	relays    output.Relays
-	scratch   string // the folder for our own progress file
-	pythonDir string // holds our sitecustomize.py, once that is written
-	cleanups  []func()
-
-	state, earlier state.State // now, and as this run found it
-	admission      admission
-	gpu            gpuWatch
-	pace           pace
-	page           pageKeeper
-	measured       map[int]profile.Sample // of the steps that this run finished
-	lessons        []lesson
-	daemons        map[proc.Family]*program
-	current        *activity
-
-	locked, restored, afresh bool
-	suspended                bool
-	pausedBy                 pauses
-	staleInit                bool // init_data.xml must be read again
-	capLifted                bool
-	ending                   *ending // once set, nothing new starts
-	interruptAt              time.Time
-	due                      struct{ progress, status, save time.Time }
-	warned                   map[string]int
-	reportedCheckpoint       float64
+	front    frontend.Frontend  // who asked for the task, and on which terms
+	inbox    *events.Inbox      // signals and requests
+	slot     *slot.Slot         // the folder, and the state on disk
+	gate     *admit.Gate        // the grant, the plan and the claim
+	gpus     *gpu.Monitor       // the cards
+	group    *cgroup.Group      // the processes
+	runner   *steps.Runner      // what runs now
+	archives *archives.Archives // inputs and outputs
+	progress *progress.Tracker  // how far the job has come
+	meter    *usage.Meter       // what it has used
+	history  *usage.History     // what earlier tasks used
+	outbox   *outbox.Outbox     // what has gone to the project
+	page     *page.Keeper       // the timeline and the page
 }
 
-// alarm is where the loop sleeps.
-type alarm interface {
-	Sleep(wait time.Duration) []os.Signal
+// fate is how the run ends.
+type fate struct {
+	// ending is the first reason to end. It is set in every phase from stopping on.
+	ending *ending.Ending
+	// ofInput is the ending for a job that cannot be read. It must wait for the lock, like any ending.
+	ofInput *ending.Ending
+	// request is the first request to stop. A run that cannot write its ending gives way to it.
+	request *ending.Ending
+	// skipPage says that the last page would use up the room that the run's last files need.
+	skipPage bool
 }
 
-// pauses is who wants the task suspended.
-type pauses struct {
-	client, signal bool
-	signalAt       time.Time
-}
-
-// Run runs a task in the current folder, in the process that Guard started, and returns its exit status.
-func Run(options Options) int {
-	runtime.GOMAXPROCS(1) // or each wake-up would wake a second thread to look for work
-	alarm, err := proc.NewAlarm(proc.Listen())
-	t := newTask(options, alarm)
+// newTask touches neither the folder nor a cgroup. longestGap is as in cgroup.Options.
+func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Duration) (*Task, error) {
+	guard, mark, wake := os.Getppid(), slot.Mark(options.KeepsState()), alarm.Wake
+	runName := cgroup.Name(mark, guard)
+	group, err := cgroup.Open(mark, cgroup.Options{
+		Backend: cmp.Or(options.Confine, "auto"), Name: runName, PolitePause: options.UseTSTP,
+		Breakdown: options.KeepsState() || options.Measure, LongestGap: longestGap,
+	})
 	if err != nil {
-		t.end(cannotStart(err))
-		return t.finish()
+		return nil, err
 	}
-	// By default a heap may reach 4 MB, and ours holds about one. Collecting it must not delay the start.
-	time.AfterFunc(firstPageAfter, func() { debug.SetGCPercent(40) })
-	return t.run()
+	screen := console.NewScreen(os.Stderr, !options.JSON, guard)
+	log, order := console.NewLog(screen, options.JSON), frontend.Read(options)
+	j, front := order.Job, order.Open(screen, log, wake)
+	terms := front.Terms()
+	folder := slot.New(j, terms, mark, log, wake)
+
+	// A task that owns its folder keeps one name in the ledger, so that it finds its place in the queue again.
+	ledgerName := runName
+	if options.KeepsState() {
+		ledgerName = mark
+	}
+	t := &Task{
+		job: j, log: log, fate: fate{ofInput: order.Problem},
+		front: front, inbox: events.NewInbox(alarm, front, guard), slot: folder, group: group,
+		gate:     admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
+		gpus:     gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
+		runner:   steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log),
+		archives: archives.New(j, log),
+		progress: progress.NewTracker(j),
+		meter:    usage.NewMeter(group, log),
+		history:  usage.NewHistory(j, log, wake),
+		outbox:   outbox.New(front.Project(), log, wake),
+		page:     page.NewKeeper(log, front.OfferPage, wake),
+	}
+	t.meter.Restore(folder.Saved()) // a run that never restores still reports the CPU time on record
+	return t, nil
 }
 
-func newTask(options Options, alarm alarm) *task {
-	t := &task{
-		alarm: alarm, guard: os.Getppid(), mark: mark(options),
-		screen:  console.NewScreen(os.Stderr, !options.JSON, os.Getppid()),
-		daemons: map[proc.Family]*program{}, warned: map[string]int{}, measured: map[int]profile.Sample{},
-	}
-	t.log = console.NewLog(t.screen, options.JSON)
-	t.Setup = newSetup(options)
-	t.progress, t.standalone = &t.state, !t.inSlot
-	return t
+// restore hands each collaborator its part of a saved state.
+func (t *Task) restore(saved state.State) {
+	t.gate.Restore(saved)
+	t.archives.Restore(saved)
+	t.progress.Restore(saved)
+	t.meter.Restore(saved)
+	t.outbox.Restore(saved)
 }
 
-func (t *task) run() int {
-	if end := t.begin(); end != nil {
-		t.end(end)
-	} else {
-		t.work()
-	}
-	return t.finish()
+// state gathers those parts again.
+func (t *Task) state() (now state.State) {
+	t.slot.SaveTo(&now)
+	t.gate.SaveTo(&now)
+	t.archives.SaveTo(&now)
+	t.progress.SaveTo(&now)
+	t.meter.SaveTo(&now)
+	t.outbox.SaveTo(&now)
+	return now
 }
 
-// mayRepeat reports whether a message of this kind may be logged again. The client uploads only the
-// last 63 KiB, which must still hold the plan.
-func (t *task) mayRepeat(kind string, times int) bool {
-	t.warned[kind]++
-	return t.warned[kind] <= times
+func (t *Task) save() { t.slot.Save(t.state()) }
+
+// snapshot is how collaborators learn what others know.
+func (t *Task) snapshot() status.Snapshot {
+	allotment, now := t.gate.Allotment(), t.state()
+	return status.Snapshot{
+		Job: t.job, Sized: allotment.Sized, Terms: t.front.Terms(), Plan: allotment.Plan,
+		State: now, Saved: t.slot.Saved(), OwnsFolder: t.slot.Owned(),
+		Confinement: t.group.Backend(), Usage: t.group.Usage(), Activity: t.runner.Activity(),
+		Cards: t.gpus.Cards(), Card: t.gpus.Assignment(), GPUNow: t.gpus.Latest(), GPUReport: t.gpus.Report(),
+		Suspended: t.suspended(), WaitsFor: t.gate.WaitsFor(), Ending: t.fate.ending,
+		SecondsLeft: t.meter.SecondsLeft(t.job, len(now.Shares), t.history.Steps()),
+	}
 }
+
+// setting is what a program that starts now may depend on.
+func (t *Task) setting() launch.Setting {
+	return launch.Setting{
+		Job: t.job, Terms: t.front.Terms(), Plan: t.gate.Allotment().Plan, Card: t.gpus.Assignment(),
+		Unpacked: t.archives.Folders(), Scratch: t.slot.Scratch(),
+	}
+}
+
+// suspended ignores the wish to pause once the run is ending, since a stopped program cannot save.
+func (t *Task) suspended() bool { return t.inbox.Paused() && !t.phase.hasEnding() }

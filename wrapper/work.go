@@ -1,134 +1,174 @@
 package wrapper
 
 import (
-	"fmt"
 	"time"
 
-	"allot/internal/boinc"
-	"allot/internal/console"
-	"allot/internal/job"
-	"allot/internal/proc"
-	"allot/internal/report"
-	"allot/internal/state"
-	"allot/scheduler"
+	"allot/internal/admit"
+	"allot/internal/ending"
+	"allot/internal/launch"
+	"allot/internal/steps"
+	"allot/internal/usage"
 )
 
-// work is the task in order. Each part returns at once when the task has an ending.
-func (t *task) work() {
-	t.watchGPU()
-	t.due.status = time.Now().Add(statusEvery / 4)
-	t.unpackInputs()
-	t.startDaemons()
-	for t.ending == nil && len(t.state.Shares) < len(t.Job.Steps) {
-		t.runStep(len(t.state.Shares))
+// startNext is the work of the phase between. It is the task in order: unpack, start the daemons, run
+// the steps, end the daemons, zip. Nothing starts until what came before it is on the disk, or a
+// restart could run a step again after its successor had begun.
+func (t *Task) startNext() (wait time.Duration) {
+	if t.slot.Saving() || t.gate.Deciding() {
+		return untilNews
 	}
-	t.stopDaemons()
-	t.zipOutputs()
-	t.end(&ending{reason: report.Done})
-}
-
-func (t *task) runStep(index int) {
-	step := &t.Job.Steps[index]
-	if step.Daemon {
-		t.state.Shares = append(t.state.Shares, 1)
-		return
-	}
-	if t.checkCard(index); t.ending != nil {
-		return
-	}
-	a, err := t.newStepActivity(index)
-	if err != nil {
-		t.end(cannotSave(err))
-		return
-	}
-	if a.units != nil {
-		defer a.units.Close()
-	}
-	chatty := t.options.Command == nil && t.mayRepeat("step", 50)
-	if chatty {
-		t.log.Info().Msgf("%s starts%s", a.name, a.resumption())
-	}
-	began := t.clock().Running
-	verdict, failure := t.drive(a)
-	t.readProgress(a, verdict == scheduler.Finished)
-	a.use.note(a)
-	if t.ending != nil && t.ending.err != nil { // it broke a limit, whatever its status
-		return
-	}
-	if a.outgrew {
-		t.recoverFromMemory(a)
-		return
-	}
-	switch verdict {
-	case scheduler.TimedOut:
-		t.log.Info().Msgf("%s has reached its time limit of %v, which counts as success", a.name, step.TimeLimit)
-		t.finishStep(a)
-	case scheduler.Finished:
-		if chatty {
-			t.log.Info().Msgf("%s finished in %s", a.name, console.Duration((t.clock().Running - began).Seconds()))
+	setting := t.setting()
+	switch {
+	case t.archives.Unpacking():
+		t.unpack(setting)
+		return atOnce
+	case !t.slot.Prepared():
+		if err := t.slot.Prepare(t.state()); err != nil {
+			t.end(ending.CannotSave(err))
+		} else {
+			t.save()
 		}
-		t.finishStep(a)
-		t.learn(a)
-	case scheduler.Stalled:
-		t.noteStall(a, step)
-	case scheduler.Failed:
-		t.end(a.failure(failure))
+		return atOnce
+	}
+	step, left := t.progress.NextStep()
+	if left && !t.gate.Admitted() {
+		t.ask()
+	} else if started, failure := t.runner.StartDaemons(setting); failure != nil {
+		t.end(failure)
+	} else if started && left {
+		return t.startStep(setting, step)
+	} else if started {
+		t.wrapUp(setting)
+	}
+	return untilNews
+}
+
+func (t *Task) unpack(setting launch.Setting) {
+	switch action := t.archives.Unpack(setting); {
+	case action.Failure != nil:
+		t.end(action.Failure)
+	case action.Save:
+		t.save()
+	case action.Helper != nil:
+		t.runner.StartHelper(setting, *action.Helper)
+		t.phase = running
 	}
 }
 
-func (t *task) finishStep(a *activity) {
-	share := 1.0
-	if counted := t.state.Step.Counted; counted != nil {
-		share = *counted
+func (t *Task) wrapUp(setting launch.Setting) {
+	if t.runner.StopDaemons() {
+		t.phase = running
+	} else if zip := t.archives.Zip(); zip != nil {
+		t.runner.StartHelper(setting, *zip)
+		t.phase = running
+	} else {
+		t.end(ending.Done())
 	}
-	t.state.Shares, t.state.Step = append(t.state.Shares, share), state.Step{}
-	t.checkpoint()
-	t.uploadOutputs()
 }
 
-func (t *task) noteStall(a *activity, step *job.Step) {
-	t.state.Step.StalledAt = t.state.Step.Fraction
-	if t.state.Step.Stalls++; t.state.Step.Stalls > step.StallRestarts {
-		t.end(&ending{reason: report.Stalled, clientCode: boinc.ExitChildFailed, err: fmt.Errorf(
-			"%s stalled: it made no progress for %v; if it is only slow, raise stall_timeout", a.name, step.StallTimeout)})
+func (t *Task) startStep(setting launch.Setting, index int) (wait time.Duration) {
+	step := &t.job.Steps[index]
+	err := t.checkCard(setting, index)
+	// A run that was killed may have missed the program's last count, which the program need not repeat.
+	if err == nil && t.progress.IsCounting() && t.progress.RaiseCount(steps.LeftProgress(setting, index)) {
+		t.save() // first, since starting the step deletes the file
+		return atOnce
+	}
+	var units steps.UnitLog
+	if err == nil && step.IsQueue() {
+		units, err = t.slot.OpenUnits(index, step.Workers.Units)
+	}
+	if err != nil {
+		t.end(ending.CannotSave(err))
+		return atOnce
+	}
+	earlier := t.state().Step
+	t.meter.BeginStep(usage.Start{Step: step, Fraction: earlier.Fraction, Outgrown: earlier.Outgrown})
+	t.runner.StartStep(setting, index, earlier, units)
+	t.phase = running
+	return atOnce
+}
+
+// checkCard handles a step whose checkpoint was made on another model of GPU.
+func (t *Task) checkCard(setting launch.Setting, index int) error {
+	before, moved := t.progress.MoveToCard(setting.Card.Name)
+	if !moved {
+		return nil
+	}
+	t.log.Warn().Msgf("%s was checkpointed on a %s, and now has a %s", t.job.StepLabel(index), before, setting.Card.Name)
+	step := &t.job.Steps[index]
+	if !step.CheckpointTiedToGPU {
+		return nil
+	}
+	t.progress.RestartStep()
+	t.meter.RestartStep()
+	return t.slot.SetAside(step.CheckpointFile.Expand(setting.Values(index)))
+}
+
+// follow is the work of the phase running, and of the phase stopping while something runs.
+func (t *Task) follow() (wait time.Duration) {
+	wait, over := t.runner.Advance()
+	if !over {
+		t.keepWatch()
+		return wait
+	}
+	t.group.Sample()
+	t.enforce()
+	t.page.Sample(t.snapshot())
+	t.observe()
+	if t.phase == running {
+		t.phase = between
+	}
+	if outcome := t.runner.Outcome(); outcome.Step != nil {
+		t.stepEnded(outcome)
+	} else if outcome.Result == steps.Finished {
+		t.archives.HelperFinished()
+	} else if outcome.Result == steps.Failed && !t.archives.HelperFailed(outcome.ExitCode) {
+		t.end(outcome.Failure)
+	}
+	return atOnce
+}
+
+func (t *Task) stepEnded(o steps.Outcome) {
+	switch o.Result {
+	case steps.Finished, steps.TimedOut:
+		if measured := t.meter.FinishStep(); o.Result == steps.Finished {
+			t.history.Learn(o.Index, measured)
+		}
+		t.progress.FinishStep()
+		t.gate.StepFinished()
+		t.checkpoint()
+	case steps.Stalled:
+		if stalls := t.progress.Stalled(); stalls > o.Step.StallRestarts {
+			t.end(o.Failure)
+		} else {
+			t.log.Warn().Msgf("restarting %s: stall %d of the %d allowed", o.Name, stalls, o.Step.StallRestarts)
+			t.save()
+		}
+	case steps.Outgrew:
+		t.retrySmaller(o)
+	case steps.Failed:
+		t.end(o.Failure)
+	}
+}
+
+// retrySmaller sends a step that outgrew its memory back through admission.
+func (t *Task) retrySmaller(o steps.Outcome) {
+	overrun := admit.Overrun{Name: o.Name, Step: o.Step, Index: o.Index, Workers: o.Workers, Failure: o.Failure}
+	if overrun.MainMemory, overrun.WorkerMemory = t.meter.StepOutgrew(); t.phase.hasEnding() {
 		return
 	}
-	t.log.Warn().Msgf("restarting %s: stall %d of the %d allowed", a.name, t.state.Step.Stalls, step.StallRestarts)
+	if end := t.gate.Outgrew(overrun); end != nil {
+		t.end(end)
+		return
+	}
+	t.applyPause() // the group was resumed so that the step could die
 	t.save()
 }
 
-func (t *task) startDaemons() {
-	for index := range t.Job.Steps {
-		if !t.Job.Steps[index].Daemon {
-			continue
-		}
-		t.waitUntil(func() bool { return !t.group.Paused() })
-		if t.ending != nil {
-			return
-		}
-		a := &activity{task: t, step: index, name: fmt.Sprintf("daemon %d (%s)", index+1, t.Job.Steps[index].Name)}
-		daemon, err := a.launch(scheduler.Role{})
-		if err != nil {
-			t.end(a.failure(scheduler.Failure{Err: err}))
-			return
-		}
-		t.daemons[daemon.family] = daemon
-	}
-}
-
-func (t *task) noteDaemonExit(daemon *program, exit proc.Exit) {
-	if !exit.OK() && t.ending == nil && len(t.state.Shares) < len(t.Job.Steps) {
-		t.log.Warn().Msgf("the daemon %s %s, and is not restarted", daemon.name, exit)
-	}
-}
-
-func (t *task) notDaemons(family proc.Family) bool { return t.daemons[family] == nil }
-
-func (t *task) stopDaemons() {
-	if len(t.daemons) == 0 || (t.ending != nil && t.ending.hurried) {
-		return
-	}
-	a := &activity{task: t, step: -1, name: "the daemons"}
-	a.run = scheduler.Clear(proc.Everyone, a, t.clock())
-	t.drive(a)
+// checkpoint records that the work up to the group's last sample is saved.
+func (t *Task) checkpoint() {
+	t.meter.Checkpointed()
+	t.gate.Checkpointed()
+	t.save()
 }

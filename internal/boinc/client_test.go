@@ -21,7 +21,7 @@ func TestTheLastTricklesAreWaitedForWhileTheClientTakesThem(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			c := &Client{segment: make([]byte, segmentSize)}
 			for number := 1; number <= queued; number++ {
-				testkit.Check(t, c.DraftTrickle(number, "variety", "text"))
+				testkit.Check(t, DraftTrickle(number, "variety", "text"))
 			}
 			c.ReleaseTrickles(queued)
 			began, ended := time.Now(), make(chan time.Duration, 1)

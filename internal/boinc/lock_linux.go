@@ -9,6 +9,7 @@ import (
 )
 
 // Lock takes the slot's lock, with fcntl as libboinc does, and returns the function that frees it.
+// With ErrNoLocks that function still removes the lock's file.
 func Lock() (unlock func(), err error) {
 	for {
 		file, err := os.OpenFile(lockFile, os.O_WRONLY|os.O_CREATE, 0o664)
@@ -20,10 +21,14 @@ func Lock() (unlock func(), err error) {
 			file.Close()
 			return nil, ErrLocked
 		}
-		// Any other error is a file system with no locks. The last holder may have just deleted the file.
+		unlock = func() { _ = os.Remove(lockFile); file.Close() }
+		if err != nil {
+			return unlock, fmt.Errorf("cannot lock this folder: %w (%w)", ErrNoLocks, err)
+		}
+		// The last holder may have deleted the file after we opened it.
 		held, _ := file.Stat()
 		if named, _ := os.Stat(lockFile); os.SameFile(held, named) {
-			return func() { _ = os.Remove(lockFile); file.Close() }, nil
+			return unlock, nil
 		}
 		file.Close()
 	}

@@ -24,7 +24,7 @@ const (
 // outbox holds the notices that wait for a free channel.
 type outbox struct {
 	trickles              []int // released, and not yet handed over
-	known                 bool  // trickles lists all that the folder holds
+	released              int   // the highest number that has been released
 	newTrickle, newUpload bool
 	page                  string
 	trickleWaits          bool // the client has yet to take the file
@@ -72,18 +72,14 @@ func (c *Client) WaitingTrickles() int { return len(c.outbox.trickles) }
 
 // DraftTrickle stores a message to the project until ReleaseTrickles. The body must be XML: the client
 // pastes it as it is.
-func (c *Client) DraftTrickle(number int, variety, body string) error {
-	c.outbox.known = false
+func DraftTrickle(number int, variety, body string) error {
 	return atomicfile.Save(queuedFile(number), fmt.Appendf(nil, "<variety>%s</variety>\n%s\n", oneLine(Escape(variety), longestVariety), body))
 }
 
-// ReleaseTrickles lets the drafts up to a number go, an earlier run's too, and discards the rest.
-func (c *Client) ReleaseTrickles(last int) {
+// AdoptTrickles takes over the drafts of an earlier run. It sends those up to a number, and discards the rest.
+func (c *Client) AdoptTrickles(last int) {
 	o := &c.outbox
-	if o.known {
-		return
-	}
-	o.known, o.trickles = true, nil
+	o.released = last
 	names, _ := filepath.Glob(queuedPrefix + "*")
 	for _, name := range names {
 		var number int
@@ -94,16 +90,27 @@ func (c *Client) ReleaseTrickles(last int) {
 		}
 	}
 	slices.Sort(o.trickles)
-	if o.trickleTakenAt.IsZero() && last > 0 && !slices.Contains(o.trickles, 1) { // an earlier run's may have just gone
+	if last > 0 && !slices.Contains(o.trickles, 1) { // the client may have taken one within this second
 		o.trickleTakenAt = time.Now()
 	}
 }
 
-// Upload asks the client to upload a finished output now.
-func (c *Client) Upload(logicalName string) error {
-	c.outbox.newUpload = true
+// ReleaseTrickles sends this run's drafts up to a number.
+func (c *Client) ReleaseTrickles(last int) {
+	for o := &c.outbox; o.released < last; {
+		o.released++
+		o.trickles = append(o.trickles, o.released)
+	}
+}
+
+// RequestUpload writes the file that asks for a finished output to be uploaded now. The client looks
+// for it after AnnounceUploads.
+func RequestUpload(logicalName string) error {
 	return os.WriteFile(uploadPrefix+logicalName, nil, 0o666)
 }
+
+// AnnounceUploads tells the client that there are new requests from RequestUpload.
+func (c *Client) AnnounceUploads() { c.outbox.newUpload = true }
 
 // Announce names the page that "Show graphics" opens.
 func (c *Client) Announce(url string) { c.outbox.page = url }

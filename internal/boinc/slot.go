@@ -17,6 +17,9 @@ const lockFile = "boinc_lockfile"
 // ErrLocked means that another process runs a task in this folder.
 var ErrLocked = errors.New("another task is running in this folder")
 
+// ErrNoLocks means that the folder's file system did not give a lock, so nothing keeps a second task out.
+var ErrNoLocks = errors.New("its file system gives no lock")
+
 // InSlot reports whether the current folder is one that a client has set up.
 func InSlot() bool { return exists(InitDataFile) || exists(mmapFile) }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"allot/internal/boinc"
+	"allot/internal/frontend"
 	"allot/internal/version"
 	"allot/wrapper"
 )
@@ -17,6 +18,11 @@ var errVersionAsked = errors.New("version")
 
 // wrap runs the job in the current folder, as the client starts it.
 func (a *app) wrap() error {
+	if !a.inner {
+		if err := frontend.CheckIntrusion(); err != nil {
+			return err
+		}
+	}
 	inSlot := boinc.InSlot()
 	if inSlot {
 		boinc.OpenLog()
@@ -30,12 +36,8 @@ func (a *app) wrap() error {
 		}
 		fmt.Fprintf(out, "allot %s (BOINC API %s)\n", version.String(), boinc.APIVersion())
 		return nil
-	case err != nil && (inSlot || wrapper.DefaultJobFile() == "job.xml"):
-		fmt.Fprintln(os.Stderr, "allot:", err)
-		_ = boinc.Finish(boinc.ExitInitFailure, "Allot: "+err.Error()) // the status alone fails the task
-		return exitStatus(boinc.ExitInitFailure)
 	case err != nil:
-		return err
+		return exitStatus(frontend.Refuse(frontend.Options(options), err))
 	}
 	return a.launch(options)
 }

@@ -1,7 +1,10 @@
 // Package job reads job.toml and job.xml into one model.
 package job
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Job is everything that one task does. Readers fill in the defaults, so a zero is never "unset"
 // unless the field says so.
@@ -25,6 +28,21 @@ type Job struct {
 	MaxProcesses   int
 	GraphicsStatus bool
 	NoLearning     bool // plan from what the job declares, never from what earlier tasks used
+}
+
+// StepLabel names a step for a message.
+func (j *Job) StepLabel(index int) string {
+	return fmt.Sprintf("step %d (%s)", index+1, j.Steps[index].Name)
+}
+
+// TasksAmong counts the first steps as the stock wrapper does, which leaves out daemons.
+func (j *Job) TasksAmong(steps int) (tasks int) {
+	for i := range j.Steps[:min(steps, len(j.Steps))] {
+		if !j.Steps[i].Daemon {
+			tasks++
+		}
+	}
+	return tasks
 }
 
 // Format is the syntax that a job was written in.

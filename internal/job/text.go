@@ -1,6 +1,7 @@
 package job
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -30,7 +31,22 @@ type Values struct {
 }
 
 // Expand replaces each macro. Readers have refused unknown ones.
-func (t Text) Expand(v *Values) string {
+func (t Text) Expand(v *Values) string { return t.expand(v.lookup) }
+
+// grantMacros are the macros that stand for a number which depends on the grant or the card.
+var grantMacros = []string{"workers", "threads", "cpus", "gpu", "boinc_gpu"}
+
+// ExpandUnderAnyGrant is Expand with placeholder for each number that another grant or card would change.
+func (t Text) ExpandUnderAnyGrant(v *Values, placeholder string) string {
+	return t.expand(func(macro string) string {
+		if slices.Contains(grantMacros, macro) {
+			return placeholder
+		}
+		return v.lookup(macro)
+	})
+}
+
+func (t Text) expand(lookup func(macro string) string) string {
 	var out strings.Builder
 	rest := string(t)
 	for {
@@ -46,7 +62,7 @@ func (t Text) Expand(v *Values) string {
 		case !closed:
 			return out.String() + rest
 		default:
-			out.WriteString(before + v.lookup(macro))
+			out.WriteString(before + lookup(macro))
 			rest = tail
 		}
 	}

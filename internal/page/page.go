@@ -42,7 +42,7 @@ type view struct {
 	Refresh int // seconds; 0 for never
 
 	Name, Subtitle string
-	State          state
+	State          badge
 	Percent        int
 	Notes          []string
 	Figures        []figure
@@ -55,7 +55,7 @@ type view struct {
 	Footer     string
 }
 
-type state struct{ Label, Class, Detail string }
+type badge struct{ Label, Class, Detail string }
 
 type figure struct{ Label, Value, Note string }
 
@@ -86,7 +86,7 @@ func over(r report.Report) bool {
 	return r.EndReason == report.Done || r.EndReason == report.Aborted || r.Error != ""
 }
 
-var endings = map[string]state{
+var endings = map[string]badge{
 	report.Done:         {"Done", "good", ""},
 	report.Failed:       {"Failed", "bad", ""},
 	report.BadInput:     {"Failed: bad input", "bad", ""},
@@ -101,19 +101,19 @@ var endings = map[string]state{
 	report.Signal:       {"Stopped", "idle", "A signal stopped the task."},
 }
 
-func describe(now timeline.Status) state {
+func describe(now timeline.Status) badge {
 	r := now.Report
 	switch {
 	case r.EndReason != "":
-		s := cmp.Or(endings[r.EndReason], state{"Ended: " + r.EndReason, "idle", ""})
+		s := cmp.Or(endings[r.EndReason], badge{"Ended: " + r.EndReason, "idle", ""})
 		s.Detail = cmp.Or(withoutHome(r.Error), now.WaitsFor, s.Detail)
 		return s
 	case now.WaitsFor != "":
-		return state{"Waiting", "idle", now.WaitsFor}
+		return badge{"Waiting", "idle", now.WaitsFor}
 	case now.Paused:
-		return state{"Paused", "idle", ""}
+		return badge{"Paused", "idle", ""}
 	}
-	return state{"Running", "live", ""}
+	return badge{"Running", "live", ""}
 }
 
 // People post this page when they ask for help, and a home folder is named for its user.

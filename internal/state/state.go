@@ -68,6 +68,9 @@ type Step struct {
 	DiskWaitAt float64 `json:"disk_wait_at,omitempty"` // its fraction at the last of them
 }
 
+// Headway is the gain of progress by which a step shows that it has got past a stall or a full disk.
+const Headway = 0.01
+
 // Outgrown is what a step that ran out of memory has shown that it needs.
 type Outgrown struct {
 	Times        int    `json:"times"`

@@ -2,7 +2,9 @@ package state
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,11 +17,10 @@ const UnitsFile = "allot_units.log"
 
 // Units is the set of a queue's finished units. Each change is one append, so the cost is linear.
 type Units struct {
-	file     *os.File
-	done     []bool
-	count    int
-	unsynced bool
-	torn     error // after half a line, the next would read as another unit
+	file  *os.File
+	done  []bool
+	count int
+	torn  error // after half a line, the next would read as another unit
 }
 
 // OpenUnits continues the log of this step, or starts one.
@@ -89,15 +90,22 @@ func (u *Units) Set(unit int, done bool) error {
 		return fmt.Errorf("cannot record unit %d: %w", unit, u.torn)
 	}
 	u.mark(unit, done)
-	u.unsynced = true
 	return nil
 }
 
-// Sync makes the log outlast a power cut, and reports whether it had news.
-func (u *Units) Sync() bool {
-	news := u.unsynced && u.file.Sync() == nil
-	u.unsynced = false
-	return news
+// SyncUnits makes the log in dir outlast a power cut. It opens the file anew, so that another
+// goroutine can go on appending.
+func SyncUnits(dir string) error {
+	file, err := os.OpenFile(filepath.Join(dir, UnitsFile), os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) { // a program has deleted it
+		return nil
+	} else if err == nil {
+		err = errors.Join(file.Sync(), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the list of finished units: %w", err)
+	}
+	return nil
 }
 
 // Close closes the log.

@@ -1,0 +1,82 @@
+package admit
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"allot/internal/ledger"
+	"allot/internal/size"
+)
+
+// freeMemory is the RAM that a task may count on.
+type freeMemory struct {
+	always     uint64 // even while the volunteer is at the computer
+	atMost     uint64 // while the volunteer is away
+	ifAllEnded uint64 // if every other task ended
+}
+
+// freeMemory leaves room for tasks that have waited longer. A running task may keep what it has
+// claimed in spite of them, but may not grow at their cost.
+func (f Facts) freeMemory() freeMemory {
+	free := f.freeBehindWaitersBefore(f.WaitingSince)
+	if f.Holding != nil {
+		held, ahead := f.Holding.Claim.RAM, f.freeBehindWaitersBefore(time.Time{})
+		free.always, free.atMost = max(free.always, min(held, ahead.always)), max(free.atMost, min(held, ahead.atMost))
+	}
+	return free
+}
+
+func (f Facts) freeBehindWaitersBefore(since time.Time) freeMemory {
+	free := freeMemory{math.MaxUint64, math.MaxUint64, math.MaxUint64}
+	within := func(pool ledger.Pool) {
+		free.atMost, free.ifAllEnded = min(free.atMost, pool.Room(f.Others, since)), min(free.ifAllEnded, pool.Capacity(f.Others))
+	}
+	var own uint64 // the system does not count it as free, but it is the task's to use
+	if f.Holding != nil {
+		own = f.Holding.Used.RAM
+	}
+	if f.FreeKnown {
+		within(ledger.Pool{Free: f.OnHost + own, Share: ledger.RAM})
+	}
+	if cgroup := f.Terms.Host.MemoryCgroup; f.FreeKnown && cgroup != "" {
+		within(ledger.Pool{Free: f.InCgroup + own, Share: func(e ledger.Entry) (claim, used uint64) {
+			if e.Cgroup != cgroup {
+				return 0, 0
+			}
+			return ledger.RAM(e)
+		}})
+	}
+	if bounds := f.Terms.Memory; bounds.Shared {
+		within(ledger.Allowance(bounds.SharedAtMost, f.Others))
+		free.always = ledger.Allowance(bounds.SharedAlways, f.Others).Room(f.Others, since)
+	}
+	free.always = min(free.always, free.atMost)
+	return free
+}
+
+// memoryShortage says what keeps a task that needs at least this much from starting, if anything does.
+func (f Facts) memoryShortage(least ledger.Amount, free freeMemory) Shortage {
+	switch bounds := f.Terms.Memory; {
+	case bounds.Shared && least.RAM > bounds.SharedAtMost:
+		return Shortage{Of: RAM, Lasting: true, Blocked: true, Message: fmt.Sprintf("Waiting for memory: this task needs %s, and BOINC may use %s. "+
+			"Raise \"Use at most ... %% of memory\" in the computing preferences.", size.Format(least.RAM), size.Format(bounds.SharedAtMost))}
+	case least.RAM > free.atMost:
+		return Shortage{Of: RAM, Blocked: least.RAM > free.ifAllEnded, Message: fmt.Sprintf("Waiting for memory: this task needs %s, and %s is free. %s.",
+			size.Format(least.RAM), size.Format(free.atMost), f.Terms.Wording.MemoryRemedy)}
+	case least.GPU == 0 || f.Card.TotalMemory == 0 || f.Holding != nil: // no grant changes what a task needs of its card
+		return Shortage{}
+	}
+	pool := ledger.Pool{Free: f.Card.FreeMemory, Share: func(e ledger.Entry) (claim, used uint64) {
+		if e.GPU != f.Card.UUID {
+			return 0, 0
+		}
+		return e.Claim.GPU, e.Used.GPU
+	}}
+	freeOnCard := pool.Room(f.Others, f.WaitingSince)
+	if least.GPU <= freeOnCard {
+		return Shortage{}
+	}
+	return Shortage{Of: GPUMemory, Blocked: least.GPU > pool.Capacity(f.Others), Message: fmt.Sprintf("Waiting for GPU memory: this task needs %s, and %s is free on the %s. "+
+		"Close other programs that use the card, or run fewer tasks on it.", size.Format(least.GPU), size.Format(freeOnCard), f.Card.Name)}
+}

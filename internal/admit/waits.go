@@ -1,0 +1,103 @@
+package admit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"allot/internal/diskfull"
+	"allot/internal/ending"
+	"allot/internal/report"
+	"allot/internal/state"
+	"allot/internal/status"
+)
+
+const (
+	// The client fails a task at its 101st temporary exit, and counts other early exits too.
+	mostTemporaryExits = 80
+	// Only the volunteer can free a disk, so those exits are spread over three days.
+	firstDiskDelay, longestDiskDelay = time.Minute, time.Hour
+	// A program that complains of a full disk may mean /dev/shm, which no wait would cure.
+	mostWaitsOnAProgramsWord = 8
+)
+
+// Waits counts the runs that have ended in order to wait.
+type Waits struct {
+	Allowed bool // something starts the task again
+	Exits   int  // since the last checkpoint, as the client counts them
+	// ForDisk counts those for the disk since the step last got further. A checkpoint does not reset
+	// it, since a program may write one each time that it fails.
+	ForDisk int
+}
+
+func (w Waits) mayPostpone() bool { return w.Allowed && w.Exits < mostTemporaryExits }
+
+func (w Waits) mayPostponeForDisk() bool { return w.mayPostpone() && w.ForDisk < mostTemporaryExits }
+
+func (w Waits) postponeForDisk(trouble error) *ending.Ending {
+	end := ending.Postponed(backOff(firstDiskDelay, longestDiskDelay, w.ForDisk),
+		fmt.Sprintf("Waiting for the disk. Free some space on it, or let BOINC write to it: %v.", trouble))
+	end.Notice = w.ForDisk == 0
+	return end
+}
+
+func backOff(first, longest time.Duration, earlierWaits int) time.Duration {
+	return min(first<<min(earlierWaits, 10), longest)
+}
+
+// waitRecord is the part of the saved state that Waits is made from.
+type waitRecord struct {
+	exits      int
+	since      time.Time // of the wait for memory, which is the task's place in the queue
+	forDisk    int
+	diskWaitAt float64 // the step's fraction at the last wait for the disk
+}
+
+func (r waitRecord) at(now status.Snapshot) Waits {
+	w := Waits{Allowed: now.Terms.Restarts.Automatic, Exits: r.exits}
+	if now.State.Step.Fraction <= r.diskWaitAt+state.Headway {
+		w.ForDisk = r.forDisk
+	}
+	return w
+}
+
+func (r *waitRecord) countDiskWait(before Waits, fraction float64) {
+	r.exits, r.forDisk, r.diskWaitAt = r.exits+1, before.ForDisk+1, fraction
+}
+
+// WaitForDisk returns the ending of a run that could not write its last files. That is a wait if the
+// task may wait, or else the ending that it had.
+func (g *Gate) WaitForDisk(now status.Snapshot, trouble error) *ending.Ending {
+	waits := g.waits.at(now)
+	if !waits.mayPostpone() {
+		return now.Ending
+	}
+	g.waits.countDiskWait(waits, now.State.Step.Fraction)
+	return waits.postponeForDisk(trouble)
+}
+
+// DiskMayCause reports whether a full or read-only disk can lead to this ending.
+func DiskMayCause(end *ending.Ending) bool { return end.Is(report.Failed) || end.Is(report.Stalled) }
+
+// BlameDisk turns a failure that the disk may have caused into a wait, so that finished work is kept.
+// Where the task cannot wait, the error names the disk. trouble is what keeps the task from writing
+// now, and wasFull says that a write failed earlier: what filled the disk may have been deleted since.
+func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *ending.Ending {
+	end, waits := *now.Ending, g.waits.at(now)
+	if !DiskMayCause(&end) {
+		return now.Ending
+	}
+	wasFull = wasFull || end.DiskFull || (waits.ForDisk < mostWaitsOnAProgramsWord && slices.ContainsFunc(end.ErrorOutput, diskfull.Mentioned))
+	switch {
+	case waits.mayPostponeForDisk() && trouble == nil && wasFull && now.HasWork():
+		trouble = errors.New("it was full")
+		fallthrough
+	case waits.mayPostponeForDisk() && trouble != nil:
+		g.log.Warn().Msg(end.Err.Error())
+		return g.WaitForDisk(now, trouble)
+	case trouble != nil:
+		end.Err = fmt.Errorf("%w; the disk may be to blame: %w", end.Err, trouble)
+	}
+	return &end
+}

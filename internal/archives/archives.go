@@ -1,0 +1,233 @@
+// Package archives owns how far a task has come with unpacking its inputs and zipping its outputs. It
+// says which helper must run next, and package unpack does the work inside that helper.
+package archives
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"allot/internal/boinc"
+	"allot/internal/ending"
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/size"
+	"allot/internal/state"
+	"allot/internal/unpack"
+)
+
+// Archives goes through a job's archives in order. One goroutine must make all calls.
+type Archives struct {
+	job *job.Job
+	log zerolog.Logger
+
+	// These have the meanings of the same fields of state.State.
+	unpacked  int
+	uncached  []int
+	removed   []string
+	slotBytes *uint64
+	prepared  bool // as this run found it
+
+	index    int // of the archive in progress
+	current  attempt
+	folders  map[string]string
+	releases []func() // of the cache entries in use
+	zipped   bool
+}
+
+// attempt is what this run has tried with one archive.
+type attempt struct {
+	cacheRuns   int  // helpers that were to fill the cache
+	cacheFailed bool // so the archive goes into the slot
+	intoSlot    bool // the last helper unpacked there
+	inPlace     bool
+}
+
+// Action is what must happen next. With no field set, there is nothing left to do.
+type Action struct {
+	Helper  *launch.Helper // run it, and tell HelperEnded
+	Save    bool           // save the state, and ask again once that has ended
+	Failure *ending.Ending
+}
+
+// New returns the archives of a job that has not begun.
+func New(j *job.Job, log zerolog.Logger) *Archives { return &Archives{job: j, log: log} }
+
+// Restore takes the archives' part of a saved state.
+func (a *Archives) Restore(saved state.State) {
+	a.unpacked, a.slotBytes, a.prepared = saved.Unpacked, saved.SlotBytes, saved.Prepared
+	a.uncached, a.removed = slices.Clone(saved.Uncached), slices.Clone(saved.Removed)
+}
+
+// SaveTo fills in the archives' part of the state. Later calls change nothing that it has handed out.
+func (a *Archives) SaveTo(now *state.State) {
+	now.Unpacked, now.SlotBytes, now.Uncached, now.Removed = a.unpacked, a.slotBytes, slices.Clip(a.uncached), slices.Clip(a.removed)
+}
+
+// Folders returns where each cached archive is, by its "into". Later calls do not change the map.
+func (a *Archives) Folders() map[string]string { return a.folders }
+
+// Unpacking reports whether an archive is still to be put in place.
+func (a *Archives) Unpacking() bool { return a.index < len(a.job.Unpacks) }
+
+// Unpack returns the next thing to do for the archive in progress. Call it while Unpacking is true.
+func (a *Archives) Unpack(s launch.Setting) Action {
+	archive := a.job.Unpacks[a.index]
+	name := archive.Archive.Expand(s.Values(launch.NoStep))
+	if !a.current.inPlace {
+		if action := a.putInPlace(s, archive, name); action != (Action{}) {
+			return action
+		}
+		a.current.inPlace = true
+	}
+	if a.record(archive, name) {
+		return Action{Save: true}
+	}
+	// Files go only once the state is saved, or a crash would leave neither the archive nor the record of it.
+	if a.current.cacheFailed {
+		_ = os.Remove(a.halfUnpackedMark())
+	}
+	if archive.Remove && !archive.Cache && !a.prepared {
+		_ = os.Remove(name)
+	}
+	a.index, a.current = a.index+1, attempt{}
+	return Action{}
+}
+
+func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string) Action {
+	_, err := os.Lstat(name)
+	switch {
+	case err != nil && (archive.Optional || slices.Contains(a.removed, name)):
+	case archive.Cache && !slices.Contains(a.uncached, a.index): // at every start: the entry may have been evicted meanwhile
+		return a.throughCache(s, newRequest(s, archive, name))
+	case a.index >= a.unpacked:
+		if a.measureSlot(s) {
+			return Action{Save: true}
+		}
+		return a.helperFor(s, newRequest(s, archive, name))
+	}
+	return Action{}
+}
+
+// halfUnpackedMark names a file that is there while an archive goes into the slot for want of a cache.
+// Its folder then stands where the link to the cache would, so a later run must finish it.
+func (a *Archives) halfUnpackedMark() string { return fmt.Sprint("allot_unpacking_", a.index) }
+
+func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action {
+	c, cached := &a.current, request
+	cached.CacheDir = cacheDir(s.Terms.Folders)
+	if _, err := os.Lstat(a.halfUnpackedMark()); err == nil {
+		c.cacheFailed = true
+	}
+	if !c.cacheFailed {
+		if a.useCached(cached) {
+			return Action{}
+		}
+		const mostCacheRuns = 3 // another task may evict the entry before this one holds it
+		c.cacheFailed = c.cacheRuns == mostCacheRuns
+	}
+	if a.measureSlot(s) {
+		return Action{Save: true}
+	}
+	if !c.cacheFailed {
+		c.cacheRuns++
+		return a.helperFor(s, cached)
+	}
+	a.log.Warn().Msgf("cannot use the cache in %s, so %s goes into the slot", cached.CacheDir, request.Name)
+	if err := os.WriteFile(a.halfUnpackedMark(), nil, 0o666); err != nil {
+		return Action{Failure: ending.CannotSave(fmt.Errorf("cannot unpack %s: %w", request.Name, err))}
+	}
+	return a.helperFor(s, request)
+}
+
+func (a *Archives) useCached(request unpack.Request) (found bool) {
+	dir, release, found := unpack.Cached(request)
+	if !found {
+		return false
+	}
+	if a.current.cacheRuns == 0 {
+		a.log.Info().Msgf("%s is in the cache: nothing to unpack", request.Name)
+	}
+	folders := map[string]string{}
+	maps.Copy(folders, a.folders)
+	folders[request.Into] = dir
+	a.folders, a.releases = folders, append(a.releases, release)
+	linkIntoSlot(dir, request.Into)
+	return true
+}
+
+// measureSlot notes the slot's size before an archive is begun, so that a restart does not count half
+// of the archive against the disk bound. It reports whether there is news to save.
+func (a *Archives) measureSlot(s launch.Setting) (news bool) {
+	if news = s.Terms.DiskBound >= 1 && a.slotBytes == nil; news {
+		a.slotBytes = new(boinc.DiskUse())
+	}
+	return news
+}
+
+func (a *Archives) helperFor(s launch.Setting, request unpack.Request) Action {
+	if bound := uint64(min(s.Terms.DiskBound, size.Max)); bound > 0 {
+		request.MaxBytes = bound - min(*a.slotBytes, bound-1)
+	}
+	a.current.intoSlot = request.CacheDir == ""
+	// A set-up command is the project's own program, and may exit with 0 when the host shuts down.
+	return Action{Helper: &launch.Helper{Name: "unpacking " + request.Name, Spec: helperSpec(unpackRole, request), Trusted: len(request.Setup) == 0}}
+}
+
+// record notes that the archive is in place, and reports whether there is news to save.
+func (a *Archives) record(archive job.Unpack, name string) (news bool) {
+	if a.current.cacheFailed && !slices.Contains(a.uncached, a.index) {
+		a.uncached, news = append(a.uncached, a.index), true
+	}
+	if a.index >= a.unpacked {
+		a.unpacked, a.slotBytes, news = a.index+1, nil, true
+		if archive.Remove && !slices.Contains(a.removed, name) {
+			a.removed = append(a.removed, name)
+		}
+	}
+	return news
+}
+
+// Zip returns the helper that zips the outputs, the first time that it is called for a job that has some.
+func (a *Archives) Zip() *launch.Helper {
+	zip := a.job.Zip
+	if zip == nil || a.zipped {
+		return nil
+	}
+	a.zipped = true
+	request := unpack.ZipRequest{Archive: boinc.Resolve(zip.Archive), Patterns: zip.Patterns}
+	return &launch.Helper{Name: "zipping " + zip.Archive, Spec: helperSpec(zipRole, request), Trusted: true}
+}
+
+// HelperFinished takes the success of the last helper.
+func (a *Archives) HelperFinished() { a.current.inPlace = a.current.intoSlot }
+
+// HelperFailed takes the exit code of the last helper, and reports whether there is another way to try.
+func (a *Archives) HelperFailed(exitCode int) (canGoOn bool) {
+	if canGoOn = exitCode == exitNoCache && a.Unpacking() && !a.current.intoSlot; canGoOn {
+		a.current.cacheFailed = true
+	}
+	return canGoOn
+}
+
+// Unpacking earns no credit, so it fills only the start of the progress bar.
+const unpackShare = 0.01
+
+// Progress turns a helper's own progress into that of the whole job.
+func (a *Archives) Progress(fraction float64) float64 {
+	if !a.Unpacking() {
+		return 0
+	}
+	return unpackShare * (float64(a.index) + fraction) / float64(len(a.job.Unpacks))
+}
+
+// Close lets the cache evict the entries that this run used.
+func (a *Archives) Close() {
+	for _, release := range a.releases {
+		release()
+	}
+	a.releases = nil
+}

@@ -1,0 +1,63 @@
+// Package ending describes why a run of a task ends.
+package ending
+
+import (
+	"syscall"
+	"time"
+
+	"allot/internal/boinc"
+	"allot/internal/report"
+)
+
+// Ending is why a run ends, and what that means to the client and to a shell.
+type Ending struct {
+	Reason      string   // one of package report's
+	Err         error    // set if the task has failed for good
+	ErrorOutput []string // the last lines of the program that failed
+	DiskFull    bool     // one of Allot's helpers failed for lack of room
+
+	ClientCode    int            // the exit status under BOINC
+	ProgramStatus int            // the failed program's status, as a shell reports it
+	Signal        syscall.Signal // the signal that told Allot to stop
+
+	// A postponed task asks to be started again after Delay.
+	Delay   time.Duration
+	Message string
+	Notice  bool // the volunteer must act
+
+	Orphaned bool // Allot's outer process has died, so nobody waits for this run
+}
+
+// Done is the ending of a task that has finished all of its work.
+func Done() *Ending { return &Ending{Reason: report.Done} }
+
+// Failed is the ending of a task whose program failed.
+func Failed(err error) *Ending {
+	return &Ending{Reason: report.Failed, Err: err, ClientCode: boinc.ExitChildFailed}
+}
+
+// CannotStart is the ending of a task that could not be set up.
+func CannotStart(err error) *Ending {
+	return &Ending{Reason: report.Failed, Err: err, ClientCode: boinc.ExitInitFailure}
+}
+
+// CannotSave is the ending of a task that could not write a file that it needs.
+func CannotSave(err error) *Ending {
+	return &Ending{Reason: report.Failed, Err: err, ClientCode: boinc.ExitStateWrite}
+}
+
+// BadInput is the ending of a task whose job, flags or folder are wrong.
+func BadInput(err error, clientCode int) *Ending {
+	return &Ending{Reason: report.BadInput, Err: err, ClientCode: clientCode}
+}
+
+// Postponed is the ending of a run that asks to be started again later.
+func Postponed(delay time.Duration, message string) *Ending {
+	return &Ending{Reason: report.Waiting, Delay: delay, Message: message}
+}
+
+// Is reports whether there is an ending, and it has this reason.
+func (e *Ending) Is(reason string) bool { return e != nil && e.Reason == reason }
+
+// Final reports whether the task will not run again.
+func (e *Ending) Final() bool { return e.Err != nil || e.Reason == report.Done }

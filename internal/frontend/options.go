@@ -1,0 +1,46 @@
+package frontend
+
+import (
+	"time"
+
+	"allot/internal/boinc"
+)
+
+// Options is what a command line can say about a task. A zero leaves a matter to Allot.
+type Options struct {
+	// AsWrapper is set when Allot was started with no command, as the client starts it.
+	AsWrapper bool
+	JobFile   string   // empty: job.toml, or else job.xml
+	JobText   string   // a job.toml to run in place of a file, with no state kept
+	Command   []string // a program to run in place of a job, with no state kept
+	Set       map[string]string
+	Args      []string // for steps with append_args
+
+	CPUs        float64
+	DefaultCPUs float64 // a budget below the host's, if nothing grants one
+	Memory      uint64
+	Workers     int
+	GPU         *int
+	HostFile    string
+	Confine     string
+	NoCPULimit  bool
+	Fresh       bool
+	NoLearning  bool
+	Measure     bool // print what the steps used, as job.toml lines
+	JSON        bool
+
+	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its budget is from.
+	Assumed       *boinc.InitData
+	AssumedSource string
+
+	// The stock wrapper's flags.
+	MaxThreads  int
+	Device      *int
+	MemoryGrant uint64
+	Trickle     time.Duration
+	Sporadic    bool
+	UseTSTP     bool
+}
+
+// KeepsState reports whether the task owns its folder: locks it, sweeps it and can be continued.
+func (o Options) KeepsState() bool { return o.Command == nil && o.JobText == "" }

@@ -1,0 +1,122 @@
+package frontend
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"allot/internal/batch"
+	"allot/internal/boinc"
+	"allot/internal/ending"
+	"allot/internal/host"
+	"allot/internal/job"
+	"allot/internal/textfile"
+)
+
+// Order is what was asked for: a job, and all that its terms are made from.
+type Order struct {
+	Job *job.Job // empty if it cannot be read
+	// Problem is the ending of a task whose job or host cannot be read.
+	Problem *ending.Ending
+
+	options  Options
+	folder   string
+	host     host.Host
+	batch    batch.Grant
+	init     boinc.InitData // empty outside a slot
+	inSlot   bool           // a client has set up the folder, or a dry run assumes so
+	notes    []string
+	runsNow  bool // it is no dry run
+	attached bool // to a client's shared memory
+}
+
+// Read reads the job, the host, and what a client or a batch system has granted. It writes nothing.
+func Read(options Options) *Order {
+	o := &Order{options: options, init: boinc.ParseInitData("")}
+	o.folder, _ = os.Getwd()
+	if physical, err := filepath.EvalSymlinks(o.folder); err == nil { // a ".." in a soft link starts from there
+		o.folder = physical
+	}
+	if options.Assumed != nil {
+		o.init, o.inSlot = *options.Assumed, true
+	} else if o.inSlot = options.KeepsState() && options.HostFile == "" && boinc.InSlot(); o.inSlot {
+		o.readInitData()
+	}
+	var err error
+	if o.Job, err = LoadJob(options); err != nil {
+		o.Job = job.New("", job.TOML)
+	} else {
+		err = o.readHost()
+	}
+	switch {
+	case err == nil:
+	case errors.Is(err, errNoJob) || errors.Is(err, fs.ErrNotExist):
+		o.Problem = ending.BadInput(err, boinc.ExitNoJobFile)
+	case errors.Is(err, job.ErrUnresolvable):
+		o.Problem = ending.BadInput(err, boinc.ExitWrapperFailed)
+	default:
+		o.Problem = ending.BadInput(err, boinc.ExitBadJobFile)
+	}
+	return o
+}
+
+// readInitData tries for half a second, since the client deletes the file and writes it anew when
+// preferences change.
+func (o *Order) readInitData() {
+	var err error
+	for range 10 {
+		if o.init, err = boinc.ReadInitData(); err == nil {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	o.notes = append(o.notes, err.Error()+"; using what it holds whole")
+}
+
+func (o *Order) readHost() (err error) {
+	if o.options.HostFile != "" {
+		o.host, err = host.Load(o.options.HostFile)
+		return err
+	}
+	if o.host, err = host.Detect(); o.inSlot {
+		return err
+	}
+	o.batch = batch.Detect()
+	o.notes = append(o.notes, o.batch.Warnings...)
+	if o.batch.CPUs > o.host.CPUs && o.options.CPUs == 0 {
+		o.notes = append(o.notes, fmt.Sprintf("%s grants %g CPUs, but %s leaves %g; check the job's CPU binding",
+			o.batch.CPUsSource, o.batch.CPUs, o.host.CPUsSource, o.host.CPUs))
+	}
+	return err
+}
+
+// DefaultJobFile returns the job in the current folder, or "" if there is none.
+func DefaultJobFile() string {
+	for _, name := range []string{"job.toml", "job.xml"} {
+		if _, err := os.Lstat(name); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+var errNoJob = errors.New("cannot find job.toml or job.xml in this folder")
+
+// LoadJob reads the job that the options name, or else the folder's.
+func LoadJob(o Options) (*job.Job, error) {
+	switch {
+	case o.Command != nil:
+		return job.Command(o.Command), nil
+	case o.JobText != "":
+		return job.ParseTOML("the built-in job", []byte(o.JobText), o.Set)
+	}
+	name := cmp.Or(o.JobFile, DefaultJobFile())
+	if name == "" {
+		return nil, fmt.Errorf("%w; %s", errNoJob, cmp.Or(textfile.Misnamed("job.toml", "job.xml"), "name a job file, or try 'allot demo'"))
+	}
+	return job.Load(boinc.Resolve(name), name, o.Set)
+}

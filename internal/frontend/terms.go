@@ -1,0 +1,158 @@
+package frontend
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"allot/gpu"
+	"allot/internal/job"
+	"allot/internal/size"
+	"allot/internal/terms"
+	"allot/plan"
+)
+
+// Terms takes each figure from the user's flag, else from the client or the batch system, else from the host.
+func (o *Order) Terms() *terms.Terms {
+	options, init := o.options, o.init
+	t := &terms.Terms{
+		Host: o.host, Wording: o.wording(), GPU: o.gpuRequest(), Notes: slices.Clip(o.notes),
+		Name: terms.Name{
+			Task: init.TaskName, App: init.AppName, PlanClass: init.PlanClass, AppVersion: init.AppVersion, GPUUsage: init.GPUUsage,
+		},
+		Folders: terms.Folders{Slot: o.folder, Project: init.ProjectDir, Data: init.BoincDir, Reused: o.inSlot},
+		Restarts: terms.Restarts{
+			KeepsState: options.KeepsState(), Automatic: o.attached, StockFiles: o.endsAsBoinc(),
+			Fresh:   options.Fresh && !o.attached, // the client would pass the flag at every restart
+			CPUTime: init.CPUTime, Elapsed: init.Elapsed,
+		},
+		// The client's levels start at 0, and are negative if unset.
+		Priority: terms.Priority{
+			Keep: init.NoPriorityChange, Background: o.inSlot,
+			Forced: job.Priority(max(0, init.Priority+1)), Special: job.Priority(max(0, init.SpecialPriority+1)),
+		},
+		Preferences: terms.Preferences{CPUPercent: init.CPUPercent, BusyMemory: init.BusyMemory, IdleMemory: init.IdleMemory},
+
+		Args: options.Args, OneProgram: options.Command != nil, InBatchJob: o.batch.System != "", NoCPULimit: options.NoCPULimit,
+		NoLearning: options.NoLearning || options.HostFile != "" || !options.KeepsState(),
+		PaysCredit: o.inSlot, ShowsPage: o.attached, RunTimeTrickle: options.Trickle, DiskBound: init.DiskBound, Deadline: init.Deadline,
+		CheckpointPeriod: max(time.Second, cmp.Or(init.CheckpointPeriod, time.Minute)),
+	}
+	t.Grant, t.Memory = o.grant(t.Wording), o.memoryBounds(t.Wording)
+	if t.Grant.Standalone && options.HostFile == "" && options.CPUs > o.host.CPUs {
+		t.Notes = append(t.Notes, fmt.Sprintf("%s is %g, but %s has only %g", t.Wording.Flag("cpus"), options.CPUs, o.host.CPUsSource, o.host.CPUs))
+	}
+	return t
+}
+
+func (o *Order) wording() terms.Wording {
+	w := terms.Wording{FlagPrefix: "--", CPUSetting: "--cpus (cpu_usage under BOINC)", MemoryRemedy: "Close other programs, or run fewer tasks at once"}
+	if o.options.AsWrapper {
+		w.FlagPrefix = "--allot-"
+	}
+	if o.inSlot {
+		w.CPUSetting = "cpu_usage"
+		w.MemoryRemedy = "Close other programs, let BOINC use more memory, or lower max_concurrent in app_config.xml"
+	}
+	return w
+}
+
+func (o *Order) grant(w terms.Wording) plan.Grant {
+	g := plan.Grant{
+		Workers: o.options.Workers, MaxThreads: o.options.MaxThreads, FpopsEstimate: o.init.FpopsEstimate,
+		Standalone: o.runsNow && !o.inSlot,
+	}
+	g.CPUs, g.CPUsSource = o.grantedCPUs(w)
+	g.Memory, g.MemoryLimit, g.MemorySource = o.grantedMemory(w)
+	if room := o.host.CommitRoom; room > 0 && room < g.Memory {
+		g.Memory, g.MemorySource = room, g.MemorySource+", lowered to what Windows can still commit"
+	}
+	return g
+}
+
+func (o *Order) grantedCPUs(w terms.Wording) (cpus float64, source string) {
+	switch {
+	case o.options.CPUs > 0:
+		return o.options.CPUs, w.Flag("cpus")
+	case o.inSlot:
+		return o.init.CPUs, cmp.Or(o.options.AssumedSource, "the BOINC client")
+	case o.batch.CPUs > 0:
+		return o.batch.CPUs, o.batch.CPUsSource
+	case o.options.DefaultCPUs > 0 && o.options.DefaultCPUs < o.host.CPUs:
+		return o.options.DefaultCPUs, "the default; try --cpus"
+	}
+	return o.host.CPUs, o.host.CPUsSource
+}
+
+func (o *Order) grantedMemory(w terms.Wording) (planFor, limit uint64, source string) {
+	if o.options.Memory > 0 {
+		return o.options.Memory, o.options.Memory, w.Flag("memory")
+	}
+	planFor, limit, source = o.host.Memory, o.host.Memory, o.host.MemorySource
+	lower := func(smaller, larger uint64, why string) {
+		if smaller < planFor {
+			planFor, source = smaller, why
+		}
+		limit = min(limit, larger)
+	}
+	smaller, larger := o.preferredMemory()
+	lower(smaller, larger, "BOINC's memory preferences")
+	if grant := o.options.MemoryGrant; grant > 0 {
+		lower(grant, grant, "--memory_size_mb")
+	}
+	if grant := o.batch.Memory; grant > 0 {
+		lower(grant, grant, o.batch.MemorySource)
+	}
+	return planFor, limit, source
+}
+
+// preferredMemory returns the volunteer's two limits, for a busy and an idle host, the smaller first.
+func (o *Order) preferredMemory() (smaller, larger uint64) {
+	ram := min(cmp.Or(o.init.HostMemory, float64(o.host.Memory)), size.Max)
+	busy, idle := cmp.Or(o.init.BusyMemory, o.init.IdleMemory, 1), cmp.Or(o.init.IdleMemory, o.init.BusyMemory, 1)
+	return uint64(ram * min(busy, idle)), uint64(ram * max(busy, idle))
+}
+
+func (o *Order) memoryBounds(w terms.Wording) terms.MemoryBounds {
+	b := terms.MemoryBounds{Ceiling: o.host.Memory, CeilingSource: o.host.MemorySource}
+	lower := func(limit uint64, why string) {
+		if limit > 0 && limit < b.Ceiling {
+			b.Ceiling, b.CeilingSource = limit, why
+		}
+	}
+	lower(uint64(o.init.HostMemory), "this host")
+	lower(o.options.Memory, w.Flag("memory"))
+	lower(o.options.MemoryGrant, "--memory_size_mb")
+	lower(o.batch.Memory, o.batch.MemorySource)
+	if b.Shared = o.inSlot && o.options.Memory == 0; b.Shared { // --allot-memory replaces the preferences for this task
+		b.SharedAlways, b.SharedAtMost = o.preferredMemory()
+	}
+	return b
+}
+
+func (o *Order) gpuRequest() gpu.Request {
+	r := gpu.Request{
+		Device: -1, OnlyIfGiven: o.inSlot, OtherHost: o.options.HostFile != "",
+		Granted: o.batch.GPUs, GrantedSource: o.batch.GPUsSource,
+		Several: o.init.GPUUsage > 1, KeepNumbers: slices.Contains(o.options.Args, "--device"),
+	}
+	if o.options.GPU != nil {
+		r.Device = *o.options.GPU
+		return r
+	}
+	switch {
+	case o.init.GPUDevice >= 0:
+		r.Device = o.init.GPUDevice
+	case o.options.Device != nil:
+		r.Device = *o.options.Device
+	case o.batch.GPUs != "":
+		r.Device = 0
+	}
+	r.Vendor, r.Several = o.init.GPUType, r.Several || strings.Contains(o.batch.GPUs, ",")
+	if o.inSlot && o.options.Assumed == nil {
+		r.Address = o.init.GPUAddress
+	}
+	return r
+}

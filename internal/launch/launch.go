@@ -1,0 +1,144 @@
+// Package launch decides how a program is born: its arguments, variables, streams and priority.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"allot/internal/boinc"
+	"allot/internal/console"
+	"allot/internal/job"
+	"allot/internal/output"
+	"allot/internal/proc"
+	"allot/scheduler"
+)
+
+// Starter starts a process inside the task's confinement.
+type Starter interface {
+	Start(proc.Spec) (proc.Family, error)
+}
+
+// Launcher starts the programs of one run. One goroutine must make all calls.
+type Launcher struct {
+	starter   Starter
+	screen    *console.Screen
+	clientLog *output.Log // nil unless a client keeps our standard error in a file
+	relays    output.Relays
+	pythonDir string // holds our sitecustomize.py, once that is written
+}
+
+// New returns a launcher whose programs share screen, or clientLog if there is one, with Allot's log.
+func New(starter Starter, screen *console.Screen, clientLog *output.Log) *Launcher {
+	return &Launcher{starter: starter, screen: screen, clientLog: clientLog}
+}
+
+// Step is what the programs of one run of a step have in common.
+type Step struct {
+	Index                        int
+	ProgressFile, CheckpointFile string // absolute; empty with none
+
+	inherited environment // kept, since a queue may start thousands of programs
+}
+
+// Helper is a copy of Allot that does heavy work inside the task's confinement.
+type Helper struct {
+	Name string // for messages
+	Spec proc.Spec
+	// Trusted says that it exits with 0 only when its work is done, and never in answer to a signal.
+	Trusted bool
+}
+
+// StartProgram starts a step's main program or one of its workers. workers is how many this run of the step has.
+func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, workers int) (*Process, error) {
+	spec, names, err := l.specFor(s, step, role, workers)
+	if err != nil {
+		return nil, err
+	}
+	followStdout := s.Job.Steps[step.Index].ProgressPattern != "" && role.Kind == scheduler.Main
+	return l.start(spec, filepath.Base(spec.Args[0]), names, followStdout)
+}
+
+// StartHelper starts a helper.
+func (l *Launcher) StartHelper(s Setting, helper Helper) (*Process, error) {
+	spec := helper.Spec
+	spec.Env, spec.Nice = s.helperEnvironment(), s.niceness(job.PriorityUnset)
+	return l.start(spec, "allot", streamNames{}, false)
+}
+
+// start is the one place where a spec becomes a process.
+func (l *Launcher) start(spec proc.Spec, name string, names streamNames, followStdout bool) (*Process, error) {
+	p := &Process{name: name}
+	closeOurEnds, err := l.connect(&spec, p, names, followStdout)
+	defer closeOurEnds()
+	if err != nil {
+		return nil, err
+	}
+	if p.family, err = l.starter.Start(spec); err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w%s", spec.Args[0], err, startHint(err))
+	}
+	return p, nil
+}
+
+// Drain waits until the output of programs that have ended is passed on.
+func (l *Launcher) Drain() { l.relays.Drain() }
+
+func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers int) (spec proc.Spec, names streamNames, err error) {
+	step, values, folders := &s.Job.Steps[run.Index], s.Values(run.Index), s.Terms.Folders
+	command, streams := step.Command, step.Streams
+	if role.Kind != scheduler.Main {
+		command, streams = step.Workers.Command, step.Workers.Streams
+		values.Workers, values.Threads = workers, s.Plan.Steps[run.Index].WorkerThreads
+		values.Worker, values.Unit, values.Units = role.Worker, role.Unit, role.Units
+	}
+	spec.Args = job.ExpandAll(command, values)
+	if step.AppendArgs && role.Kind != scheduler.Server {
+		for _, arg := range s.Terms.Args {
+			spec.Args = append(spec.Args, job.PassedArgument(arg).Expand(values))
+		}
+	}
+	spec.Nice, spec.Dir, spec.Scratch = s.niceness(step.Priority), folders.Absolute(step.Dir.Expand(values)), s.Scratch
+	s.adapt(&spec, step, len(command), values)
+	environment, err := l.environmentFor(s, run, role, values)
+	if err != nil {
+		return spec, names, err
+	}
+	spec.Env = environment.list()
+	if spec.Args[0], err = findProgram(command[0], spec.Args[0], environment["PATH"]); err != nil {
+		return spec, names, err
+	}
+	// The path stays relative if it can. A script gets it as $0, and the client's folder may have spaces in its name.
+	spec.Path = spec.Args[0]
+	if spec.Dir != "" {
+		spec.Path = folders.Absolute(spec.Path)
+		spec.Args[0] = spec.Path
+		if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
+			return spec, names, fmt.Errorf("its folder %s does not exist", spec.Dir)
+		}
+	}
+	return spec, resolveStreams(streams, values, role.Kind == scheduler.QueueUnit, s.Job.Format != job.XML), nil
+}
+
+// ErrNoProgram is wrapped by the error for a program that does not exist.
+var ErrNoProgram = errors.New("cannot find the program")
+
+// findProgram takes a name as a file of the task. If there is none and the name has no folder, it searches PATH.
+func findProgram(word job.Text, name, searchPath string) (string, error) {
+	path := name
+	isLogicalName := strings.HasPrefix(string(word), "${file:")
+	if !isLogicalName {
+		path = boinc.Resolve(name)
+	}
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return path, nil
+	}
+	if isLogicalName || filepath.Base(name) != name {
+		return "", fmt.Errorf("%w %s", ErrNoProgram, path)
+	}
+	if path, ok := proc.Search(name, searchPath); ok {
+		return path, nil
+	}
+	return "", fmt.Errorf("%w %s: it is neither a file of the task nor in PATH", ErrNoProgram, name)
+}

@@ -1,0 +1,48 @@
+package launch
+
+import (
+	"strings"
+
+	"allot/internal/console"
+	"allot/internal/output"
+	"allot/internal/proc"
+)
+
+// Process is a program that was started.
+type Process struct {
+	family         proc.Family
+	name           string
+	stdout, stderr output.Tail // nil if we do not follow it
+}
+
+// Family names the program with all that descend from it.
+func (p *Process) Family() proc.Family { return p.family }
+
+// Name is the program's file name.
+func (p *Process) Name() string { return p.name }
+
+// Output returns the end of each stream that is followed, without Allot's own lines. With ended, it
+// includes what was still on its way.
+func (p *Process) Output(ended bool) (tails []string) {
+	for _, tail := range []output.Tail{p.stdout, p.stderr} {
+		if tail != nil {
+			tails = append(tails, console.WithoutLog(tail(ended)))
+		}
+	}
+	return tails
+}
+
+// LastErrors returns the last lines of an ended program's error output.
+func (p *Process) LastErrors() []string {
+	if p.stderr == nil {
+		return nil
+	}
+	const lines, columns = 12, 300
+	tail := strings.FieldsFunc(console.WithoutLog(p.stderr(true)), func(r rune) bool { return r == '\n' || r == '\r' })
+	tail = tail[max(0, len(tail)-lines):]
+	for i, line := range tail {
+		// A NUL would end the text that the client uploads.
+		tail[i] = strings.ToValidUTF8(strings.ReplaceAll(line[max(0, len(line)-columns):], "\x00", ""), "?")
+	}
+	return tail
+}

@@ -1,0 +1,98 @@
+package launch
+
+import (
+	"cmp"
+	"math"
+	"path/filepath"
+
+	"allot/gpu"
+	"allot/internal/boinc"
+	"allot/internal/job"
+	"allot/internal/terms"
+	"allot/plan"
+)
+
+// Setting is all that a program's command, variables and files can depend on. Nobody changes it.
+type Setting struct {
+	Job      *job.Job
+	Terms    *terms.Terms
+	Plan     plan.Plan
+	Card     gpu.Assignment
+	Unpacked map[string]string // the folder of each cached archive, by its "into"
+	Scratch  string            // the folder for files that Allot and its programs exchange
+}
+
+// NoStep asks Values for the macros outside any step.
+const NoStep = -1
+
+// Values returns what the macros stand for in a step's main program.
+func (s Setting) Values(step int) *job.Values {
+	folders := s.Terms.Folders
+	v := &job.Values{
+		Threads: s.wholeCPUs(), CPUs: s.Plan.CPUs, GPU: s.Card.AppNumber, BoincGPU: s.Card.ClientNumber,
+		Slot: folders.Slot, ProjectDir: s.projectDir(), Params: s.Job.Params,
+		File: boinc.Resolve,
+		Dir:  func(into string) string { return cmp.Or(s.Unpacked[into], filepath.Join(folders.Slot, into)) },
+	}
+	if step < 0 {
+		return v
+	}
+	definition := &s.Job.Steps[step]
+	v.Workers, v.Threads = s.Plan.Steps[step].Workers, s.Plan.Steps[step].Threads
+	if definition.Workers != nil {
+		v.Units = definition.Workers.Units
+	}
+	resolve, slashes := boinc.Resolve, filepath.FromSlash
+	if definition.Dir != "" {
+		resolve = func(name string) string { return folders.Absolute(boinc.Resolve(name)) }
+	}
+	if definition.ForwardSlashes {
+		slashes = filepath.ToSlash
+	}
+	v.File = func(name string) string { return slashes(resolve(name)) }
+	return v
+}
+
+// StepFile returns the absolute path of a file that a step names, or "" if it names none.
+func (s Setting) StepFile(step int, name job.Text) string {
+	return s.Terms.Folders.Absolute(name.Expand(s.Values(step)))
+}
+
+// OwnProgressFile is where a program reports progress if its step names no progress_file.
+func (s Setting) OwnProgressFile() string { return filepath.Join(s.Scratch, "allot_progress") }
+
+// HelperThreads is how many threads a helper may run. A grant of 1.5 can be used only by two.
+func (s Setting) HelperThreads() int { return int(math.Ceil(min(s.Plan.CPUs, s.Terms.Host.CPUs))) }
+
+func (s Setting) wholeCPUs() int { return max(1, int(s.Plan.CPUs)) }
+
+func (s Setting) projectDir() string {
+	if s.Job.Format == job.XML {
+		return cmp.Or(s.Terms.Folders.Project, ".") // as the stock wrapper has it
+	}
+	return cmp.Or(s.Terms.Folders.Project, s.Terms.Folders.Slot)
+}
+
+// niceness follows the volunteer's cc_config.xml first, then the job. nil keeps our own.
+func (s Setting) niceness(priority job.Priority) *int {
+	switch rules := s.Terms.Priority; {
+	case rules.Keep:
+		return nil
+	case rules.Special != job.PriorityUnset && s.Job.Format != job.XML && (s.Card.Given || s.Plan.CPUs < 1):
+		priority = rules.Special
+	case rules.Forced != job.PriorityUnset:
+		priority = rules.Forced
+	case priority != job.PriorityUnset || !rules.Background:
+	case s.Card.Given: // as the client has it, so that the card is kept fed
+		priority = job.PriorityLow
+	default:
+		priority = job.PriorityLowest
+	}
+	switch priority {
+	case job.PriorityUnset:
+		return nil
+	case job.PriorityNormal:
+		return normalNiceness
+	}
+	return &[]int{job.PriorityLowest: 19, job.PriorityLow: 10, job.PriorityHigh: -10, job.PriorityHighest: -15}[min(priority, job.PriorityHighest)]
+}

@@ -1,0 +1,107 @@
+package slot
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"slices"
+
+	"allot/cgroup"
+	"allot/internal/atomicfile"
+	"allot/internal/background"
+	"allot/internal/ledger"
+	"allot/internal/proc"
+)
+
+// processFileName lists the task's processes while it runs. If both of Allot's processes are killed,
+// the next run uses it to find those that have dropped the mark from their environment.
+const processFileName = "allot_processes.json"
+
+type processFile struct {
+	Version   int             `json:"version"`
+	Boot      string          `json:"boot"`
+	Mark      string          `json:"mark"`           // a copy of the folder must not kill the original's processes
+	Owner     proc.Identity   `json:"owner,omitzero"` // Allot's inner process
+	Processes []proc.Identity `json:"processes"`
+}
+
+// readProcessFile returns an empty list for one that is damaged, or from another boot or folder.
+func readProcessFile(mark string) (file processFile, exists bool) {
+	data, err := os.ReadFile(processFileName)
+	if json.Unmarshal(data, &file) != nil || file.Mark != mark || file.Boot != proc.BootID() {
+		file = processFile{}
+	}
+	return file, err == nil
+}
+
+// The list is void after a reboot, so it needs no sync.
+func (f processFile) write() error {
+	data, _ := json.Marshal(f)
+	return atomicfile.Replace(processFileName, data)
+}
+
+// processList keeps that file up to date.
+type processList struct {
+	file      processFile // as last written
+	writer    background.Worker[error]
+	survivors bool // some would not die, so the next run must look for them
+}
+
+// sweep ends what an earlier run in this folder left. The folder must be locked.
+func (s *Slot) sweep() {
+	earlier, leftAList := readProcessFile(s.mark)
+	if s.markInUse() || leftAList { // a sweep reads every process on the host, so it needs a reason
+		if cgroups, processes := cgroup.Sweep(s.mark), proc.Sweep(s.mark, earlier.Processes); cgroups+processes > 0 {
+			s.log.Warn().Msgf("swept what an earlier run left: %d processes and %d cgroups", processes, cgroups)
+		}
+	}
+	self, _ := proc.Identify(os.Getpid())
+	s.processes.file = processFile{Version: 1, Boot: proc.BootID(), Mark: s.mark, Owner: self}
+	_ = s.processes.file.write() // the mark alone finds most leftovers
+}
+
+// markInUse notes outside a reused slot that it is in use, and reports whether an earlier task left
+// that note behind. The note stays until this run's processes are gone.
+func (s *Slot) markInUse() (wasInUse bool) {
+	if !s.folders.Reused {
+		return false
+	}
+	wasInUse, unmark := ledger.MarkSlot(s.folders.Data, s.folders.Slot)
+	s.cleanups = append(s.cleanups, func() {
+		if !s.processes.survivors {
+			unmark()
+		}
+	})
+	return wasInUse
+}
+
+// RecordProcesses rewrites the list if it lacks one of these. While a write is under way it does nothing.
+func (s *Slot) RecordProcesses(processes []proc.Info) {
+	l := &s.processes
+	isNew := func(p proc.Info) bool {
+		_, known := slices.BinarySearchFunc(l.file.Processes, p.Identity, byPID)
+		return !known
+	}
+	if s.locked && !l.writer.Busy() && slices.ContainsFunc(processes, isNew) {
+		l.file.Processes = identities(processes)
+		l.writer.Start(l.file.write)
+	}
+}
+
+// RecordSurvivors keeps the list past the end of the run, for processes that would not die.
+func (s *Slot) RecordSurvivors(processes []proc.Info) {
+	s.processes.file.Processes, s.processes.survivors = identities(processes), true
+}
+
+func identities(processes []proc.Info) []proc.Identity {
+	list := make([]proc.Identity, len(processes))
+	for i, p := range processes {
+		list[i] = p.Identity
+	}
+	slices.SortFunc(list, byPID)
+	return list
+}
+
+func byPID(a, b proc.Identity) int {
+	return cmp.Or(cmp.Compare(a.PID, b.PID), cmp.Compare(a.Start, b.Start))
+}

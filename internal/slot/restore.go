@@ -1,0 +1,145 @@
+package slot
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"allot/internal/boinc"
+	"allot/internal/ending"
+	"allot/internal/job"
+	"allot/internal/state"
+	"allot/plan"
+)
+
+// Restore returns the state that this run continues from. If the task starts afresh, it calls
+// checkpoints for the files that a program could resume from.
+func (s *Slot) Restore(checkpoints func() []string) (saved state.State, end *ending.Ending) {
+	if s.restarts.KeepsState {
+		if saved, end = s.load(checkpoints); end != nil {
+			return saved, end
+		}
+	}
+	if s.restarts.Automatic && saved.Sent.Queued == 0 {
+		recallReceipt(&saved)
+	}
+	saved.Job, saved.Starts = s.job.Digest, saved.Starts+1
+	onRecord := s.restarts
+	saved.CPU, saved.Wall = max(saved.CPU, onRecord.CPUTime), max(saved.Wall, onRecord.Elapsed)
+	// The client takes any change of this figure for a new checkpoint. So its own stays, unless it missed one.
+	if saved.CheckpointCPU < onRecord.CPUTime+0.01 {
+		saved.CheckpointCPU = onRecord.CPUTime
+	}
+	s.restored, s.starts, s.prepared, s.saver.saved = true, saved.Starts, saved.Prepared, saved
+	return saved, nil
+}
+
+func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
+	saved, err := state.Load()
+	r, changed := s.restarts, saved.Job != "" && saved.Job != s.job.Digest
+	_, stockErr := os.Stat(boinc.WrapperCheckpointFile)
+	switch {
+	case r.Fresh, saved.Closed && len(saved.Shares) > 0: // or the last run's results would be taken for this one's
+		return s.startAfresh(saved, checkpoints())
+	case saved.Closed:
+		saved = state.State{Removed: saved.Removed}
+	case errors.Is(err, state.ErrDamaged) && r.StockFiles:
+		s.log.Warn().Msgf("%v; going on from %s", err, boinc.WrapperCheckpointFile)
+		saved = state.State{}
+	case err != nil:
+		return saved, ending.BadInput(fmt.Errorf("%w; %s starts again", err, s.wording.Flag("fresh")), boinc.ExitInitFailure)
+	case changed && !r.Automatic:
+		return saved, ending.BadInput(fmt.Errorf("the job has changed since the unfinished run in this folder; "+
+			"undo the change to continue it, or start again with %s", s.wording.Flag("fresh")), boinc.ExitInitFailure)
+	case changed:
+		s.log.Warn().Msg("the job or its parameters have changed since the last run, so it starts again")
+		return s.startAfresh(saved, checkpoints())
+	case s.job.Format == job.XML && r.StockFiles && !r.Automatic && saved.Prepared && stockErr != nil:
+		saved = state.State{} // deleting that file is how one starts the stock wrapper again
+	}
+	if r.StockFiles {
+		if end := s.adoptStockCheckpoint(&saved); end != nil {
+			return saved, end
+		}
+	} else if saved.Job == "" {
+		state.Remove()
+	}
+	saved.Shares = saved.Shares[:min(len(saved.Shares), len(s.job.Steps))]
+	if saved.Prepared {
+		s.log.Info().Msgf("continuing an interrupted run from %.0f%%, with %d of %d steps finished",
+			100*max(saved.Progress, plan.Fraction(s.job, saved.Shares)), len(saved.Shares), len(s.job.Steps))
+	}
+	return saved, nil
+}
+
+// adoptStockCheckpoint takes over a task from the stock wrapper. The same file stands in for a damaged state.
+func (s *Slot) adoptStockCheckpoint(saved *state.State) *ending.Ending {
+	stock, ok := boinc.ReadWrapperCheckpoint()
+	if !ok {
+		return nil
+	}
+	if tasks := s.job.TasksAmong(len(s.job.Steps)); stock.Tasks > tasks {
+		return ending.BadInput(fmt.Errorf("%s counts %d finished tasks, but the job has %d; delete it to start again",
+			boinc.WrapperCheckpointFile, stock.Tasks, tasks), boinc.ExitWrapperFailed)
+	}
+	for s.job.TasksAmong(len(saved.Shares)) < stock.Tasks {
+		saved.Shares, saved.Step = append(saved.Shares, 1), state.Step{}
+	}
+	if saved.Job == "" {
+		saved.Prepared, saved.Unpacked = true, len(s.job.Unpacks)
+		saved.CPU, saved.CheckpointCPU, saved.Wall = stock.CPU, stock.CPU, stock.RunTime
+		saved.Sent.RunTime = stock.RunTime
+	}
+	return nil
+}
+
+// startAfresh forgets earlier runs. The programs' checkpoints and the zipped outputs are moved aside,
+// not deleted.
+func (s *Slot) startAfresh(earlier state.State, paths []string) (state.State, *ending.Ending) {
+	s.afresh = true
+	if zip := s.job.Zip; zip != nil {
+		paths = append(paths, boinc.Resolve(zip.Archive))
+	}
+	for _, path := range paths {
+		if err := s.SetAside(path); err != nil {
+			return earlier, ending.CannotSave(err)
+		}
+	}
+	state.Remove()
+	_ = os.Remove(boinc.WrapperCheckpointFile)
+	return state.State{Removed: earlier.Removed}, nil
+}
+
+// SetAside renames a file that a program must not resume from, if there is one.
+func (s *Slot) SetAside(path string) error {
+	if _, err := os.Lstat(path); err != nil {
+		return nil
+	}
+	path = filepath.Clean(path)
+	_ = os.RemoveAll(path + ".old")
+	if err := os.Rename(path, path+".old"); err != nil {
+		return fmt.Errorf("cannot start afresh: %w; move it away yourself", err)
+	}
+	s.log.Info().Msgf("starting afresh: moved %s to %[1]s.old", path)
+	return nil
+}
+
+// Prepared reports whether Prepare has been called, in this run or an earlier one.
+func (s *Slot) Prepared() bool { return s.prepared }
+
+// Prepare notes which files are the task's inputs, so that zipping leaves them out. Call it once they
+// are all unpacked, and then save.
+func (s *Slot) Prepare(now state.State) error {
+	if s.job.Zip != nil {
+		if s.restarts.StockFiles {
+			writeStockCheckpoint(s.job, now) // first, so that it counts as an input, as with the stock wrapper
+		}
+		// In a folder that has been used before, the earlier run's outputs are not inputs.
+		if err := boinc.RecordInitialFiles(s.afresh || !s.restarts.StockFiles); err != nil {
+			return fmt.Errorf("cannot list the task's inputs: %w", err)
+		}
+	}
+	s.prepared = true
+	return nil
+}

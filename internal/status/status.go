@@ -1,0 +1,118 @@
+// Package status describes a task at one moment, and derives from that what the client, the report,
+// the page and the ledger are told. It has no state of its own.
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"allot/cgroup"
+	"allot/gpu"
+	"allot/internal/ending"
+	"allot/internal/job"
+	"allot/internal/report"
+	"allot/internal/state"
+	"allot/internal/terms"
+	"allot/internal/version"
+	"allot/plan"
+)
+
+// Only a task that has ended well shows 100%.
+const almostDone = 0.999
+
+// Snapshot is a copy of what the task's collaborators know. Nobody changes it.
+type Snapshot struct {
+	Job   *job.Job
+	Sized *job.Job // with the memory figures that the plan was made from; nil until there is a plan
+	Terms *terms.Terms
+	Plan  plan.Plan
+
+	State state.State // now
+	Saved state.State // as the disk has it; the client is told of a checkpoint only once it is here
+
+	// OwnsFolder is false if another task has the folder, whose files this one must then leave alone.
+	OwnsFolder bool
+
+	Confinement string       // the back end; empty until the task is first admitted
+	Usage       cgroup.Usage // in this run
+	Activity    Activity
+
+	Cards     []gpu.Card
+	Card      gpu.Assignment
+	GPUNow    gpu.Reading
+	GPUReport *report.GPU
+
+	Suspended   bool
+	WaitsFor    string   // the memory that the task waits for, if it does
+	SecondsLeft *float64 // of running; nil if unknown
+	Ending      *ending.Ending
+}
+
+// Activity is what runs now: a step, or a helper that unpacks or zips. Its Name is empty if nothing does.
+type Activity struct {
+	Name    string
+	Step    *job.Step // nil unless it is a step
+	Index   int       // of that step
+	Workers int
+}
+
+// TaskName is the client's name for the task, or else that of the job's file.
+func (s Snapshot) TaskName() string { return cmp.Or(s.Terms.Name.Task, filepath.Base(s.Job.File)) }
+
+// HasWork reports whether the task has finished a step or saved a checkpoint.
+func (s Snapshot) HasWork() bool {
+	return s.Job.TasksAmong(len(s.State.Shares)) > 0 || s.State.CheckpointCPU > 0
+}
+
+// FractionDone is the progress to show. It never goes back.
+func (s Snapshot) FractionDone() float64 {
+	if s.Ending.Is(report.Done) {
+		return 1
+	}
+	return min(s.State.Progress, almostDone)
+}
+
+// Credit is the estimate for the work so far.
+func (s Snapshot) Credit() float64 {
+	if s.Plan.Credit == 0 {
+		return 0
+	}
+	return s.Plan.Credit * plan.Fraction(s.Job, append(slices.Clip(s.State.Shares), s.State.Step.Fraction))
+}
+
+// WholeSecondsLeft is SecondsLeft as the stored formats keep it.
+func (s Snapshot) WholeSecondsLeft() *float64 {
+	if s.SecondsLeft == nil {
+		return nil
+	}
+	return new(math.Round(*s.SecondsLeft))
+}
+
+// Report covers all of the task's runs so far.
+func (s Snapshot) Report() report.Report {
+	round := func(value float64) float64 { return math.Round(value*1000) / 1000 }
+	now := s.State
+	r := report.Report{
+		Version: report.Version, Allot: version.String(), App: s.Terms.Name.App, Task: s.Terms.Name.Task,
+		Confinement: s.Confinement, CPUs: s.Plan.CPUs, CPUsUsed: round(now.CPU / max(now.Wall, 0.001)), CPUsWanted: s.WantedCPUs(),
+		CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
+		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Starts: now.Starts,
+		GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
+	}
+	if s.Ending != nil {
+		r.EndReason = s.Ending.Reason
+	}
+	if s.Ending != nil && s.Ending.Err != nil {
+		r.Error = fmt.Sprintf("%.500s", s.Ending.Err)
+	}
+	if step := len(now.Shares); step < len(s.Job.Steps) {
+		r.Step = s.Job.Steps[step].Name
+	}
+	for _, step := range s.Plan.Steps {
+		r.Workers = max(r.Workers, step.Workers)
+	}
+	return r
+}

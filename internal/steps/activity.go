@@ -1,0 +1,135 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"allot/internal/boinc"
+	"allot/internal/console"
+	"allot/internal/diskfull"
+	"allot/internal/ending"
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/proc"
+	"allot/internal/report"
+	"allot/internal/size"
+	"allot/scheduler"
+)
+
+// activity is one run of a step or of a helper, or the ending of the daemons. It is the scheduler's
+// hold on the operating system.
+type activity struct {
+	runner    *Runner
+	name      string
+	began     time.Duration // on the group's Running clock
+	announced bool          // the log has said that it starts
+	run       *scheduler.Run
+
+	step     *job.Step // nil unless it is a step
+	launchAs launch.Step
+	helper   *launch.Helper // nil unless it is a helper
+
+	main     *launch.Process
+	follower follower
+
+	outgrew, brokeLimit bool
+}
+
+func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
+	var p *launch.Process
+	if r := a.runner; a.helper != nil {
+		p, err = r.launcher.StartHelper(r.setting, *a.helper)
+	} else {
+		p, err = r.launcher.StartProgram(r.setting, &a.launchAs, role, a.run.Workers)
+	}
+	if err == nil && role.Kind == scheduler.Main {
+		a.main = p
+	}
+	return p, err
+}
+
+func (a *activity) Paused() bool                   { return a.runner.group.Paused() }
+func (a *activity) Terminate(family proc.Family)   { a.runner.group.Terminate(family) }
+func (a *activity) TerminateRest(scope proc.Scope) { a.runner.group.TerminateRest(scope) }
+func (a *activity) Kill(scope proc.Scope)          { a.runner.group.KillFamilies(scope) }
+func (a *activity) Count(scope proc.Scope) int     { return a.runner.group.Count(scope) }
+
+func (a *activity) Retrying(failure scheduler.Failure, delay time.Duration) {
+	if r := a.runner; r.repeats.retries.Within(30) {
+		r.log.Warn().Msgf("%s; it runs again in %v", a.describe(failure), delay)
+	}
+}
+
+// Stalled logs what each process is doing, while they are still there to be looked at.
+func (a *activity) Stalled() {
+	r := a.runner
+	if !r.repeats.stalls.Within(3) {
+		return
+	}
+	r.group.Sample()
+	processes := r.group.Processes()
+	r.log.Warn().Msgf("%s has made no progress for %v; its processes:", a.name, a.step.StallTimeout)
+	const most = 40
+	for _, p := range processes[:min(len(processes), most)] {
+		doing := p.Activity()
+		if r.group.Paused() {
+			doing = "paused by the CPU limit, so the task is busy"
+		}
+		r.log.Warn().Msgf("  %d %s: %s; %s of CPU, %s", p.PID, p.Name, doing, console.Duration(p.CPU.Seconds()), size.Format(p.Resident))
+	}
+	if len(processes) > most {
+		r.log.Warn().Msgf("  and %d more", len(processes)-most)
+	}
+}
+
+func (a *activity) stallEnding() *ending.Ending {
+	return &ending.Ending{Reason: report.Stalled, ClientCode: boinc.ExitChildFailed, Err: fmt.Errorf(
+		"%s stalled: it made no progress for %v; if it is only slow, raise stall_timeout", a.name, a.step.StallTimeout)}
+}
+
+// describe names a failed program and how it ended.
+func (a *activity) describe(f scheduler.Failure) string {
+	who := a.name
+	switch f.Role.Kind {
+	case scheduler.Server:
+		who = fmt.Sprintf("worker %d of %s", f.Role.Worker, a.name)
+	case scheduler.QueueUnit:
+		who = fmt.Sprintf("unit %d of %s", f.Role.Unit, a.name)
+	}
+	if f.Err != nil {
+		return fmt.Sprintf("%s failed: %v", who, f.Err)
+	}
+	program := f.Program.(*launch.Process).Name()
+	if f.Attempts > 1 {
+		return fmt.Sprintf("%s failed %d times: %s %s", who, f.Attempts, program, f.Exit)
+	}
+	return fmt.Sprintf("%s failed: %s %s", who, program, f.Exit)
+}
+
+// failureEnding turns a program's failure into the task's ending. A job.xml gets the stock wrapper's exit codes.
+func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
+	end, isStock := ending.Failed(errors.New(a.describe(f))), a.runner.setting.Job.Format == job.XML
+	end.ProgramStatus = f.Exit.ShellStatus()
+	switch {
+	case errors.Is(f.Err, launch.ErrNoProgram):
+		if end.ProgramStatus = 127; isStock {
+			end.ClientCode = boinc.ExitWrapperFailed
+		}
+	case f.Err != nil:
+		if end.ProgramStatus = 126; isStock {
+			end.ClientCode = boinc.ExitCannotExecute
+		}
+	case a.helper != nil:
+		end.ClientCode = boinc.ExitWrapperFailed
+		// A helper that exits with 1 has given the cause in its last line.
+		if lines := f.Program.(*launch.Process).LastErrors(); len(lines) > 0 && f.Exit.Code == 1 {
+			end.Err = errors.New(strings.TrimSpace(lines[len(lines)-1]))
+			end.DiskFull = diskfull.Mentioned(end.Err.Error())
+		}
+	default:
+		end.ErrorOutput = f.Program.(*launch.Process).LastErrors()
+	}
+	return end
+}

@@ -1,0 +1,148 @@
+package steps
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/progress"
+	"allot/internal/state"
+	"allot/scheduler"
+)
+
+// follower reads what an activity says of its progress and its checkpoints.
+type follower struct {
+	file       progress.File
+	pattern    *regexp.Regexp
+	checkpoint watchedFile
+	fraction   float64 // as last reported, even if that is less than before
+
+	units        UnitLog
+	unitsCounted int
+	unitsAlive   watchedFile // a long unit shows that it is alive by writing the progress file
+}
+
+func progressPath(setting launch.Setting, index int) string {
+	return cmp.Or(setting.StepFile(index, setting.Job.Steps[index].ProgressFile), setting.OwnProgressFile())
+}
+
+// LeftProgress reads the progress file as an earlier run of a step left it. StartStep may delete that file.
+func LeftProgress(setting launch.Setting, index int) progress.Reading {
+	left := progress.File{Path: progressPath(setting, index)}
+	reading, _, _ := left.Read(true)
+	return reading
+}
+
+func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog) follower {
+	step := &setting.Job.Steps[index]
+	f := follower{file: progress.File{Path: progressPath(setting, index)}, units: units}
+	checkpoint := setting.StepFile(index, step.CheckpointFile)
+	// A progress file that is there already may be an earlier step's, so it is deleted. It stays if it
+	// is also the checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes even that.
+	isThisStepsLog := setting.Job.Format != job.XML && earlier.Fraction > 0
+	if step.ProgressFile == "" || (f.file.Path != checkpoint && !isThisStepsLog) {
+		_ = os.Remove(f.file.Path)
+	}
+	if step.ProgressPattern != "" {
+		f.pattern = regexp.MustCompile(step.ProgressPattern) // the job's reader has compiled it before
+	}
+	if f.checkpoint = watch(checkpoint); units != nil {
+		f.unitsCounted, f.unitsAlive = units.Count(), watch(f.file.Path)
+	}
+	return f
+}
+
+func followHelper(setting launch.Setting) follower {
+	_ = os.Remove(setting.OwnProgressFile())
+	return follower{file: progress.File{Path: setting.OwnProgressFile()}}
+}
+
+// ObserveEvery returns how often Observe must be called for the watchdog to be fair, or 0 with no watchdog.
+func (r *Runner) ObserveEvery() time.Duration {
+	if step := r.current.step; step != nil {
+		return step.StallTimeout / 4
+	}
+	return 0
+}
+
+// Observe looks at the activity's progress and checkpoint. News of either resets the watchdog.
+func (r *Runner) Observe() (o progress.Observation) {
+	a := r.current
+	f := &a.follower
+	verdict, _, over := a.run.Outcome()
+	finished := over && verdict == scheduler.Finished
+	o.Reading, o.HasReading = a.latestReading(finished)
+	alive := f.unitsAlive.changed()
+	if o.HasReading && o.Reading.Fraction != f.fraction {
+		f.fraction, alive = o.Reading.Fraction, true
+	}
+	saved := f.checkpoint.changed()
+	if f.units != nil && f.units.Count() != f.unitsCounted {
+		f.unitsCounted, saved = f.units.Count(), true
+	}
+	o.Checkpointed = saved && !finished // the end of a step is a checkpoint of its own
+	// A checkpoint counts as a sign of life only for a program that reports no progress.
+	if alive || (saved && f.fraction == 0) {
+		a.run.Progressed(r.clock())
+	}
+	o.Seconds = a.run.Elapsed(r.clock()).Seconds()
+	return o
+}
+
+// latestReading takes a queue's count of units, or else the pattern's last match, or else the progress file.
+func (a *activity) latestReading(finished bool) (reading progress.Reading, ok bool) {
+	f := &a.follower
+	if f.units != nil {
+		total := float64(a.step.Workers.Units)
+		return progress.Reading{Fraction: float64(f.units.Count()) / total, Total: total}, true
+	}
+	if f.pattern != nil && a.main != nil {
+		for _, text := range a.main.Output(finished) {
+			if finished {
+				text += "\n" // no more digits can follow
+			}
+			if found, matched := progress.Match(f.pattern, text); matched && found.Fraction >= reading.Fraction {
+				reading, ok = found, true
+			}
+		}
+	}
+	if ok {
+		return reading, true
+	}
+	reading, ok, problem := f.file.Read(finished)
+	if r := a.runner; problem != nil && r.repeats.progress.Within(5) {
+		r.log.Warn().Msgf("ignoring the progress file %s of %s: %v", filepath.Base(f.file.Path), a.name, problem)
+	}
+	return reading, ok
+}
+
+// watchedFile notices that a file was written.
+type watchedFile struct {
+	path string
+	last os.FileInfo
+}
+
+func watch(path string) watchedFile {
+	w := watchedFile{path: path}
+	w.changed()
+	return w
+}
+
+func (w *watchedFile) exists() bool { return w.last != nil }
+
+func (w *watchedFile) changed() bool {
+	if w.path == "" {
+		return false
+	}
+	now, err := os.Stat(w.path)
+	if err != nil {
+		return false
+	}
+	last := w.last
+	w.last = now
+	return last == nil || !now.ModTime().Equal(last.ModTime()) || now.Size() != last.Size() || !os.SameFile(now, last)
+}

@@ -1,0 +1,207 @@
+// Package steps runs a task's programs: one step or helper at a time, and the daemons beside it. It
+// joins the scheduler, which decides, to the launcher and the group, which act.
+package steps
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"allot/cgroup"
+	"allot/internal/console"
+	"allot/internal/ending"
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/proc"
+	"allot/internal/state"
+	"allot/internal/status"
+	"allot/scheduler"
+)
+
+// Runner owns what is running. One goroutine must make all calls.
+type Runner struct {
+	group    *cgroup.Group
+	launcher *launch.Launcher
+	log      zerolog.Logger
+
+	setting      launch.Setting
+	memorySource string // where the memory limit comes from
+	capLifted    bool
+
+	current             *activity // nil between activities
+	daemons             daemons
+	interrupted, killed bool
+
+	repeats struct{ steps, retries, stalls, progress, daemons console.Repeats }
+}
+
+// NewRunner returns a runner that can start programs once Confine has succeeded.
+func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logger) *Runner {
+	return &Runner{group: group, launcher: launcher, log: log, daemons: daemons{started: map[proc.Family]*launch.Process{}}}
+}
+
+// UnitLog is a queue's record of finished units.
+type UnitLog interface {
+	scheduler.UnitLog
+	Count() int
+	Close()
+}
+
+// StartStep begins a run of a step that had come as far as earlier says. units is for a queue.
+func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step, units UnitLog) {
+	r.setting = setting
+	step := &setting.Job.Steps[index]
+	a := r.newActivity(setting.Job.StepLabel(index))
+	a.step, a.follower = step, follow(setting, index, earlier, units)
+	a.launchAs = launch.Step{Index: index, ProgressFile: a.follower.file.Path, CheckpointFile: a.follower.checkpoint.path}
+	config := scheduler.Config{
+		Step: step, Workers: setting.Plan.Steps[index].Workers, Grace: setting.Job.Grace, Scope: r.daemons.exclude,
+		Spent: time.Duration(earlier.Seconds * float64(time.Second)),
+	}
+	if units != nil {
+		config.Units, config.Workers = units, max(1, config.Workers)
+	}
+	a.run = scheduler.New(config, a, r.clock())
+	if a.announced = !setting.Terms.OneProgram && r.repeats.steps.Within(50); a.announced {
+		r.log.Info().Msgf("%s starts%s", a.name, a.resumption())
+	}
+}
+
+func (a *activity) resumption() string {
+	switch f := a.follower; {
+	case f.units != nil && f.units.Count() > 0:
+		return fmt.Sprintf(" with %d units already finished", f.units.Count())
+	case f.checkpoint.exists():
+		return " with a checkpoint in " + filepath.Base(f.checkpoint.path)
+	}
+	return ""
+}
+
+// StartHelper begins a run of a helper.
+func (r *Runner) StartHelper(setting launch.Setting, helper launch.Helper) {
+	r.setting = setting
+	a := r.newActivity(helper.Name)
+	a.helper, a.follower = &helper, followHelper(setting)
+	oneProgram := &job.Step{Command: []job.Text{""}}
+	a.run = scheduler.New(scheduler.Config{Step: oneProgram, Scope: r.daemons.exclude, Trusted: helper.Trusted}, a, r.clock())
+}
+
+func (r *Runner) newActivity(name string) *activity {
+	r.current = &activity{runner: r, name: name, began: r.clock().Running}
+	return r.current
+}
+
+func (r *Runner) clock() scheduler.Clock {
+	usage := r.group.Usage()
+	return scheduler.Clock{Running: usage.Running, Work: usage.Running - usage.Held}
+}
+
+// Busy reports whether there is an activity whose outcome has not been taken.
+func (r *Runner) Busy() bool { return r.current != nil }
+
+// Activity describes what runs now.
+func (r *Runner) Activity() status.Activity {
+	a := r.current
+	if a == nil {
+		return status.Activity{}
+	}
+	return status.Activity{Name: a.name, Step: a.step, Index: a.launchAs.Index, Workers: a.run.Workers}
+}
+
+// Families tells the processes of the running step from the daemons', and names its main program's.
+// That is proc.Unclaimed while it has none.
+func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
+	if a := r.current; a != nil && a.main != nil {
+		main = a.main.Family()
+	}
+	return r.daemons.exclude, main
+}
+
+// Advance does what is due for the activity, and says how long it can wait. Once none of its processes
+// is left it reports that it is over, and Outcome must be called.
+func (r *Runner) Advance() (wait time.Duration, over bool) {
+	wait = r.current.run.Advance(r.clock())
+	_, _, over = r.current.run.Outcome()
+	return wait, over
+}
+
+// Exited takes the end of a process that the runner started.
+func (r *Runner) Exited(exit proc.Exit) {
+	if daemon := r.daemons.started[exit.Family]; daemon != nil {
+		if !exit.OK() && !r.interrupted && r.daemons.wanted(exit.Family) {
+			r.log.Warn().Msgf("the daemon %s %s, and is not restarted", daemon.Name(), exit)
+		}
+	} else if r.current != nil {
+		r.current.run.Exited(exit, r.clock())
+	}
+}
+
+// Close kills whatever is left and removes the confinement. It returns the processes that would not die.
+func (r *Runner) Close() (survivors []proc.Info) {
+	if r.group.Backend() == "" {
+		return nil
+	}
+	if count := r.group.Kill(); count > 0 {
+		r.log.Warn().Msgf("%d processes will not die: they are stuck in the kernel, or belong to another user", count)
+		survivors = r.group.Processes()
+	}
+	if err := r.group.Close(); err != nil {
+		r.log.Warn().Msg(err.Error())
+	}
+	r.launcher.Drain()
+	_ = os.Remove(r.setting.OwnProgressFile())
+	return survivors
+}
+
+// Result is how an activity ended.
+type Result int
+
+// The results.
+const (
+	Interrupted Result = iota
+	Finished
+	TimedOut // counts as finished, but says nothing of how long the work takes
+	Stalled
+	Outgrew // it was killed for its memory, and may run again with less
+	Failed
+)
+
+// Outcome is the end of an activity.
+type Outcome struct {
+	status.Activity
+	Result   Result
+	Failure  *ending.Ending // for Stalled, Outgrew and Failed: how the task ends unless it tries again
+	ExitCode int            // of the program that failed
+}
+
+// Outcome ends an activity that is over.
+func (r *Runner) Outcome() Outcome {
+	a, o := r.current, Outcome{Activity: r.Activity()}
+	if r.current = nil; a.follower.units != nil {
+		a.follower.units.Close()
+	}
+	took := console.Duration((r.clock().Running - a.began).Seconds())
+	switch verdict, failure, _ := a.run.Outcome(); {
+	case a.brokeLimit: // whatever its exit status
+	case a.outgrew:
+		o.Result, o.Failure = Outgrew, r.outOfMemory(a.name)
+		r.group.ClearBreach()
+	case verdict == scheduler.TimedOut:
+		o.Result = TimedOut
+		r.log.Info().Msgf("%s has reached its time limit of %v, which counts as success", a.name, a.step.TimeLimit)
+	case verdict == scheduler.Finished:
+		if o.Result = Finished; a.helper != nil {
+			r.log.Info().Msgf("%s took %s", a.name, took)
+		} else if a.announced {
+			r.log.Info().Msgf("%s finished in %s", a.name, took)
+		}
+	case verdict == scheduler.Stalled:
+		o.Result, o.Failure = Stalled, a.stallEnding()
+	case verdict == scheduler.Failed:
+		o.Result, o.Failure, o.ExitCode = Failed, a.failureEnding(failure), failure.Exit.Code
+	}
+	return o
+}

@@ -1,0 +1,123 @@
+// Package terms holds the conditions that a task runs under. A frontend fills them in, and the rest
+// of Allot reads them without knowing whether they come from BOINC, a batch system or a person.
+package terms
+
+import (
+	"path/filepath"
+	"time"
+
+	"allot/gpu"
+	"allot/internal/host"
+	"allot/internal/job"
+	"allot/plan"
+)
+
+// Terms is never changed. When the grant changes, the frontend makes a new value.
+type Terms struct {
+	Host host.Host
+
+	// Grant has no figures for the GPU. Admission adds those of the card that GPU leads to.
+	Grant  plan.Grant
+	Memory MemoryBounds
+	GPU    gpu.Request
+	Notes  []string // what went wrong while the terms were read, and was worked around
+
+	Name     Name
+	Folders  Folders
+	Restarts Restarts
+	Priority Priority
+	Wording  Wording
+
+	Args             []string // for steps with append_args
+	OneProgram       bool     // the user named a program in place of a job
+	InBatchJob       bool     // a batch system watches the task's processes
+	NoCPULimit       bool
+	NoLearning       bool
+	PaysCredit       bool // a project grants credit for the task, even if the estimate is 0
+	ShowsPage        bool // the frontend can offer the task's page to its user
+	RunTimeTrickle   time.Duration
+	CheckpointPeriod time.Duration
+	DiskBound        float64 // bytes; 0: none
+	Deadline         time.Time
+	Preferences      Preferences
+}
+
+// MemoryBounds is what limits a task's memory beside its grant.
+type MemoryBounds struct {
+	// Ceiling is the most that the task can ever have here. Preferences can change; this cannot.
+	Ceiling       uint64
+	CeilingSource string
+	// Shared says that two limits hold for all tasks together: one at all times, and a larger one
+	// while the volunteer is away.
+	Shared                     bool
+	SharedAlways, SharedAtMost uint64
+}
+
+// Name says which task this is. Outside BOINC it is empty.
+type Name struct {
+	Task, App, PlanClass string
+	AppVersion           int
+	GPUUsage             float64 // as the client budgeted it
+}
+
+// Folders are where a task works and keeps its files.
+type Folders struct {
+	Slot    string // the current folder, with links resolved
+	Project string // empty with none
+	Data    string // the client's data directory; empty with none
+	// Reused says that the slot is emptied between tasks, so nothing in it tells of an earlier one.
+	Reused bool
+}
+
+// Absolute returns a path that is relative to the slot as an absolute one. An empty path stays empty.
+func (f Folders) Absolute(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(f.Slot, path)
+}
+
+// Restarts says how a run relates to earlier and later runs in the same folder.
+type Restarts struct {
+	// KeepsState says that the task owns its folder: it locks it, and can be continued there.
+	KeepsState bool
+	// Fresh asks to forget earlier runs.
+	Fresh bool
+	// Automatic says that the task is started again without a person's help. It may then end a run
+	// in order to wait, and must not stop to ask what to do.
+	Automatic bool
+	// StockFiles says that the task keeps the stock wrapper's files, and that they tell when it has ended.
+	StockFiles bool
+	// CPUTime and Elapsed are the seconds that the frontend has on record from earlier runs.
+	CPUTime, Elapsed float64
+}
+
+// Priority is what the volunteer has set for the priority of programs.
+type Priority struct {
+	Keep    bool         // programs get Allot's own
+	Forced  job.Priority // replaces the job's
+	Special job.Priority // replaces Forced for a task with a GPU or with less than one CPU
+	// Background says that a step with no priority of its own should give way to other programs.
+	Background bool
+}
+
+// Wording holds the names by which this user knows the settings that messages mention.
+type Wording struct {
+	FlagPrefix   string // "--" or "--allot-"
+	CPUSetting   string // what raises the CPU grant
+	MemoryRemedy string // what to do when too little memory is free
+}
+
+// Flag spells a flag as this user must type it.
+func (w Wording) Flag(name string) string { return w.FlagPrefix + name }
+
+// Preferences are the shares of the host that the volunteer gives to BOINC. A zero is no preference.
+type Preferences struct {
+	CPUPercent             float64
+	BusyMemory, IdleMemory float64 // fractions
+}
+
+// SameGrant reports whether two sets of terms give a task the same CPUs and memory.
+func (t *Terms) SameGrant(other *Terms) bool {
+	return t.Grant == other.Grant && t.Memory == other.Memory
+}

@@ -1,0 +1,83 @@
+// Package usage owns what a task has used: CPU, memory and time, its pace, and the profile that later
+// tasks learn from.
+package usage
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"allot/cgroup"
+	"allot/internal/proc"
+	"allot/internal/state"
+	"allot/internal/status"
+)
+
+// Source is the group that measures the task.
+type Source interface {
+	Usage() cgroup.Usage
+	Breakdown() ([]cgroup.Share, time.Time)
+	Processes() []proc.Info
+}
+
+// Meter adds this run's use to that of earlier ones, and follows the step in progress.
+type Meter struct {
+	source Source
+	log    zerolog.Logger
+
+	earlier       totals // of the runs before this one
+	checkpointCPU float64
+	seen          state.Seen // of the step in progress, over all of its runs
+	run           stepRun    // the latest of those runs
+	pace          pace
+
+	warnedOfDeadline, warnedOfCap bool
+}
+
+type totals struct {
+	cpu, wall, held float64
+	peakMemory      uint64
+}
+
+// NewMeter returns a meter with no earlier runs.
+func NewMeter(source Source, log zerolog.Logger) *Meter { return &Meter{source: source, log: log} }
+
+// Restore takes the meter's part of a saved state.
+func (m *Meter) Restore(saved state.State) {
+	m.earlier = totals{saved.CPU, saved.Wall, saved.Held, saved.PeakMemory}
+	m.checkpointCPU, m.seen, m.pace = saved.CheckpointCPU, saved.Step.Seen, pace{repeatedUpTo: saved.Progress}
+}
+
+// SaveTo fills in the meter's part of the state.
+func (m *Meter) SaveTo(now *state.State) {
+	used, earlier := m.source.Usage(), m.earlier
+	now.CPU, now.Wall = earlier.cpu+used.CPU.Seconds(), earlier.wall+used.Running.Seconds()
+	now.Held, now.PeakMemory = earlier.held+used.Held.Seconds(), max(earlier.peakMemory, used.PeakMemory)
+	now.CheckpointCPU, now.Step.Seen = m.checkpointCPU, m.seen
+}
+
+// Checkpointed notes that all CPU time up to the last sample went into work that is saved.
+func (m *Meter) Checkpointed() { m.checkpointCPU = m.earlier.cpu + m.source.Usage().CPU.Seconds() }
+
+const (
+	// Before these times, a pace or a CPU rate is mostly a program's start-up.
+	paceSettlesSeconds = 5
+	rateSettles        = 10 * time.Second
+)
+
+// Warn says once that the task will miss its deadline, and once that its grant holds it back.
+func (m *Meter) Warn(now status.Snapshot) {
+	if !m.warnedOfDeadline && now.Activity.Step != nil && m.pace.seconds() >= paceSettlesSeconds {
+		m.warnedOfDeadline = m.warn("", now.DeadlineWarning(time.Now()))
+	}
+	if !m.warnedOfCap && now.Usage.Running > rateSettles {
+		m.warnedOfCap = m.warn("the task is ", now.HeldBack())
+	}
+}
+
+func (m *Meter) warn(start, warning string) (warned bool) {
+	if warning != "" {
+		m.log.Warn().Msg(start + warning)
+	}
+	return warning != ""
+}

@@ -1,0 +1,185 @@
+package usage
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"allot/cgroup"
+	"allot/gpu"
+	"allot/internal/job"
+	"allot/internal/proc"
+	"allot/internal/profile"
+	"allot/internal/state"
+)
+
+// Start describes a run of a step as it begins.
+type Start struct {
+	Step     *job.Step
+	Fraction float64 // that earlier runs have done
+	Outgrown state.Outgrown
+}
+
+// stepRun divides what one run of a step uses between its main program and its workers.
+type stepRun struct {
+	Start
+	atStart   cgroup.Usage
+	startedAt time.Time
+	earlier   state.Seen // of the step's runs before this one
+	workers   int
+
+	memory   memoryPeaks
+	memoryAt time.Time // of the last reading that was taken in
+
+	mainCPU, allCPU time.Duration // the main program's clock, and the whole step's at the same moment
+	cpuDueAt        time.Time
+
+	gpuSamples, gpuUtilization float64 // a count and a sum
+	gpuMemory                  uint64
+}
+
+// BeginStep starts to follow a run of a step.
+func (m *Meter) BeginStep(start Start) {
+	m.run = stepRun{Start: start, atStart: m.source.Usage(), startedAt: time.Now(), earlier: m.seen}
+}
+
+// ObserveStep takes in the group's latest figures. ofStep tells the step's processes from the daemons',
+// and main is the family of its main program.
+func (m *Meter) ObserveStep(workers int, ofStep proc.Scope, main proc.Family) {
+	r := &m.run
+	r.workers = workers
+	// Where Allot starts the workers, the main program's children belong to it. Otherwise they may be the workers.
+	isMain := func(p proc.Info) bool {
+		return main != proc.Unclaimed && p.Family == main && (r.Step.HasPool() || p.Leader)
+	}
+	r.noteCPU(m.source, ofStep, isMain)
+	r.noteMemory(m.source, ofStep, isMain)
+	m.seen = r.seen(m.source.Usage())
+}
+
+// NoteGPU takes in a sample of the task's card.
+func (m *Meter) NoteGPU(reading gpu.Reading) {
+	r := &m.run
+	r.gpuSamples, r.gpuUtilization, r.gpuMemory = r.gpuSamples+1, r.gpuUtilization+reading.Utilization, max(r.gpuMemory, reading.Memory)
+}
+
+// StepOutgrew returns the sizes that the main program and one worker had reached when the step was killed
+// for its memory. The workers were still growing unevenly, so later tasks do not learn from these.
+func (m *Meter) StepOutgrew() (main, worker uint64) {
+	m.seen.Memory = m.run.earlier.Memory
+	return m.run.memory.leader, m.run.memory.worker
+}
+
+// RestartStep notes that the step's work is done again from the start.
+func (m *Meter) RestartStep() { m.seen.Seconds = 0 }
+
+// Measurement is what a finished step was seen to use.
+type Measurement struct {
+	profile.Sample
+	memory   state.Memory
+	outgrown state.Outgrown
+}
+
+// FinishStep returns the step's measurement, and forgets the step.
+func (m *Meter) FinishStep() Measurement {
+	seen, r := m.seen, m.run
+	s := profile.Sample{
+		Workers: seen.Averages.Workers, MainCPU: seen.Averages.MainCPU, WorkerCPU: seen.Averages.WorkerCPU,
+		MainMemory: seen.Memory.Main, WorkerMemory: seen.Memory.Worker,
+		GPUMemory: seen.GPUMemory, GPUUtilization: seen.Averages.GPUUtilization, Seconds: seen.Seconds,
+	}
+	if r.Fraction < 0.95 { // the time of a smaller remainder says too little about the whole
+		s.Seconds = max(s.Seconds, thousandths(r.averages(m.source.Usage()).Seconds/(1-r.Fraction)))
+	}
+	m.seen, m.run = state.Seen{}, stepRun{}
+	return Measurement{s, seen.Memory, r.Outgrown}
+}
+
+func (r *stepRun) noteMemory(source Source, ofStep proc.Scope, isMain func(proc.Info) bool) {
+	shares, at := source.Breakdown()
+	if !at.After(r.startedAt) || at.Equal(r.memoryAt) {
+		return
+	}
+	r.memoryAt = at
+	var leader uint64
+	var others []uint64
+	families := map[proc.Family]uint64{}
+	for _, share := range shares {
+		switch {
+		case !ofStep(share.Family):
+		case isMain(share.Info):
+			leader += share.Memory
+		default:
+			others = append(others, share.Memory)
+			families[share.Family] += share.Memory
+		}
+	}
+	if r.Step.HasPool() {
+		r.memory.notePool(leader, slices.Collect(maps.Values(families)))
+	} else {
+		r.memory.noteOwnWorkers(leader, others, r.workers, r.Step.Workers != nil && r.Step.Workers.Packed)
+	}
+}
+
+// noteCPU reads the clocks each time the run has grown a tenth older.
+func (r *stepRun) noteCPU(source Source, ofStep proc.Scope, isMain func(proc.Info) bool) {
+	now := time.Now()
+	if r.workers == 0 || now.Before(r.cpuDueAt) {
+		return
+	}
+	r.cpuDueAt = now.Add(now.Sub(r.startedAt) / 10)
+	var mainCPU, allCPU time.Duration
+	for _, p := range source.Processes() {
+		if ofStep(p.Family) {
+			allCPU += p.CPU
+		}
+		if isMain(p) {
+			mainCPU += p.CPU
+		}
+	}
+	if allCPU > r.allCPU { // the sum falls as processes end
+		r.mainCPU, r.allCPU = mainCPU, allCPU
+	}
+}
+
+// seen joins this run to the earlier ones. The longest run gives the averages.
+func (r *stepRun) seen(now cgroup.Usage) state.Seen {
+	seen := state.Seen{
+		Memory:   larger(r.earlier.Memory, r.memory.split(r.workers)),
+		Averages: r.averages(now), GPUMemory: max(r.earlier.GPUMemory, r.gpuMemory),
+	}
+	seen.Seconds = thousandths(r.earlier.Seconds + seen.Averages.Seconds)
+	if r.earlier.Averages.Seconds > seen.Averages.Seconds {
+		seen.Averages = r.earlier.Averages
+	}
+	return seen
+}
+
+func (r *stepRun) averages(now cgroup.Usage) state.Averages {
+	running := (now.Running - r.atStart.Running).Seconds()
+	cpus := (now.CPU - r.atStart.CPU).Seconds() / max(running-(now.Held-r.atStart.Held).Seconds(), 0.001)
+	s := state.Averages{
+		Seconds: thousandths(running), Workers: r.workers, MainCPU: thousandths(cpus),
+		GPUUtilization: math.Round(100*r.gpuUtilization/max(r.gpuSamples, 1)) / 100,
+	}
+	if r.workers == 0 {
+		return s
+	}
+	mainShare, sharers := 0.0, float64(r.workers)
+	if r.allCPU > 0 {
+		mainShare = float64(r.mainCPU) / float64(r.allCPU)
+	}
+	if w := r.Step.Workers; w.Packed && w.Units > 0 {
+		// The main process also does one worker's share of the units, so that much of its CPU is taken
+		// off. If it is the only worker, the two cannot be told apart.
+		sharers, mainShare = float64(w.Units), max(0, mainShare-(1-mainShare)/float64(max(r.workers-1, 1)))
+		if r.workers == 1 {
+			mainShare = 0
+		}
+	}
+	s.MainCPU, s.WorkerCPU = thousandths(cpus*mainShare), thousandths(cpus*(1-mainShare)/sharers)
+	return s
+}
+
+func thousandths(value float64) float64 { return math.Round(value*1000) / 1000 }

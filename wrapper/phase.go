@@ -1,0 +1,35 @@
+package wrapper
+
+// phase is where a task stands. Each has one method that does its work: see Task.advance.
+type phase int
+
+// The phases, in the order in which a task passes through them. It goes round admitting, waiting,
+// between and running, and any phase before stopping can lead straight there.
+const (
+	locking   phase = iota // taking the folder, and restoring the state
+	probing                // asking the driver for the host's cards
+	admitting              // asking whether the plan may run
+	waiting                // for memory, in this process
+	between                // letting the state reach the disk, and then choosing what runs next
+	running                // a step or a helper, or the daemons as they end
+	stopping               // the run has its ending, and programs may still save
+	closing                // no process is left; finding out whether the disk is to blame
+	sending                // the last trickles and uploads, and then the last state
+	recording              // the report and the page
+	reporting              // the log's last lines and the last status
+	telling                // the file that tells the client how the run ended
+	exited
+)
+
+func (p phase) String() string {
+	return [...]string{
+		"locking", "probing", "admitting", "waiting", "between", "running",
+		"stopping", "closing", "sending", "recording", "reporting", "telling", "exited",
+	}[p]
+}
+
+// hasPlan reports whether there is a plan that a changed grant must replace.
+func (p phase) hasPlan() bool { return p >= admitting && p <= stopping }
+
+// hasEnding reports whether it is settled that the run ends.
+func (p phase) hasEnding() bool { return p >= stopping }

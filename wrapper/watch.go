@@ -1,0 +1,79 @@
+package wrapper
+
+import (
+	"time"
+
+	"allot/internal/events"
+	"allot/internal/launch"
+)
+
+// The client reads a status once a second. This is a whole number of polls, so it costs no wake-up of its own.
+const statusEvery = 13 * events.PollEvery
+
+// cadence says when a running activity is next looked at, and when its status is next passed on.
+type cadence struct{ look, status time.Time }
+
+func (c *cadence) begin() { c.status = time.Now().Add(statusEvery / 4) }
+
+// keepWatch does what is due while an activity runs.
+func (t *Task) keepWatch() {
+	now := time.Now()
+	statusDue := !now.Before(t.due.status) && t.front.Ready()
+	if statusDue || !now.Before(t.due.look) {
+		t.due.look = now.Add(statusEvery + events.PollEvery) // with the next status, unless the client is late
+		if every := t.runner.ObserveEvery(); every > 0 {
+			t.due.look = now.Add(min(every, statusEvery))
+		}
+		t.observe()
+		t.slot.RecordProcesses(t.group.Processes())
+	}
+	if statusDue {
+		t.due.status = now.Add(statusEvery - events.PollEvery/2)
+		t.group.Freshen(4 * events.PollEvery)
+		t.passOnStatus()
+	}
+	if t.slot.SaveDue(t.front.Terms().CheckpointPeriod) && !t.suspended() {
+		t.save()
+	}
+}
+
+// observe takes in the activity's progress, its checkpoint and its use.
+func (t *Task) observe() {
+	seen := t.runner.Observe()
+	if t.runner.Activity().Step == nil {
+		t.progress.Raise(t.archives.Progress(seen.Reading.Fraction))
+		return
+	}
+	t.progress.NoteStep(seen, t.gpus.Assignment().Name)
+	t.observeUse()
+	if seen.Checkpointed {
+		t.group.Sample()
+		t.checkpoint()
+	}
+}
+
+func (t *Task) observeUse() {
+	if activity := t.runner.Activity(); activity.Step != nil {
+		ofStep, main := t.runner.Families()
+		t.meter.ObserveStep(activity.Workers, ofStep, main)
+	}
+}
+
+// passOnStatus tells everybody who follows the task how it is doing.
+func (t *Task) passOnStatus() {
+	if reading, isNew := t.gpus.Update(t.group.Processes, t.suspended()); isNew {
+		t.meter.NoteGPU(reading)
+	}
+	if t.runner.Activity().Step != nil {
+		t.meter.NotePace(t.state())
+	}
+	now := t.snapshot()
+	t.front.Show(now)
+	if mustSave := t.outbox.Send(now, t.setting().Values(launch.NoStep), t.slot.SaveFailure()); mustSave {
+		t.save()
+	}
+	t.history.Flush()
+	t.gate.Publish(now)
+	t.page.Keep(now)
+	t.meter.Warn(now)
+}
