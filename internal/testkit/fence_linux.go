@@ -92,6 +92,16 @@ func (s *Slot) addFence(parent, leaf string) fence {
 	return f
 }
 
+// favour gives the slot's tasks as much of a busy machine as 64 other slots get, where v1 allows that.
+// An app that is starved stays under any cap, so a loose one would not show.
+func (s *Slot) favour() {
+	for _, f := range s.fences {
+		if shares := filepath.Join(f.dir, "cpu.shares"); s.Exists(shares) {
+			Check(s.t, os.WriteFile(shares, []byte(strconv.Itoa(64*1024)), 0))
+		}
+	}
+}
+
 // ShareOfCPU returns a function that gives a process and its later children as much of a busy machine
 // as so many slots get. It does nothing without a v1 cpu cgroup to write to.
 func ShareOfCPU(t testing.TB, slots int) func(pid int) error {
