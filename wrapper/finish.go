@@ -86,4 +86,10 @@ func (t *Task) tell() {
 	}
 }
 
-func (t *Task) postponed() bool { return t.fate.ending.Is(report.Waiting) }
+// exit lets go of all that the run holds, and returns its exit status.
+func (t *Task) exit() int {
+	t.gate.Leave(t.fate.ending.Is(report.Waiting))
+	t.archives.Close()
+	t.slot.Close()
+	return t.front.Exit(t.fate.ending)
+}

@@ -20,10 +20,7 @@ func (t *Task) run() int {
 	for wait := atOnce; t.phase != exited; {
 		wait = t.turn(wait)
 	}
-	t.gate.Leave(t.postponed())
-	t.archives.Close()
-	t.slot.Close()
-	return t.front.Exit(t.fate.ending)
+	return t.exit()
 }
 
 // turn sleeps for at most wait, acts on what has happened, and says how long it may sleep next.

@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"allot/internal/frontend"
 	"allot/internal/proc"
 	"allot/internal/testkit"
 )
@@ -148,12 +147,7 @@ func TestAMonth(t *testing.T) {
 }
 
 func (w *world) run(t *testing.T) (status int) {
-	log, err := os.OpenFile(w.slot.Path("stderr.txt"), os.O_WRONLY|os.O_APPEND, 0)
-	testkit.Check(t, err)
-	defer log.Close()
-	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
-	os.Stderr = log
-	t.Chdir(w.slot.Dir)
+	enter(t, w.slot)
 	defer func() { // the thread that starts programs never ends, which synctest takes for a leak
 		if problem := recover(); problem != nil && !strings.Contains(fmt.Sprint(problem), "main bubble goroutine has exited") {
 			panic(problem)
@@ -162,8 +156,9 @@ func (w *world) run(t *testing.T) (status int) {
 	status = -1
 	synctest.Test(t, func(t *testing.T) {
 		w.began = time.Now()
-		w.task, err = newTask(frontend.Options{AsWrapper: true, Confine: "signals"}, w, 2**grain)
+		task, err := newTask(asWrapper, w, 2**grain)
 		testkit.Check(t, err)
+		w.task = task
 		status = w.task.run()
 	})
 	return status

@@ -96,7 +96,7 @@ func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *endi
 	case waits.mayPostponeForDisk() && trouble != nil:
 		g.log.Warn().Msg(end.Err.Error())
 		return g.WaitForDisk(now, trouble)
-	case trouble != nil:
+	case trouble != nil && now.OwnsFolder: // otherwise the error is about the lock, and names the cause already
 		end.Err = fmt.Errorf("%w; the disk may be to blame: %w", end.Err, trouble)
 	}
 	return &end

@@ -82,12 +82,15 @@ type Condition struct {
 // Inspect looks at the disk and then frees the reserve, for the run's last writes. It looks at the
 // project's folder only after a failure. Call it until it returns true.
 func (s *Slot) Inspect(failed bool) (condition Condition, done bool) {
-	if !s.locked {
+	// A full disk can be why the lock was not taken. After any other ending, the folder may be another task's.
+	if !s.restarts.KeepsState || (!s.locked && !failed) {
 		return Condition{SlotHasRoom: true}, true
 	}
-	if disk, wasFull := s.Disk(), s.diskWasFull; !s.inspector.Busy() {
+	if disk, wasFull, locked := s.Disk(), s.diskWasFull, s.locked; !s.inspector.Busy() {
 		s.inspector.Start(func() Condition {
-			defer os.Remove(reserveFile)
+			if locked {
+				defer os.Remove(reserveFile)
+			}
 			c := Condition{Trouble: disk.probe(disk.folders.Slot), WasFull: wasFull}
 			if c.SlotHasRoom = c.Trouble == nil; c.SlotHasRoom && failed {
 				c.Trouble = disk.probe(disk.folders.Project)

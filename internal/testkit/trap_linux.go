@@ -16,6 +16,7 @@ type Trap string
 // The traps.
 const (
 	Writes Trap = "trap"      // calls that change a file
+	Syncs  Trap = "trapsyncs" // calls that wait for the disk
 	Waits  Trap = "trapwaits" // calls that wait for a child
 )
 

@@ -22,6 +22,8 @@ void ledger_forked(void);
 void ledger_record(void);
 
 void trap(int listener);
+void trap_syncs(int listener);
+void refuse_locks(void);
 void trap_waits(int listener);
 
 void spin(double cpu_seconds, int in_kernel);

@@ -20,6 +20,8 @@
 //   flood FD MB TEXT      write that line over and over
 //   trap FD               hold up each later call that changes a file, until the listener at FD answers
 //   trapwaits FD          the same for each call that waits for a child
+//   trapsyncs FD          the same for each call that waits for the disk
+//   nolocks               make each later attempt to lock a file fail
 //
 // A word such as $NAME stands for that environment variable.
 #include "fakeapp.h"
@@ -219,6 +221,8 @@ void run(script s) {
 		VERB("warn") dprintf(STDERR_FILENO, "%s\n", word(&s));
 		VERB("flood") { int fd = number(&s); n = number(&s); flood(fd, n * 1e6, word(&s)); }
 		VERB("trap") trap(number(&s));
+		VERB("trapsyncs") trap_syncs(number(&s));
+		VERB("nolocks") refuse_locks();
 		VERB("trapwaits") trap_waits(number(&s));
 		else misuse(verb);
 	}

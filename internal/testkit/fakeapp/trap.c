@@ -32,6 +32,25 @@ void trap(int listener) {
 	install(rules, sizeof rules / sizeof *rules, listener);
 }
 
+void trap_syncs(int listener) {
+	struct sock_filter rules[] = {LOAD(nr), CALL(fsync), CALL(fdatasync), CALL(syncfs), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+	install(rules, sizeof rules / sizeof *rules, listener);
+}
+
+// As on NFS with no lock daemon. No listener is needed, since the filter gives the answer.
+void refuse_locks(void) {
+	struct sock_filter rules[] = {
+		LOAD(nr),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fcntl, 0, 3),
+		LOAD(args[1]),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, F_SETLK, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOLCK),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) fail("seccomp");
+}
+
 void trap_waits(int listener) {
 	struct sock_filter rules[] = {LOAD(nr), CALL(wait4), CALL(waitid), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
 	install(rules, sizeof rules / sizeof *rules, listener);
