@@ -90,6 +90,9 @@ const (
 func Decide(f Facts) Decision {
 	whole := Plan(f.Task)
 	if err := neverFits(f.Task, whole.Grant); err != nil {
+		if f.Holding != nil { // it is refused only when it asks before its next step
+			return f.wait(whole, Shortage{Of: RAM, Lasting: true, Blocked: true, Message: err.Error()})
+		}
 		if f.Waits.mayPostpone() && f.HasWork && anotherCardFits(f, whole.Grant) {
 			return f.wait(whole, Shortage{Of: Card, Lasting: true, Message: fmt.Sprintf("Waiting for another GPU: this task has saved work, "+
 				"but cannot continue on the %s. An exclude_gpu entry in cc_config.xml keeps this app off that card.", f.Card.Name)})
@@ -116,9 +119,11 @@ func Decide(f Facts) Decision {
 }
 
 // shouldTryOwnFigures keeps a profile from blocking a task for ever. Another workunit may need less,
-// and a task that never runs could never correct the profile.
+// and a task that never runs could never correct the profile. A running task keeps the learned figures,
+// since its grant may grow again before its next step.
 func (f Facts) shouldTryOwnFigures(short Shortage) bool {
-	return short.Blocked && !f.OwnFigures && (short.Lasting || short.Of == GPUMemory || f.Now.Sub(f.WaitingSince) > learnedPatience)
+	return short.Blocked && !f.OwnFigures && f.Holding == nil &&
+		(short.Lasting || short.Of == GPUMemory || f.Now.Sub(f.WaitingSince) > learnedPatience)
 }
 
 // wait frees the client's slot of the task if it may. A program that is running is never stopped for a

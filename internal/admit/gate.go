@@ -110,7 +110,7 @@ func (g *Gate) Ask(now status.Snapshot) {
 // the task has claimed until Collect gives the decision.
 func (g *Gate) Regrant(now status.Snapshot) {
 	before := g.allotment
-	if before.task.Terms.SameGrant(now.Terms) {
+	if before.task.Terms == nil || before.task.Terms.SameGrant(now.Terms) { // nil until the first Ask
 		return
 	}
 	g.allotment = Plan(g.task(now))
