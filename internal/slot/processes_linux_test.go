@@ -1,0 +1,66 @@
+package slot
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"allot/internal/ending"
+	"allot/internal/ledger"
+	"allot/internal/proc"
+	"allot/internal/state"
+)
+
+// startChild starts a process without the mark, which only the list can lead to.
+func startChild(t *testing.T) proc.Info {
+	child := exec.Command("sleep", "600")
+	must(t, child.Start())
+	t.Cleanup(func() { _ = child.Process.Kill(); _ = child.Wait() })
+	id, _ := proc.Identify(child.Process.Pid)
+	return proc.Info{Identity: id}
+}
+
+func TestNextRunEndsOnlyItsOwnFoldersLeftovers(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		change func(*processFile)
+		swept  bool
+	}{
+		{"this folder", func(*processFile) {}, true},
+		{"a copy of another folder", func(f *processFile) { f.Mark = "other" }, false},
+		{"an earlier boot", func(f *processFile) { f.Boot = "other" }, false},
+	} {
+		killed, child := begun(t, underClient), startChild(t)
+		killed.RecordProcesses([]proc.Info{child})
+		killed.settle()
+		if killed.RecordProcesses([]proc.Info{child}); killed.Busy() {
+			t.Error("the list is written again with no news")
+		}
+		file, _ := readProcessFile(killed.mark)
+		file.Owner.Start++ // as if the owner had died, and its pid were used again
+		c.change(&file)
+		must(t, file.write())
+
+		next := newTestSlot(t, underClient)
+		if next.mustLock(); child.Alive() == c.swept || strings.Contains(next.logged.String(), "swept") != c.swept {
+			t.Errorf("with the list of %s: the process lives: %v; logged %s", c.name, child.Alive(), &next.logged)
+		}
+	}
+}
+
+func TestSurvivorsAreLeftOnRecord(t *testing.T) {
+	for _, survives := range []bool{false, true} {
+		t.Chdir(t.TempDir())
+		s, stuck := newTestSlot(t, underClient), proc.Identity{PID: 1 << 30, Start: 1}
+		s.folders.Reused, s.folders.Data = true, t.TempDir()
+		if s.mustLock(); survives {
+			s.RecordSurvivors([]proc.Info{{Identity: stuck}})
+		}
+		s.finish(ending.Done(), state.State{})
+		file, _ := readProcessFile(s.mark)
+		if inUse, _ := ledger.MarkSlot(s.folders.Data, s.folders.Slot); inUse != survives || slices.Contains(file.Processes, stuck) != survives {
+			t.Errorf("with survivors: %v, the slot is in use: %v, and the list is %v", survives, inUse, file.Processes)
+		}
+	}
+}
