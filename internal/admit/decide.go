@@ -19,7 +19,7 @@ import (
 
 const (
 	firstDelay, longestDelay = 10 * time.Second, 5 * time.Minute
-	// After this long a wait for learned figures, the task tries the job's own.
+	// A task that has waited this long for as much memory as earlier tasks used tries the job's own figures.
 	learnedPatience = time.Hour
 )
 
@@ -27,7 +27,7 @@ const (
 type Facts struct {
 	Task
 	Cards   []gpu.Card // the host's
-	HasWork bool       // the task has saved some
+	HasWork bool       // the task has finished a step or saved a checkpoint
 	Waits   Waits
 	// Holding is set for a task that runs already, and asks because its grant has changed.
 	Holding *Holding
@@ -126,8 +126,8 @@ func (f Facts) shouldTryOwnFigures(short Shortage) bool {
 		(short.Lasting || short.Of == GPUMemory || f.Now.Sub(f.WaitingSince) > learnedPatience)
 }
 
-// wait frees the client's slot of the task if it may. A program that is running is never stopped for a
-// shortage: its task gets the smallest plan, and asks again before its next step.
+// wait postpones the task if it may, so that the client can run another. A program that is running is
+// never stopped for a shortage: its task gets the smallest plan, and asks again before its next step.
 func (f Facts) wait(whole Allotment, short Shortage) Decision {
 	switch {
 	case f.Holding != nil:
@@ -140,7 +140,7 @@ func (f Facts) wait(whole Allotment, short Shortage) Decision {
 	return Decision{Postpone, whole, end, short}
 }
 
-// neverFits goes by the job's own figures, so that what was learned from other tasks fails none.
+// neverFits goes by the job's own figures, so that no task fails because of what other tasks used.
 func neverFits(t Task, grant plan.Grant) error {
 	bounds := t.Terms.Memory
 	grant.Memory, grant.MemoryLimit, grant.MemorySource = bounds.Ceiling, bounds.Ceiling, bounds.CeilingSource

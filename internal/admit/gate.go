@@ -26,7 +26,7 @@ type Gate struct {
 	learned   Learned
 	allotment Allotment
 	admitted  bool
-	shortage  Shortage // that the task waits out
+	shortage  Shortage // what the task is waiting for, if anything
 	askAgain  time.Time
 
 	asked   *question // the one whose answer counts; nil with none open
@@ -73,7 +73,7 @@ func (g *Gate) Deciding() bool { return g.asked != nil }
 // Busy reports whether work is under way in the background.
 func (g *Gate) Busy() bool { return g.worker.Busy() }
 
-// WaitsFor returns the message of the shortage of memory that the task waits out, or "".
+// WaitsFor returns the message that says which memory the task is waiting for, or "".
 func (g *Gate) WaitsFor() string {
 	if g.shortage.Of == RAM || g.shortage.Of == GPUMemory {
 		return g.shortage.Message
@@ -103,7 +103,7 @@ func (g *Gate) Ask(now status.Snapshot) {
 		g.waits.since = clock
 	}
 	g.admitted, g.allotment = false, Plan(g.task(now))
-	g.pose(now, nil)
+	g.submit(now, nil)
 }
 
 // Regrant takes in changed terms. The new limits hold at once, but the plan needs no more memory than
@@ -123,16 +123,17 @@ func (g *Gate) Regrant(now status.Snapshot) {
 		held := before.claim(len(now.State.Shares))
 		g.allotment = g.allotment.fittedTo(freeMemory{always: held.RAM, atMost: held.RAM})
 		if g.asked != nil && g.asked.facts.Holding == nil { // a retry is being decided
-			g.pose(now, nil)
+			g.submit(now, nil)
 		} else {
-			g.pose(now, &Holding{Claim: held, Used: used(now)})
+			g.submit(now, &Holding{Claim: held, Used: used(now)})
 		}
 	case g.Deciding():
-		g.pose(now, nil)
+		g.submit(now, nil)
 	}
 }
 
-func (g *Gate) pose(now status.Snapshot, holding *Holding) {
+// submit replaces any open question, and sends the new one as soon as the worker is free.
+func (g *Gate) submit(now status.Snapshot, holding *Holding) {
 	if g.host.leaving.Load() {
 		return
 	}
@@ -143,7 +144,7 @@ func (g *Gate) pose(now status.Snapshot, holding *Holding) {
 		},
 		entry:     g.listing.describe(now),
 		fraction:  now.State.Step.Fraction,
-		checkDisk: holding == nil && g.shortage.Of == Nothing, // once for a wait, not every second of it
+		checkDisk: holding == nil && g.shortage.Of == Nothing, // a task that waits for memory asks every second, and checks the disk only the first time
 	}, true
 	g.sendQuestion()
 }
@@ -203,7 +204,7 @@ func (g *Gate) apply(q *question, d Decision) {
 	}
 }
 
-// Checkpointed notes that the task has saved work, at which the client forgets its temporary exits.
+// Checkpointed notes that the task has saved work. The client then resets its count of temporary exits.
 func (g *Gate) Checkpointed() { g.waits.exits = 0 }
 
 // StepFinished forgets what the gate knew of the step.

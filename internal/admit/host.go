@@ -8,16 +8,16 @@ import (
 	"allot/internal/ledger"
 )
 
-// A task that holds the ledger's turn for longer has been stopped.
+// A task decides without the ledger's turn after this long, since the task that holds it may be stopped.
 const turnPatience = 3 * time.Second
 
-// Disk tries whether the task could save its work.
+// Disk checks whether the task could save its work.
 type Disk interface {
 	Reserve(bound float64) error
 	Probe() error
 }
 
-// hostAccess does the gate's I/O. Only the gate's worker uses it, apart from leaving.
+// hostAccess does the gate's I/O. While the gate's worker runs, other goroutines may use only the field leaving.
 type hostAccess struct {
 	name, dataDir string
 	disk          Disk
@@ -31,7 +31,7 @@ type hostAccess struct {
 type question struct {
 	facts     Facts        // all but the supply and the time
 	entry     ledger.Entry // the task's, before the decision
-	fraction  float64
+	fraction  float64      // of the step, for the record of a wait for the disk
 	checkDisk bool
 }
 
@@ -62,13 +62,14 @@ func (h *hostAccess) decide(q *question) answer {
 		facts.WaitingSince = facts.Now
 	}
 	a.decision = Decide(facts)
-	if entry, belongs := entryAfter(a.decision, facts, q.entry); belongs {
+	if entry, listed := entryAfter(a.decision, facts, q.entry); listed {
 		a.entry, a.problem = &entry, errors.Join(a.problem, h.write(entry))
 	}
 	return a
 }
 
-// checkDisk probes the project's folder only after a wait for the disk, so that no program is started in vain.
+// checkDisk makes the reserve. After a wait for the disk it also probes the project's folder, so that
+// a program is not started only to fail in the same way again.
 func (h *hostAccess) checkDisk(facts Facts) error {
 	err := h.disk.Reserve(facts.Terms.DiskBound)
 	if w := facts.Waits; err == nil && w.mayPostponeForDisk() && w.Exits > 0 && w.ForDisk > 0 {
@@ -106,7 +107,7 @@ func (h *hostAccess) write(entry ledger.Entry) error {
 
 // entryAfter returns the task's claim or its place in the queue. A task that waits for something
 // other than memory has neither.
-func entryAfter(d Decision, facts Facts, entry ledger.Entry) (after ledger.Entry, belongs bool) {
+func entryAfter(d Decision, facts Facts, entry ledger.Entry) (after ledger.Entry, listed bool) {
 	entry.CPUs = d.Allotment.Plan.CPUs
 	switch {
 	case d.Verdict == Run || facts.Holding != nil:

@@ -8,7 +8,7 @@ import (
 	"allot/internal/status"
 )
 
-// Without news, an entry is rewritten this seldom, to spare the volunteer's disk.
+// An entry that has hardly changed is rewritten only this often, to spare the volunteer's disk.
 const entryLasts = 9500 * time.Millisecond
 
 // listing is the task's entry in the ledger, which other tasks and 'allot status' read.

@@ -19,15 +19,17 @@ type freeMemory struct {
 // freeMemory leaves room for tasks that have waited longer. A running task may keep what it has
 // claimed in spite of them, but may not grow at their cost.
 func (f Facts) freeMemory() freeMemory {
-	free := f.freeBehindWaitersBefore(f.WaitingSince)
+	free := f.freeAfterOlderWaiters(f.WaitingSince)
 	if f.Holding != nil {
-		held, ahead := f.Holding.Claim.RAM, f.freeBehindWaitersBefore(time.Time{})
-		free.always, free.atMost = max(free.always, min(held, ahead.always)), max(free.atMost, min(held, ahead.atMost))
+		held, ignoringWaiters := f.Holding.Claim.RAM, f.freeAfterOlderWaiters(time.Time{})
+		free.always = max(free.always, min(held, ignoringWaiters.always))
+		free.atMost = max(free.atMost, min(held, ignoringWaiters.atMost))
 	}
 	return free
 }
 
-func (f Facts) freeBehindWaitersBefore(since time.Time) freeMemory {
+// freeAfterOlderWaiters subtracts the needs of tasks that began to wait before since. A zero time subtracts none.
+func (f Facts) freeAfterOlderWaiters(since time.Time) freeMemory {
 	free := freeMemory{math.MaxUint64, math.MaxUint64, math.MaxUint64}
 	within := func(pool ledger.Pool) {
 		free.atMost, free.ifAllEnded = min(free.atMost, pool.Room(f.Others, since)), min(free.ifAllEnded, pool.Capacity(f.Others))

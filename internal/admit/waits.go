@@ -19,7 +19,7 @@ const (
 	// Only the volunteer can free a disk, so those exits are spread over three days.
 	firstDiskDelay, longestDiskDelay = time.Minute, time.Hour
 	// A program that complains of a full disk may mean /dev/shm, which no wait would cure.
-	mostWaitsOnAProgramsWord = 8
+	mostWaitsForComplaints = 8
 )
 
 // Waits counts the runs that have ended in order to wait.
@@ -88,7 +88,7 @@ func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *endi
 	if !DiskMayCause(&end) {
 		return now.Ending
 	}
-	wasFull = wasFull || end.DiskFull || (waits.ForDisk < mostWaitsOnAProgramsWord && slices.ContainsFunc(end.ErrorOutput, diskfull.Mentioned))
+	wasFull = wasFull || end.DiskFull || (waits.ForDisk < mostWaitsForComplaints && slices.ContainsFunc(end.ErrorOutput, diskfull.Mentioned))
 	switch {
 	case waits.mayPostponeForDisk() && trouble == nil && wasFull && now.HasWork():
 		trouble = errors.New("it was full")

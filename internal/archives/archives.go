@@ -29,7 +29,7 @@ type Archives struct {
 	uncached  []int
 	removed   []string
 	slotBytes *uint64
-	prepared  bool // as this run found it
+	prepared  bool // an earlier run had unpacked everything
 
 	index    int // of the archive in progress
 	current  attempt
@@ -112,7 +112,7 @@ func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string)
 	return Action{}
 }
 
-// halfUnpackedMark names a file that is there while an archive goes into the slot for want of a cache.
+// halfUnpackedMark names a file that is there while an archive goes into the slot because the cache cannot be used.
 // Its folder then stands where the link to the cache would, so a later run must finish it.
 func (a *Archives) halfUnpackedMark() string { return fmt.Sprint("allot_unpacking_", a.index) }
 
@@ -126,7 +126,7 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 		if a.useCached(cached) {
 			return Action{}
 		}
-		const mostCacheRuns = 3 // another task may evict the entry before this one holds it
+		const mostCacheRuns = 3 // more than one, since another task may evict the entry before this one holds it
 		c.cacheFailed = c.cacheRuns == mostCacheRuns
 	}
 	if a.measureSlot(s) {
@@ -202,7 +202,8 @@ func (a *Archives) Zip() *launch.Helper {
 	return &launch.Helper{Name: "zipping " + zip.Archive, Spec: helperSpec(zipRole, request), Trusted: true}
 }
 
-// HelperFinished takes the success of the last helper.
+// HelperFinished notes that the last helper has succeeded. An archive that went into the cache must
+// still be looked up there.
 func (a *Archives) HelperFinished() { a.current.inPlace = a.current.intoSlot }
 
 // HelperFailed takes the exit code of the last helper, and reports whether there is another way to try.

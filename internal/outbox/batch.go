@@ -54,7 +54,7 @@ func (o order) prepare() batch {
 	return b
 }
 
-// dueTrickles also counts them in the batch.
+// dueTrickles returns the trickles that must go now, and records in the batch what they report.
 func (o order) dueTrickles(b *batch) (trickles []trickle) {
 	wall, sent := o.now.State.Wall, &b.sent
 	due := func(period time.Duration, last float64) bool { return period > 0 && wall-last >= period.Seconds() }

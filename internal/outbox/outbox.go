@@ -36,7 +36,7 @@ type Outbox struct {
 
 	sent        state.Sent
 	restored    bool
-	lastStarted bool  // the run's last batch
+	lastStarted bool  // Finish has started the run's last batch
 	draftErr    error // of the latest batch
 
 	delays, uploadFailures console.Repeats
@@ -62,8 +62,8 @@ func (o *Outbox) SaveTo(now *state.State) { now.Sent = o.sent }
 // Busy reports whether a batch is being prepared.
 func (o *Outbox) Busy() bool { return o.worker.Busy() }
 
-// Send starts to prepare the messages that are due. If earlier drafts still wait for a save, it asks
-// for one. saveErr is why the last save failed, if it did.
+// Send starts to prepare the messages that are due. saveErr is why the last save failed, if it did.
+// Send asks for another save if that failure has left drafts uncounted.
 func (o *Outbox) Send(now status.Snapshot, values *job.Values, saveErr error) (save bool) {
 	if o.link == nil || o.Busy() {
 		return false

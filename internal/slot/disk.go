@@ -18,7 +18,7 @@ const (
 	reserveShareOfBound = 0.05
 )
 
-// Disk tries whether the task's folders can be written to. Any goroutine may use it.
+// Disk checks whether the task's folders can be written to. Any goroutine may use it.
 type Disk struct {
 	folders    terms.Folders
 	mark       string

@@ -50,7 +50,7 @@ type processList struct {
 // sweep ends what an earlier run in this folder left. The folder must be locked.
 func (s *Slot) sweep() {
 	earlier, leftAList := readProcessFile(s.mark)
-	if s.markInUse() || leftAList { // a sweep reads every process on the host, so it needs a reason
+	if s.markInUse() || leftAList { // a sweep reads every process on the host, so a clean folder skips it
 		if cgroups, processes := cgroup.Sweep(s.mark), proc.Sweep(s.mark, earlier.Processes); cgroups+processes > 0 {
 			s.log.Warn().Msgf("swept what an earlier run left: %d processes and %d cgroups", processes, cgroups)
 		}

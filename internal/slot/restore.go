@@ -27,7 +27,8 @@ func (s *Slot) Restore(checkpoints func() []string) (saved state.State, end *end
 	saved.Job, saved.Starts = s.job.Digest, saved.Starts+1
 	onRecord := s.restarts
 	saved.CPU, saved.Wall = max(saved.CPU, onRecord.CPUTime), max(saved.Wall, onRecord.Elapsed)
-	// The client takes any change of this figure for a new checkpoint. So its own stays, unless it missed one.
+	// The client takes any change of this figure for a new checkpoint. So we keep the client's figure,
+	// unless ours is clearly later, which means that the client missed a checkpoint.
 	if saved.CheckpointCPU < onRecord.CPUTime+0.01 {
 		saved.CheckpointCPU = onRecord.CPUTime
 	}
@@ -40,7 +41,7 @@ func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
 	r, changed := s.restarts, saved.Job != "" && saved.Job != s.job.Digest
 	_, stockErr := os.Stat(boinc.WrapperCheckpointFile)
 	switch {
-	case r.Fresh, saved.Closed && len(saved.Shares) > 0: // or the last run's results would be taken for this one's
+	case r.Fresh, saved.Closed && len(saved.Shares) > 0: // otherwise a finished run's results would be taken for this one's
 		return s.startAfresh(saved, checkpoints())
 	case saved.Closed:
 		saved = state.State{Removed: saved.Removed}

@@ -72,7 +72,7 @@ func (s *Slot) collectSave() {
 		return
 	}
 	write := stateWrite{job: s.job, state: *v.next, receipt: v.saved.Sent, stockFiles: s.restarts.StockFiles}
-	write.syncUnits = v.unitsUnsynced || v.failure != nil // the sync may be what failed
+	write.syncUnits = v.unitsUnsynced || v.failure != nil // the last save may have failed to sync the units
 	v.next, v.unitsUnsynced = nil, false
 	v.worker.Start(func() saveResult { return saveResult{write.state, write.do()} })
 }

@@ -67,7 +67,7 @@ func New(j *job.Job, t *terms.Terms, mark string, log zerolog.Logger, wake func(
 	return s
 }
 
-// An earlier run whose client died may still be saving. That takes at most the grace and a little.
+// An earlier run whose client died may still be saving. That takes at most the longest grace, and a few seconds to exit.
 const lockPatience = job.MaxGrace + 5*time.Second
 
 // Lock takes the folder, and ends what an earlier run left in it. Call it until it reports that it

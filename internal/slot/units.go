@@ -39,7 +39,7 @@ func (u *Units) Set(unit int, done bool) error {
 	if reopened, err := state.OpenUnits(u.slot.scratch, u.step, u.total); err == nil {
 		u.Close()
 		u.Units = reopened
-		_ = u.Units.Set(unit, done) // or else the unit runs again
+		_ = u.Units.Set(unit, done) // if this fails too, a restart runs the unit again
 	}
 	return err
 }
