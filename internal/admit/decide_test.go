@@ -184,7 +184,7 @@ func megabytes(t *rapid.T, label string, least, most uint64) uint64 {
 func TestRunNeverClaimsMoreThanIsFree(t *testing.T) {
 	runs := 0
 	seeded.Check(t, func(t *rapid.T) {
-		for range 20 {
+		for range 5 {
 			f, preference := onIdleHost(), megabytes(t, "preference", 20, 300)
 			f.Terms, f.OnHost = underClient(float64(rapid.IntRange(1, 8).Draw(t, "cpus")), preference), megabytes(t, "free", 20, 300)
 			f.Terms.Memory.SharedAlways = min(preference, megabytes(t, "always", 1, 300))

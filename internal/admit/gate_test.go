@@ -236,7 +236,7 @@ func TestChangedGrantPassesAdmission(t *testing.T) {
 }
 
 func TestTasksWhoseGrantsGrowStayWithinThePreference(t *testing.T) {
-	seeded.Check(t, func(rt *rapid.T) {
+	property := func(rt *rapid.T) {
 		dir, preference := t.TempDir(), megabytes(rt, "preference", 40, 100)
 		var tasks [2]*testTask
 		for i := range tasks {
@@ -261,7 +261,9 @@ func TestTasksWhoseGrantsGrowStayWithinThePreference(t *testing.T) {
 				rt.Fatalf("together they claim %d of %d", claimed, preference)
 			}
 		}
-	})
+	}
+	// On a real clock, a slow machine could use up a task's patience for the ledger's turn.
+	seeded.Check(t, func(rt *rapid.T) { rapid.SyncTest(rt, property) })
 }
 
 func TestEntryIsRewrittenOnlyWithNewsOrAge(t *testing.T) {
