@@ -139,7 +139,7 @@ func (s *Slot) Scratch() string { return s.scratch }
 // Collect takes in the writes that have ended, and starts the save that waits, if one does.
 func (s *Slot) Collect() {
 	s.collectSave()
-	s.processes.writer.Take() // a list that is out of date still leaves the mark to go by
+	_, _ = s.processes.writer.Take() // if the list is out of date, the mark still finds most leftovers
 	if err, _ := s.finisher.Take(); err != nil {
 		s.log.Warn().Msg(err.Error())
 	}
