@@ -14,6 +14,8 @@ const (
 	// A cold driver on a host with many cards takes seconds to start.
 	probePatience = 20 * time.Second
 	watchPatience = time.Minute
+	// A probe that nobody has polled for this long was left during a pause, and its figures are out of date.
+	probeStaleAfter = 10 * time.Second
 	// Update is called about once a second, so this takes a sample at every second call.
 	sampleEvery = 1500 * time.Millisecond
 )
@@ -65,6 +67,10 @@ func (m *Monitor) Probe() (done bool) {
 	if !m.request.needsProbe() {
 		return true
 	}
+	if m.prober != nil && time.Since(m.prober.polledAt) > probeStaleAfter {
+		m.prober.stop()
+		m.prober = nil
+	}
 	if m.prober == nil {
 		m.prober = m.startChild()
 	}
@@ -73,7 +79,9 @@ func (m *Monitor) Probe() (done bool) {
 		return false
 	}
 	m.prober.stop()
-	m.prober, m.cards, m.problem = nil, a.cards(), a.Problem
+	if m.prober, m.problem = nil, a.Problem; a.Problem == "" { // a driver that fails once has not lost its cards
+		m.cards = a.cards()
+	}
 	for _, card := range m.cards {
 		if card.UUID == m.assignment.UUID && card.UUID != "" {
 			m.assignment.Card = card // for its free memory
