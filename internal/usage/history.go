@@ -70,10 +70,10 @@ func (h *History) Learn(index int, m Measurement) {
 	h.unsaved = append(h.unsaved, stepSample{index, m.Sample})
 }
 
-// divideAmongThreads is for workers that were not seen as processes, whose memory was therefore measured
-// as the main program's. Left there, a later plan would count it twice, or start as many as did not fit.
-// They keep the size that earlier tasks gave them. After a retry they get all that the step did not
-// declare for its main program.
+// divideAmongThreads moves memory from the main program to workers that were not seen as processes.
+// Otherwise a later plan would count that memory twice, or again start more workers than fit. A worker
+// keeps the size that earlier tasks measured. If the step had run out of memory, the workers share all
+// that the job does not declare for the main program.
 func divideAmongThreads(m Measurement, step *job.Step, earlier uint64) (main, worker uint64) {
 	workers := uint64(max(1, m.memory.Workers))
 	worker = min(earlier, m.MainMemory/workers)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"allot/internal/job"
 	"allot/internal/state"
 )
 
@@ -56,6 +57,39 @@ func TestATrainerOrAHelperAloneIsNoWorker(t *testing.T) {
 		var m memoryPeaks
 		if m.noteOwnWorkers(reading[0], reading[1:], 8, false); m.worker != 0 {
 			t.Errorf("%s: a worker has %d", name, m.worker)
+		}
+	}
+}
+
+func TestOfAStepsRunsTheMostTellingCounts(t *testing.T) {
+	type run struct {
+		workers int
+		reading []uint64 // the leader first
+		killed  bool
+	}
+	for name, c := range map[string]struct {
+		packed       bool
+		runs         []run
+		main, worker uint64
+	}{
+		"the last is not seen":          {false, []run{{4, beside(400, 4, 20), false}, {4, []uint64{0}, false}}, 400, 20},
+		"the last only loads":           {false, []run{{4, beside(400, 4, 20), false}, {8, beside(380, 8, 1), false}}, 400, 20},
+		"the killed were still growing": {false, []run{{8, beside(1, 8, 25), true}, {1, []uint64{1, 150}, false}}, 1, 150},
+		"killed for its threads":        {false, []run{{16, []uint64{238}, true}, {6, []uint64{120}, false}}, 120, 0},
+		"killed for its buffers":        {false, []run{{16, beside(238, 16, 1), true}, {6, beside(120, 6, 1), false}}, 120, 1},
+		"a quit while workers start":    {false, []run{{12, beside(1, 5, 20), false}, {12, beside(1, 12, 20), false}}, 1, 20},
+		"a launcher, at first with one": {false, []run{{1, []uint64{1, 100, 5}, false}, {8, append(beside(1, 8, 5), 100), false}}, 101, 5},
+		"packed, at first into one":     {true, []run{{1, []uint64{161}, false}, {4, beside(44, 3, 41), false}}, 3, 41},
+	} {
+		g, step := newFakeGroup(), &job.Step{Workers: &job.Workers{Packed: c.packed}}
+		for _, r := range c.runs {
+			g.meter.BeginStep(Start{Step: step})
+			if g.observe(r.workers, r.reading...); r.killed {
+				g.meter.StepOutgrew()
+			}
+		}
+		if got := g.meter.FinishStep(); got.MainMemory != c.main || got.WorkerMemory != c.worker {
+			t.Errorf("%s: %+v, want main %d and a worker %d", name, got.memory, c.main, c.worker)
 		}
 	}
 }

@@ -67,8 +67,10 @@ func (m *Meter) NoteGPU(reading gpu.Reading) {
 // StepOutgrew returns the sizes that the main program and one worker had reached when the step was killed
 // for its memory. The workers were still growing unevenly, so later tasks do not learn from these.
 func (m *Meter) StepOutgrew() (main, worker uint64) {
-	m.seen.Memory = m.run.earlier.Memory
-	return m.run.memory.leader, m.run.memory.worker
+	killed := m.run
+	m.seen.Memory = killed.earlier.Memory
+	m.run = stepRun{} // or SecondsLeft would take a wait for memory for work on the step
+	return killed.memory.leader, killed.memory.worker
 }
 
 // RestartStep notes that the step's work is done again from the start.
@@ -122,7 +124,8 @@ func (r *stepRun) noteMemory(source Source, ofStep proc.Scope, isMain func(proc.
 	}
 }
 
-// noteCPU reads the clocks each time the run has grown a tenth older.
+// noteCPU finds the main program's share of the CPU time. The share settles, so the gap between two
+// readings is a tenth of the run's age.
 func (r *stepRun) noteCPU(source Source, ofStep proc.Scope, isMain func(proc.Info) bool) {
 	now := time.Now()
 	if r.workers == 0 || now.Before(r.cpuDueAt) {
@@ -143,7 +146,7 @@ func (r *stepRun) noteCPU(source Source, ofStep proc.Scope, isMain func(proc.Inf
 	}
 }
 
-// seen joins this run to the earlier ones. The longest run gives the averages.
+// seen combines this run's figures with those of earlier runs. The longest run gives the averages.
 func (r *stepRun) seen(now cgroup.Usage) state.Seen {
 	seen := state.Seen{
 		Memory:   larger(r.earlier.Memory, r.memory.split(r.workers)),

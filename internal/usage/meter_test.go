@@ -1,0 +1,195 @@
+package usage
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"allot/cgroup"
+	"allot/gpu"
+	"allot/internal/host"
+	"allot/internal/job"
+	"allot/internal/proc"
+	"allot/internal/profile"
+	"allot/internal/state"
+	"allot/internal/status"
+	"allot/internal/terms"
+	"allot/plan"
+)
+
+const mainFamily, daemonFamily proc.Family = 1, 9
+
+func notDaemon(family proc.Family) bool { return family != daemonFamily }
+
+// fakeGroup is a Source, with the meter that reads it.
+type fakeGroup struct {
+	meter      *Meter
+	log        strings.Builder
+	usage      cgroup.Usage
+	shares     []cgroup.Share
+	measuredAt time.Time
+}
+
+func newFakeGroup() *fakeGroup {
+	g := &fakeGroup{measuredAt: time.Now().Add(time.Hour)} // after the start of any step
+	g.meter = NewMeter(g, zerolog.New(&g.log))
+	return g
+}
+
+func (g *fakeGroup) Usage() cgroup.Usage                    { return g.usage }
+func (g *fakeGroup) Breakdown() ([]cgroup.Share, time.Time) { return g.shares, g.measuredAt }
+
+func (g *fakeGroup) Processes() (processes []proc.Info) {
+	for _, share := range g.shares {
+		processes = append(processes, share.Info)
+	}
+	return processes
+}
+
+func (g *fakeGroup) spend(cpu, running, held time.Duration) {
+	u := &g.usage
+	u.CPU, u.Running, u.Held = u.CPU+cpu*time.Second, u.Running+running*time.Second, u.Held+held*time.Second
+}
+
+// observe shows the meter a main program and its children with these sizes, and a large daemon.
+func (g *fakeGroup) observe(workers int, sizes ...uint64) {
+	g.shares = []cgroup.Share{process(daemonFamily, true, 1000, 1e12)}
+	for i, size := range sizes {
+		g.shares = append(g.shares, process(mainFamily, i == 0, 0, size))
+	}
+	g.meter.ObserveStep(workers, notDaemon, mainFamily)
+}
+
+func process(family proc.Family, leader bool, cpuSeconds time.Duration, memory uint64) cgroup.Share {
+	return cgroup.Share{Info: proc.Info{Family: family, Leader: leader, CPU: cpuSeconds * time.Second}, Memory: memory}
+}
+
+func TestTheMeterAddsThisRunToItsOwnFieldsAndTouchesNoOthers(t *testing.T) {
+	got := state.State{Starts: 2, Progress: 0.5, Shares: []float64{1}, Step: state.Step{Seconds: 4, Outgrown: state.Outgrown{Times: 1}}}
+	want := got
+	want.CPU, want.CheckpointCPU, want.Wall, want.Held, want.PeakMemory, want.Step.Seen.Seconds = 10, 8, 20, 3, 500, 6
+	g := newFakeGroup()
+	g.meter.Restore(want)
+	if g.meter.SaveTo(&got); !reflect.DeepEqual(got, want) {
+		t.Errorf("restored: got %+v, want %+v", got, want)
+	}
+	g.spend(5, 6, 1)
+	g.meter.Checkpointed()
+	g.spend(2, 1, 0)
+	g.usage.PeakMemory = 400
+	want.CPU, want.CheckpointCPU, want.Wall, want.Held = 17, 15, 27, 4
+	if g.meter.SaveTo(&got); !reflect.DeepEqual(got, want) {
+		t.Errorf("later: got %+v, want %+v", got, want)
+	}
+}
+
+func TestAStepsUseIsDividedBetweenItsMainProgramAndOneWorker(t *testing.T) {
+	main, daemon := process(mainFamily, true, 20, 100), process(daemonFamily, true, 999, 999)
+	child := process(mainFamily, false, 10, 10)
+	for name, c := range map[string]struct {
+		workers *job.Workers
+		shares  []cgroup.Share
+		want    profile.Sample
+	}{
+		"its own workers": {&job.Workers{}, []cgroup.Share{main, daemon, child, child},
+			profile.Sample{MainCPU: 2, WorkerCPU: 1, MainMemory: 100, WorkerMemory: 10}},
+		"a pool, where each has a child": {&job.Workers{Command: []job.Text{"w"}},
+			[]cgroup.Share{main, daemon, child, process(2, true, 4, 30), process(2, false, 1, 5), process(3, true, 5, 30)},
+			profile.Sample{MainCPU: 3, WorkerCPU: 0.5, MainMemory: 110, WorkerMemory: 35}},
+		"packed units": {&job.Workers{Packed: true, Units: 8}, []cgroup.Share{process(mainFamily, true, 30, 110), child},
+			profile.Sample{MainCPU: 2, WorkerCPU: 0.25, MainMemory: 100, WorkerMemory: 10}},
+	} {
+		g := newFakeGroup()
+		g.spend(77, 77, 7) // by an earlier step
+		g.meter.BeginStep(Start{Step: &job.Step{Workers: c.workers}})
+		g.spend(40, 20, 10) // 4 CPUs while it may run
+		g.meter.NoteGPU(gpu.Reading{Utilization: 1, Memory: 7})
+		g.meter.NoteGPU(gpu.Reading{Utilization: 0.5, Memory: 3})
+		g.shares = c.shares
+		g.meter.ObserveStep(2, notDaemon, mainFamily)
+		c.want.Workers, c.want.Seconds, c.want.GPUUtilization, c.want.GPUMemory = 2, 20, 0.75, 7
+		if got := g.meter.FinishStep().Sample; got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+		var after state.State
+		if g.meter.SaveTo(&after); after.Step.Seen != (state.Seen{}) {
+			t.Errorf("%s: the next step inherits %+v", name, after.Step.Seen)
+		}
+	}
+}
+
+func TestAReadingFromBeforeAStepIsNotItsOwn(t *testing.T) {
+	g := newFakeGroup()
+	g.measuredAt = time.Now().Add(-time.Hour)
+	g.meter.BeginStep(Start{Step: &job.Step{}})
+	if g.observe(0, 500); g.meter.FinishStep().MainMemory != 0 {
+		t.Error("the step was charged with an earlier one's memory")
+	}
+}
+
+func TestTheLongestRunGivesTheAveragesAndAllRunsTheTime(t *testing.T) {
+	for fraction, wantSeconds := range map[float64]float64{0: 110, 0.9375: 160, 0.99: 110} {
+		g := newFakeGroup()
+		earlier := state.Seen{Seconds: 100, Averages: state.Averages{Seconds: 100, MainCPU: 3}}
+		g.meter.Restore(state.State{Step: state.Step{Seen: earlier}})
+		g.meter.BeginStep(Start{Step: &job.Step{}, Fraction: fraction})
+		g.spend(10, 10, 0)
+		g.observe(0, 1)
+		if got := g.meter.FinishStep(); got.MainCPU != 3 || got.Seconds != wantSeconds {
+			t.Errorf("resumed at %v: %+v", fraction, got.Sample)
+		}
+	}
+}
+
+func took(seconds float64) profile.Step {
+	return profile.Step{Samples: []profile.Sample{{Seconds: seconds}}}
+}
+
+func TestTimeLeftGoesByEarlierTasksUntilThereIsAPace(t *testing.T) {
+	g, j := newFakeGroup(), &job.Job{Steps: []job.Step{{}, {Daemon: true}, {}}}
+	learned := []profile.Step{took(100), {}, took(50)}
+	expect := func(what string, want float64) {
+		t.Helper()
+		if got := g.meter.SecondsLeft(j, 0, learned); got == nil {
+			t.Errorf("%s: unknown, want %v", what, want)
+		} else if *got != want {
+			t.Errorf("%s: %v, want %v", what, *got, want)
+		}
+	}
+	if g.meter.SecondsLeft(j, 0, []profile.Step{took(100), {}, {}}) != nil {
+		t.Error("it knows the time of a step that was never seen")
+	}
+	g.meter.Restore(state.State{Progress: 0.25})
+	g.meter.BeginStep(Start{Step: &j.Steps[0], Fraction: 0.5})
+	g.spend(0, 10, 0)
+	expect("10 s into the second half", 90)
+	g.meter.StepOutgrew()
+	g.spend(0, 1000, 0)
+	expect("after a long wait for memory", 150)
+	for _, now := range []state.State{{Wall: 1, Progress: 0.25}, {Wall: 50, Progress: 0.5}, {Wall: 60, Progress: 0.75}, {Wall: 99, Progress: 0.75}} {
+		g.meter.NotePace(now)
+	}
+	expect("at a quarter in 10 s", 10)
+}
+
+func TestEachWarningWaitsForSettledFiguresAndComesOnce(t *testing.T) {
+	g := newFakeGroup()
+	now := status.Snapshot{
+		Terms: &terms.Terms{Host: host.Host{CPUs: 4}, Deadline: time.Now().Add(-time.Hour)}, Plan: plan.Plan{CPUs: 1},
+		Activity: status.Activity{Step: &job.Step{}}, SecondsLeft: new(100.0),
+	}
+	for second := 1; second <= 20; second++ {
+		now.Usage.Running = time.Duration(second) * time.Second
+		now.Usage.CPU, now.Usage.Held = now.Usage.Running, now.Usage.Running/2
+		g.meter.NotePace(state.State{Wall: float64(second), Progress: float64(second) / 100})
+		g.meter.Warn(now)
+		for text, from := range map[string]int{"deadline has passed": 6, "held back": 11} {
+			if got, want := strings.Count(g.log.String(), text), min(1, second/from); got != want {
+				t.Fatalf("after %d s, %q was said %d times", second, text, got)
+			}
+		}
+	}
+}
