@@ -41,8 +41,8 @@ func matching(pattern string) (paths []string) {
 	if end := strings.IndexAny(nameEnd, "/"+string(filepath.Separator)); end >= 0 {
 		nameEnd, rest = nameEnd[:end], nameEnd[end:]
 	}
-	// With no card, ${gpu} is -1 and ${boinc_gpu} is the stock wrapper's macro, unexpanded.
-	const number = `(-1|[0-9]+(\.[0-9]+)?|\$GPU_DEVICE_NUM)`
+	// A macro writes no needless zero. With no card, ${gpu} is -1 and ${boinc_gpu} is the stock wrapper's macro, unexpanded.
+	const number = `(-1|(0|[1-9][0-9]*)(\.[0-9]*[1-9])?|\$GPU_DEVICE_NUM)`
 	name, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(nameStart+nameEnd), anyNumber, number) + "$")
 	if err != nil { // a name that is not UTF-8
 		return nil

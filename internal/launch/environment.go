@@ -93,7 +93,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 		cpuCount = values.Threads
 	}
 	e.sizePools(values.Threads, cpuCount)
-	if step.ProgressPattern != "" && !step.Daemon {
+	if step.ProgressPattern != "" {
 		e["PYTHONUNBUFFERED"] = "1" // or progress would arrive in blocks of 8 kB
 	}
 	e.describeTask(s, run, role, values)

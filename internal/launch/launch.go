@@ -1,4 +1,4 @@
-// Package launch decides how a program is born: its arguments, variables, streams and priority.
+// Package launch decides how a program starts: its arguments, variables, streams and priority.
 package launch
 
 import (

@@ -35,8 +35,8 @@ func resolveStreams(streams job.Streams, values *job.Values, isUnit, makeFolders
 	return streamNames{resolve(streams.Stdin), out(streams.Stdout), out(streams.Stderr)}
 }
 
-// connect gives spec its streams, and p the means to read their ends. Files are handed over as they
-// are, so that a flood of output costs us nothing.
+// connect gives spec its streams, and lets p read the last of its output. A program writes straight to
+// a file, with no pipe through Allot, so that a flood of output costs us nothing.
 func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, followStdout bool) (closeOurEnds func(), err error) {
 	var opened []*os.File
 	closeOurEnds = func() {
@@ -44,8 +44,8 @@ func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, follo
 			file.Close()
 		}
 	}
-	keep := func(file, own *os.File) *os.File {
-		if file != own && file != nil {
+	closeLater := func(file, own *os.File) *os.File {
+		if file != own {
 			opened = append(opened, file)
 		}
 		return file
@@ -54,20 +54,21 @@ func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, follo
 	if err != nil {
 		return closeOurEnds, fmt.Errorf("cannot open its input: %w", err)
 	}
-	spec.Stdin = keep(stdin, os.Stdin)
+	spec.Stdin = closeLater(stdin, os.Stdin)
 	stdout, stdoutTail, err := l.openOutput(names.stdout, os.Stdout, followStdout)
-	if err == nil {
-		spec.Stdout, p.stdout = keep(stdout, os.Stdout), stdoutTail
-		stdout, p.stderr, err = l.openOutput(names.stderr, os.Stderr, true)
-		spec.Stderr = keep(stdout, os.Stderr)
-	}
 	if err != nil {
 		return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
 	}
+	spec.Stdout, p.stdout = closeLater(stdout, os.Stdout), stdoutTail
+	stderr, stderrTail, err := l.openOutput(names.stderr, os.Stderr, true)
+	if err != nil {
+		return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
+	}
+	spec.Stderr, p.stderr = closeLater(stderr, os.Stderr), stderrTail
 	return closeOurEnds, nil
 }
 
-// refusePipe keeps the loop from blocking until somebody opens the other end.
+// refusePipe rejects a named pipe, since opening it would block the loop until somebody opens the other end.
 func refusePipe(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
 		return fmt.Errorf("%s is a named pipe; let the program or a shell open it", path)
@@ -95,7 +96,7 @@ func (l *Launcher) openOutput(to sink, inherited *os.File, follow bool) (*os.Fil
 		}
 		const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 		if to.empty { // on Windows, O_TRUNC would cancel O_APPEND
-			_ = os.Truncate(to.path, 0) // it may not be there; opening tells of anything else
+			_ = os.Truncate(to.path, 0) // it may not be there; OpenFile reports any other error
 		}
 		file, err := os.OpenFile(to.path, flags, 0o666)
 		if os.IsNotExist(err) && to.makeFolder && os.MkdirAll(filepath.Dir(to.path), 0o777) == nil {
@@ -113,9 +114,9 @@ func (l *Launcher) openOutput(to sink, inherited *os.File, follow bool) (*os.Fil
 	} else if !follow {
 		return inherited, nil, nil
 	}
-	source, sink, err := output.PipeLike(inherited)
+	readEnd, writeEnd, err := output.PipeLike(inherited)
 	if err != nil {
 		return nil, nil, err
 	}
-	return sink, l.relays.Start(source, destination), nil
+	return writeEnd, l.relays.Start(readEnd, destination), nil
 }
