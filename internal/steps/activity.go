@@ -18,8 +18,8 @@ import (
 	"allot/scheduler"
 )
 
-// activity is one run of a step or of a helper, or the ending of the daemons. It is the scheduler's
-// hold on the operating system.
+// activity is one run of a step or of a helper, or the ending of the daemons. The scheduler starts
+// and signals processes through it.
 type activity struct {
 	runner    *Runner
 	name      string

@@ -17,6 +17,7 @@ type daemons struct {
 	retired proc.Family // those up to this one have been told to end
 }
 
+// exclude is the scope of all processes but the daemons'.
 func (d *daemons) exclude(family proc.Family) bool { return d.started[family] == nil }
 
 func (d *daemons) wanted(family proc.Family) bool { return family > d.retired }

@@ -44,7 +44,7 @@ func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog
 	// A progress file that is there already may be an earlier step's, so it is deleted. It stays if it
 	// is also the checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes even that.
 	isThisStepsLog := setting.Job.Format != job.XML && earlier.Fraction > 0
-	if step.ProgressFile == "" || (f.file.Path != checkpoint && !isThisStepsLog) {
+	if f.file.Path == setting.OwnProgressFile() || (f.file.Path != checkpoint && !isThisStepsLog) {
 		_ = os.Remove(f.file.Path)
 	}
 	if step.ProgressPattern != "" {
@@ -61,7 +61,8 @@ func followHelper(setting launch.Setting) follower {
 	return follower{file: progress.File{Path: setting.OwnProgressFile()}}
 }
 
-// ObserveEvery returns how often Observe must be called for the watchdog to be fair, or 0 with no watchdog.
+// ObserveEvery returns how often Observe must be called so that the watchdog misses no progress, or 0
+// with no watchdog.
 func (r *Runner) ObserveEvery() time.Duration {
 	if step := r.current.step; step != nil {
 		return step.StallTimeout / 4

@@ -70,7 +70,7 @@ func (r *Runner) Enforce() *ending.Ending {
 	switch outOfMemory := r.group.Breach() == cgroup.TooMuchMemory && !r.interrupted; {
 	case r.killed:
 		return nil
-	case outOfMemory && a == nil: // the next step, or MakeRoom, answers for it
+	case outOfMemory && a == nil: // MakeRoom kills the daemons, or else the next step is killed as it starts
 		return nil
 	case outOfMemory && a.step != nil:
 		if !a.outgrew {

@@ -111,8 +111,8 @@ func (r *Runner) Activity() status.Activity {
 	return status.Activity{Name: a.name, Step: a.step, Index: a.launchAs.Index, Workers: a.run.Workers}
 }
 
-// Families tells the processes of the running step from the daemons', and names its main program's.
-// That is proc.Unclaimed while it has none.
+// Families returns the scope of the running step, which leaves out the daemons, and the family of its
+// main program. The family is proc.Unclaimed while there is no main program.
 func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
 	if a := r.current; a != nil && a.main != nil {
 		main = a.main.Family()
@@ -185,7 +185,7 @@ func (r *Runner) Outcome() Outcome {
 	}
 	took := console.Duration((r.clock().Running - a.began).Seconds())
 	switch verdict, failure, _ := a.run.Outcome(); {
-	case a.brokeLimit: // whatever its exit status
+	case a.brokeLimit: // it counts as interrupted, whatever its exit status
 	case a.outgrew:
 		o.Result, o.Failure = Outgrew, r.outOfMemory(a.name)
 		r.group.ClearBreach()
