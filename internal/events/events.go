@@ -91,7 +91,7 @@ func (in *Inbox) Next(wait time.Duration) (events []Event) {
 		}
 	}
 	// Exits come after stop signals, since a program may have exited because it had the same signal.
-	// Reaping looks at every child, so it waits for a signal. On Windows an exit may come without one.
+	// Reaping looks at every child, so it is done only after a signal. On Windows an exit may come without one.
 	if len(signals) > 0 || runtime.GOOS == "windows" {
 		events = append(events, Event{Kind: ChildEnded})
 	}

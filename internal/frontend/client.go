@@ -23,10 +23,11 @@ type client struct {
 	connection *boinc.Client
 	errorLog   *output.Log
 
-	mustReread         bool    // init_data.xml
+	mustReread         bool    // init_data.xml has changed, or was cut short
 	reportedCheckpoint float64 // the CPU time of the last checkpoint that the client was told of
-	begun              bool
-	trimmedAt, triedAt time.Time // the log; to write the ending
+	trimsLog           bool    // between Begin and Conclude
+	trimmedAt          time.Time
+	triedAt            time.Time // when a write of the ending last ended
 }
 
 func newClient(c common, connection *boinc.Client) *client {
@@ -43,7 +44,7 @@ func (c *client) Ready() bool              { return c.connection.Ready() }
 func (c *client) OfferPage(address string) { c.connection.Announce(address) }
 
 func (c *client) Begin() error {
-	c.begun = true
+	c.trimsLog = true
 	return c.relaySporadic(c.connection)
 }
 
@@ -66,7 +67,7 @@ func (c *client) Poll() (requests []events.Event) {
 		requests = append(requests, events.Event{Kind: events.GrantChanged})
 	}
 	// A program that floods the log can pass the disk bound within a second, so then it is trimmed at every poll.
-	if c.begun && (c.errorLog.Flooded() || time.Since(c.trimmedAt) >= time.Second) {
+	if c.trimsLog && (c.errorLog.Flooded() || time.Since(c.trimmedAt) >= time.Second) {
 		c.trimmedAt = time.Now()
 		c.errorLog.Bound(c.terms.DiskBound)
 	}
@@ -100,7 +101,7 @@ func (c *client) Show(now status.Snapshot) {
 }
 
 func (c *client) Conclude(last status.Snapshot, measured string) {
-	c.begun = false // or trimming could cut into the last lines
+	c.trimsLog = false // or trimming could cut into the last lines
 	c.restatePlan(last)
 	c.stock.Conclude(last, measured)
 	if !last.OwnsFolder || last.Ending.Orphaned {

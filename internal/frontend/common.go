@@ -19,7 +19,7 @@ import (
 	"allot/internal/terms"
 )
 
-// common is what all frontends share, and what those without a client do.
+// common holds what all frontends share. Its methods are the defaults for a frontend with no client.
 type common struct {
 	order  Order
 	terms  *terms.Terms

@@ -30,7 +30,7 @@ type Order struct {
 	init     boinc.InitData // empty outside a slot
 	inSlot   bool           // a client has set up the folder, or a dry run assumes so
 	notes    []string
-	runsNow  bool // it is no dry run
+	runsNow  bool // false for a dry run
 	attached bool // to a client's shared memory
 }
 

@@ -21,7 +21,7 @@ func CheckIntrusion() error {
 	return fmt.Errorf("%w; 'allot status' shows what it is doing", boinc.ErrLocked)
 }
 
-// startedByClient gives the benefit of the doubt if init_data.xml names no client.
+// startedByClient reports whether the client is among our ancestors. It assumes so if init_data.xml names no client.
 func startedByClient() bool {
 	data, _ := boinc.ReadInitData()
 	// A project may put a script or two between the client and Allot.

@@ -30,7 +30,7 @@ func (s *stock) Tell(last status.Snapshot) Telling {
 	return Told
 }
 
-// tryToTell writes the file that says how to take our exit. Call it until it is done; untold then says whether it failed.
+// tryToTell writes the file that tells the client why we exit. Call it until it is done; untold then says whether it failed.
 func (s *stock) tryToTell(last status.Snapshot, networkSuspended bool) (done bool) {
 	end, summary := *last.Ending, last.Summary()
 	done, err := s.writeLast(last, networkSuspended, func() error {
