@@ -19,7 +19,8 @@ type backend interface {
 	remove() error
 }
 
-// yielder is a back end under which niceness alone would not make the task give way.
+// yielder is a back end that must lower its cgroup's weight, since niceness alone would not make the
+// task give way to other programs.
 type yielder interface{ yield(nice int, cpus float64) }
 
 // abilities lists what the kernel does for us.

@@ -64,11 +64,11 @@ func (g *Group) Skipped() []Unusable { return g.skipped }
 // Methods says in words how each limit is enforced.
 type Methods struct {
 	CPU, Memory, Counting string
-	// Gaps lists the promises that this back end cannot keep on this host.
+	// Gaps lists what this back end cannot enforce or measure on this host.
 	Gaps []Gap
 }
 
-// Gap is a promise that is not kept in full, and how to have it kept.
+// Gap is a limit or a measurement that is not exact under this back end, with the remedy.
 type Gap struct{ What, Remedy string }
 
 // Methods describes the back end in use.

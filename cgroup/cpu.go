@@ -8,9 +8,9 @@ import (
 // noteCPU records a reading, throttles if the kernel does not, and says when to look again.
 func (g *Group) noteCPU(now reading, began time.Duration, threads int) time.Duration {
 	g.usage.CPU = max(g.usage.CPU, now.cpu)
-	if g.absent {
-		g.absent = false
-		g.throttle.overlook(g.usage.CPU.Seconds())
+	if g.missedTime {
+		g.missedTime = false
+		g.throttle.skipUnwatched(g.usage.CPU.Seconds())
 	}
 	if g.can.capsCPU {
 		// The kernel sums throttled time over CPUs, as it does CPU time, so their ratio is the share

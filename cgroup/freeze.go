@@ -2,7 +2,7 @@ package cgroup
 
 import "time"
 
-// After this a polite pause becomes a real one, or an app that ignored it would run on uncapped.
+// This long after SIGTSTP the task is frozen all the same, or an app that ignored it would run on uncapped.
 const politeFor = 3 * time.Second
 
 // Suspend stops every process until Resume.
@@ -29,7 +29,7 @@ func (g *Group) setSuspended(suspended bool) {
 }
 
 // applyFreeze brings the back end to the wanted state. With again it repeats a freeze, for
-// processes that slipped through.
+// processes that were being forked during the last one.
 func (g *Group) applyFreeze(again bool) {
 	if !g.active {
 		return

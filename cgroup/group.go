@@ -65,10 +65,10 @@ type Group struct {
 	breach   Breach
 
 	suspended, throttled, frozen bool
-	absent                       bool // Allot itself was stopped, or the host slept, since the last sample
+	missedTime                   bool // Allot itself was stopped, or the host slept, since the last sample
 	suspendedAt, clockAt, due    time.Time
 	sampledAt                    time.Duration // on the Running clock
-	lookedAt                     time.Duration // the CPU time at the last sample that read all memory
+	cpuAtFullSample              time.Duration // the CPU time at the last sample that read all memory
 	slack                        time.Duration // how early the next sample may come, to save a wake-up of its own
 	freezeErr                    error
 }

@@ -74,10 +74,11 @@ func (m *memoryMeter) read(processes []proc.Info, limit uint64) (measured, likel
 
 const pageSize = 4096 // at least
 
-// isDue spends more on measuring the more there is at stake.
+// isDue reports whether to measure again. The closer the task may be to its limit, the more CPU time
+// the measurements may take.
 func (m *memoryMeter) isDue(resident, growth, faults, limit uint64) bool {
 	age := time.Since(m.last.at)
-	after := func(least time.Duration, costs time.Duration) bool { return age > max(least, costs*m.last.cost) }
+	after := func(least, timesCost time.Duration) bool { return age > max(least, timesCost*m.last.cost) }
 	changed := growth > m.last.resident/20 || resident < m.last.resident-m.last.resident/20
 	switch {
 	case limit > 0 && m.last.private+growth > limit:
@@ -86,7 +87,7 @@ func (m *memoryMeter) isDue(resident, growth, faults, limit uint64) bool {
 		return after(time.Second/2, 30)
 	case changed:
 		return after(fastestSample, 50)
-	case faults > m.last.faults+m.last.private/20/pageSize: // they may be such writes
+	case faults > m.last.faults+m.last.private/20/pageSize: // the page faults may be writes to shared pages
 		return after(3*time.Second, 1000)
 	}
 	return after(3*time.Second, 10000)
@@ -103,13 +104,14 @@ func measureMemory(processes []proc.Info, resident uint64, result chan<- memoryR
 		}
 		r.shares = append(r.shares, Share{p, private})
 	}
-	// One that has ended meanwhile passed its shared pages to those read later, and they would count twice.
+	// A process that has ended meanwhile passed its shared pages to those read later, and they would count twice.
 	r.shares = slices.DeleteFunc(r.shares, func(s Share) bool { return !s.HoldsMemory() })
 	for _, share := range r.shares {
 		r.private += share.Memory
 	}
 	r.at = time.Now()
-	// Waiting for a CPU is no cost, and must not put off the next reading for long.
+	// The cost sets the gap to the next reading. It is capped, since on a busy host most of the time
+	// was spent waiting for a CPU.
 	r.cost = min(r.at.Sub(began), time.Duration(resident/50)+time.Duration(len(processes))*200*time.Microsecond)
 	result <- r
 }

@@ -22,7 +22,7 @@ func (g *Group) Tick() time.Duration {
 		return slowestSample
 	}
 	if g.Wait() <= g.slack || (g.limits.Processes > 0 && g.tree.Forks() > (g.limits.Processes-g.usage.Processes)/4) {
-		g.glance()
+		g.sampleCheaply()
 	}
 	return g.Wait()
 }
@@ -44,7 +44,7 @@ func (g *Group) advanceClock() {
 	// A long gap is not counted as run time, or it would look like a stall. A little of it is counted,
 	// so that deadlines still arrive on a starved host.
 	if elapsed > cmp.Or(g.options.LongestGap, defaultLongestGap) {
-		elapsed, g.absent = fastestSample, true
+		elapsed, g.missedTime = fastestSample, true
 	}
 	if !g.suspended {
 		g.usage.Running += elapsed
@@ -67,26 +67,27 @@ func (g *Group) Sample() { g.sample(true) }
 // Freshen takes a cheap sample, unless the last one is younger than age.
 func (g *Group) Freshen(age time.Duration) {
 	if g.suspended || g.Usage().Running-g.sampledAt >= age {
-		g.glance()
+		g.sampleCheaply()
 	}
 }
 
-// glance is Sample at less cost: far from the limit, the figure for memory may be some seconds old.
-func (g *Group) glance() {
-	// Memory is filled by running, so the CPU time since the last close look bounds its growth.
-	mayHaveFilled := fillRate * ((g.usage.CPU - g.lookedAt).Seconds() + g.limits.CPUs*(g.Usage().Running-g.sampledAt).Seconds())
+// sampleCheaply is Sample at less cost. While the task is far from its memory limit, the figure for
+// memory may be some seconds old.
+func (g *Group) sampleCheaply() {
+	// Filling memory takes CPU time, so the CPU time since the last full sample bounds how much it has grown.
+	mayHaveFilled := fillRate * ((g.usage.CPU - g.cpuAtFullSample).Seconds() + g.limits.CPUs*(g.Usage().Running-g.sampledAt).Seconds())
 	nearLimit := g.limits.Memory > 0 && !g.can.capsMemory && float64(g.usage.Memory)+mayHaveFilled > float64(g.limits.Memory)/2
 	g.sample(nearLimit || g.suspended)
 }
 
-func (g *Group) sample(closely bool) {
+func (g *Group) sample(full bool) {
 	if !g.active {
 		return
 	}
 	began := g.Usage().Running
 	var active bool
-	if closely {
-		active, g.lookedAt = g.tree.Refresh(), g.usage.CPU
+	if full {
+		active, g.cpuAtFullSample = g.tree.Refresh(), g.usage.CPU
 	} else {
 		active = g.tree.Glance()
 	}
@@ -98,7 +99,7 @@ func (g *Group) sample(closely bool) {
 	if g.limits.Processes > 0 && g.usage.Processes > g.limits.Processes {
 		g.noteBreach(TooManyProcesses)
 	}
-	// On a slow host, watching memory closely must not take the CPU from the task.
+	// On a slow host, watching memory full must not take the CPU from the task.
 	leastWait := min(10*(g.usage.Running-began), slowestSample)
 	wait := min(g.noteCPU(now, began, threads), max(g.noteMemory(now), leastWait))
 	g.applyFreeze(active)

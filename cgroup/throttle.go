@@ -15,14 +15,14 @@ const (
 	// Together they keep its worst second under 1.3 times the grant.
 	mostSaved, mostOverspent = 0.15, 0.06
 	// A task that needed no stop for this long gets its burst window back.
-	forgiveAfter = 60.0
+	disengageAfter = 60.0
 )
 
 // sample is a CPU total that was read somewhere between began and at.
 type sample struct{ began, at, cpu float64 }
 
-// throttle decides when to stop a task so that it averages its grant. It is a token bucket that
-// opens with the debt of the first stretch over budget, so the first burst is paid back too.
+// throttle decides when to stop a task so that it averages its grant. It is a token bucket. Its
+// balance starts below zero by what the task has already overspent, so that the first burst is paid back too.
 type throttle struct {
 	grant  float64
 	recent []sample
@@ -36,8 +36,9 @@ type throttle struct {
 
 func (t *throttle) regrant(cpus float64) { *t = throttle{grant: cpus} }
 
-// overlook leaves out what was used while nobody watched. To pay back a minute of it would stop the task for several.
-func (t *throttle) overlook(cpu float64) { t.last.cpu, t.recent = cpu, nil }
+// skipUnwatched ignores the CPU time that was used while Allot itself was stopped. To pay back a minute
+// of that would stop the task for several.
+func (t *throttle) skipUnwatched(cpu float64) { t.last.cpu, t.recent = cpu, nil }
 
 // decide says whether to hold the task, and when to look again. fastest is how many CPUs it could take.
 func (t *throttle) decide(now sample, fastest float64) (hold bool, wait float64) {
@@ -48,11 +49,11 @@ func (t *throttle) decide(now sample, fastest float64) (hold bool, wait float64)
 	t.last = now
 	if t.engaged {
 		t.balance = min(t.balance+t.grant*elapsed-used, t.grant*mostSaved)
-	} else if headroom := t.watch(now); !t.engaged {
+	} else if headroom := t.checkWindow(now); !t.engaged {
 		if fastest <= t.grant {
 			return false, burstWindow
 		}
-		if headroom > t.grant*burstWindow/2 { // a task this light is worth fewer looks; a burst is paid back
+		if headroom > t.grant*burstWindow/2 { // a light task is sampled less often, since any burst is paid back later
 			headroom += t.grant * burstWindow
 		}
 		return false, max(headroom/fastest, fastestSample.Seconds())
@@ -62,8 +63,9 @@ func (t *throttle) decide(now sample, fastest float64) (hold bool, wait float64)
 	return t.spend(now.at, fastest)
 }
 
-// watch engages the throttle on sure evidence, and returns what is left of the trailing window.
-func (t *throttle) watch(now sample) (headroom float64) {
+// checkWindow engages the throttle once the task has certainly passed its grant. It returns the CPU time
+// that the task may still use in the current burst window.
+func (t *throttle) checkWindow(now sample) (headroom float64) {
 	for len(t.recent) > 1 && t.recent[1].at < now.at-history {
 		t.recent = t.recent[1:]
 	}
@@ -84,6 +86,7 @@ func (t *throttle) watch(now sample) (headroom float64) {
 	return headroom
 }
 
+// spend holds the task until it has earned the CPU time for one cycle, and lets it run until that is used.
 func (t *throttle) spend(now, fastest float64) (hold bool, wait float64) {
 	portion := t.grant * cycle * max(0.2, 1-t.grant/max(t.rate, t.grant))
 	if t.holding {
@@ -95,7 +98,7 @@ func (t *throttle) spend(now, fastest float64) (hold bool, wait float64) {
 		t.heldAt = now
 		return true, (portion - t.balance) / t.grant
 	}
-	t.engaged = now-t.heldAt < forgiveAfter
+	t.engaged = now-t.heldAt < disengageAfter
 	wait = burstWindow / 4
 	if fastest > t.grant { // it may speed up at any moment
 		wait = min(wait, max((t.balance+t.grant*mostOverspent)/(fastest-t.grant), 0.01))

@@ -105,7 +105,7 @@ func (b *v1) abilities() abilities {
 }
 
 // In v1 each thread has its own cgroups and a child gets those of the thread that forks it. That
-// thread steps in for the fork, so the child runs no instruction unconfined.
+// thread joins the task's cgroups for the fork, so the child runs no instruction unconfined.
 func (b *v1) birthplace() proc.Birthplace {
 	const thisThread = "0"
 	return proc.Birthplace{Around: func(fork func()) (err error) {
@@ -159,7 +159,7 @@ func enclosingQuota(dir string) float64 {
 	return 1e9
 }
 
-// A process that has not frozen yet runs no more of its own code, so there is nothing to wait for.
+// freeze does not wait for the kernel to finish, since from now on no process runs any of its own code.
 func (b *v1) freeze() error { return writeFile(b.dirs[cgroup1.Freezer], "freezer.state", "FROZEN") }
 func (b *v1) thaw() error   { return writeFile(b.dirs[cgroup1.Freezer], "freezer.state", "THAWED") }
 

@@ -26,7 +26,7 @@ type v2 struct {
 }
 
 // v2Parents returns our own cgroup, and the one whose children may have controllers. The kernel gives
-// none to the children of a cgroup that holds processes, the root excepted, and we move nobody. So the
+// none to the children of a cgroup that holds processes, the root excepted, and Allot moves no process. So the
 // second is our parent, if that was delegated to us and we sit in a plain leaf of it.
 func v2Parents() (own, delegated string, err error) {
 	mountpoint, own, ok := cgroupfs.Own("")
@@ -40,7 +40,8 @@ func v2Parents() (own, delegated string, err error) {
 	return own, own, nil
 }
 
-// Delegation hands the folder to its user. Root owns them all, so there systemd's mark decides.
+// A delegated cgroup's folder belongs to its user. Root owns every folder, so for root systemd's
+// attribute decides.
 func isDelegated(dir string) bool {
 	if os.Geteuid() == 0 {
 		_, err := unix.Getxattr(dir, "trusted.delegate", nil)
@@ -50,7 +51,7 @@ func isDelegated(dir string) bool {
 	return unix.Stat(dir, &info) == nil && int(info.Uid) == os.Geteuid()
 }
 
-// A cgroup beside one with limits would escape them.
+// If our own cgroup has limits, a task in a sibling cgroup would escape them.
 func hasLimits(dir string) bool {
 	return slices.ContainsFunc([]string{"cpu.max", "memory.max", "memory.high", "pids.max"}, func(name string) bool {
 		value := cgroupfs.Read(dir, name)
@@ -139,7 +140,7 @@ func (b *v2) limit(limits Limits) error {
 	return nil
 }
 
-// A process that has not frozen yet runs no more of its own code, so there is nothing to wait for.
+// freeze does not wait for the kernel to finish, since from now on no process runs any of its own code.
 func (b *v2) freeze() error { return writeFile(b.path, "cgroup.freeze", "1") }
 func (b *v2) thaw() error   { return writeFile(b.path, "cgroup.freeze", "0") }
 

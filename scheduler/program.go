@@ -9,7 +9,7 @@ import (
 
 const (
 	firstBackOff, longestBackOff = 250 * time.Millisecond, 30 * time.Second
-	// A worker that ran this long has its crashes forgiven, or a task of weeks would run out of them.
+	// A worker's count of crashes starts again once it has run this long, or a task of weeks would run out of retries.
 	healthyAfter = 10 * time.Minute
 	// Starting can block for a moment, and the client must be answered in between.
 	startsAtOnce = 4
@@ -17,10 +17,10 @@ const (
 
 // program is a step with a main program, and perhaps workers that serve beside it.
 type program struct {
-	started  bool
-	launched bool // the main program has ended well, and its children still work
-	ran      time.Duration
-	servers  []server
+	started        bool
+	awaitsChildren bool // the main program has ended well, and its children still work
+	startedAt      time.Duration
+	servers        []server
 }
 
 type server struct {
@@ -40,16 +40,16 @@ func newProgram(config Config) *program {
 }
 
 func (p *program) advance(r *Run, now Clock) time.Duration {
-	if p.launched && r.processes.Count(r.withoutServers) == 0 {
-		r.decide(Finished, Failure{}, doubt(proc.Exit{Heeds: true}, now.Running-p.ran), now)
+	if p.awaitsChildren && r.processes.Count(r.withoutServers) == 0 {
+		r.decide(Finished, Failure{}, settleTime(proc.Exit{Heeds: true}, now.Running-p.startedAt), now)
 		return 0
 	}
 	if r.processes.Paused() {
 		return idle
 	}
 	wait, starts := idle, 0
-	if p.launched {
-		wait = 10 * lookAgain // the last child is usually ours, and its end wakes us
+	if p.awaitsChildren {
+		wait = 10 * recountEvery // the last child is usually ours, and its end wakes us
 	}
 	for i := range p.servers {
 		s := &p.servers[i]
@@ -69,7 +69,7 @@ func (p *program) advance(r *Run, now Clock) time.Duration {
 		}
 	}
 	if !p.started {
-		p.started, p.ran = true, now.Running
+		p.started, p.startedAt = true, now.Running
 		p.start(r, Role{Kind: Main}, now)
 	}
 	return wait
@@ -90,7 +90,7 @@ func (r *Run) withoutServers(family proc.Family) bool {
 
 func (p *program) exited(r *Run, s *started, exit proc.Exit, now Clock) {
 	failure := Failure{Role: s.role, Program: s.program, Exit: exit}
-	settle := doubt(exit, now.Running-s.at)
+	settle := settleTime(exit, now.Running-s.at)
 	switch {
 	case s.role.Kind == Server:
 		if r.phase == working && !exit.OK() {
@@ -101,7 +101,7 @@ func (p *program) exited(r *Run, s *started, exit proc.Exit, now Clock) {
 	case r.Trusted:
 		r.decide(Finished, Failure{}, 0, now)
 	case r.Step.WaitForChildren:
-		p.launched = true
+		p.awaitsChildren = true
 	default: // even after a worker's last crash: workers often die of the main program's end
 		r.decide(Finished, Failure{}, settle, now)
 	}
@@ -115,7 +115,7 @@ func (p *program) crashed(r *Run, failure Failure, ran time.Duration, now Clock)
 	s.crashes++
 	failure.Attempts = s.crashes
 	if s.crashes > r.Step.Workers.Retries {
-		r.decide(Failed, failure, doubt(failure.Exit, ran), now)
+		r.decide(Failed, failure, settleTime(failure.Exit, ran), now)
 		return
 	}
 	r.processes.Kill(proc.Only(failure.Exit.Family))

@@ -15,16 +15,16 @@ type UnitLog interface {
 
 // queue is a step that runs each of its units once, several at a time.
 type queue struct {
-	next     int
-	retries  []timedUnit // until: when it may run again
-	doubtful []timedUnit // until: when its exit is believed
-	attempts map[int]int
+	next      int
+	retries   []timedUnit // until: when it may run again
+	unsettled []timedUnit // until: when a signal to Allot can no longer make it unfinished
+	attempts  map[int]int
 	// launchers have exited while their children still work on the unit.
 	launchers []*started
 	failure   *Failure
 
-	ended, ending map[proc.Family]bool // before the last sweep, and since
-	sweepAt       time.Duration
+	toSweep, toSweepNext map[proc.Family]bool // the units that ended before the last sweep, and since
+	sweepAt              time.Duration
 }
 
 type timedUnit struct {
@@ -36,7 +36,7 @@ func (q *queue) advance(r *Run, now Clock) time.Duration {
 	wait := idle
 	q.launchers = slices.DeleteFunc(q.launchers, func(s *started) bool {
 		if r.processes.Count(proc.Only(s.program.Family())) > 0 {
-			wait = lookAgain
+			wait = recountEvery
 			return false
 		}
 		q.finish(r, s, proc.Exit{Heeds: true}, now)
@@ -62,12 +62,12 @@ func (q *queue) advance(r *Run, now Clock) time.Duration {
 		}
 	}
 	switch {
-	case q.busy(r) > 0: // after a failure too, so that their work is kept
+	case q.busy(r) > 0: // running units may finish even after a failure, so that their work is kept
 	case q.failure != nil:
-		r.decide(Failed, *q.failure, doubt(q.failure.Exit, 0), now)
-	case len(q.retries) == 0 && !q.hasFresh(r):
+		r.decide(Failed, *q.failure, settleTime(q.failure.Exit, 0), now)
+	case len(q.retries) == 0 && !q.hasUntried(r):
 		settle := time.Duration(0)
-		for _, d := range q.doubtful {
+		for _, d := range q.unsettled {
 			settle = max(settle, d.until-now.Running)
 		}
 		r.decide(Finished, Failure{}, settle, now)
@@ -75,21 +75,21 @@ func (q *queue) advance(r *Run, now Clock) time.Duration {
 	return wait
 }
 
-// sweep kills what finished units have left, once it has had a moment. A look after each unit would
-// cost more than a short unit does.
+// sweep kills the processes that finished units have left behind, after giving them a moment to end. It
+// does so in batches, since a walk of all processes costs more than a short unit does.
 func (q *queue) sweep(r *Run, now Clock) {
 	if now.Running < q.sweepAt {
 		return
 	}
-	if ended := q.ended; len(ended) > 0 {
+	if ended := q.toSweep; len(ended) > 0 {
 		r.processes.Kill(func(family proc.Family) bool { return ended[family] })
 	}
-	q.ended, q.ending, q.sweepAt = q.ending, map[proc.Family]bool{}, now.Running+afterGrace
+	q.toSweep, q.toSweepNext, q.sweepAt = q.toSweepNext, map[proc.Family]bool{}, now.Running+afterGrace
 }
 
 func (q *queue) busy(r *Run) int { return len(r.running) + len(q.launchers) }
 
-func (q *queue) hasFresh(r *Run) bool {
+func (q *queue) hasUntried(r *Run) bool {
 	for q.next < r.Step.Workers.Units && r.Units.Done(q.next) {
 		q.next++
 	}
@@ -102,8 +102,8 @@ func (q *queue) take(r *Run, now Clock) (unit int, ok bool) {
 		q.retries = slices.Delete(q.retries, i, i+1)
 		return unit, true
 	}
-	// If every unit fails, this finds it out before each has been tried.
-	if len(q.retries) > 16*r.Workers || !q.hasFresh(r) {
+	// With many failures waiting, no new unit starts. A step whose units all fail then ends without trying each one.
+	if len(q.retries) > 16*r.Workers || !q.hasUntried(r) {
 		return 0, false
 	}
 	q.next++
@@ -138,16 +138,16 @@ func (q *queue) exited(r *Run, s *started, exit proc.Exit, now Clock) {
 	}
 }
 
-// finish records the unit at once, so that SIGKILL cannot lose it, and takes it back if a signal follows.
+// finish records the unit at once, so that SIGKILL cannot lose it, and signalled undoes that if a signal follows.
 func (q *queue) finish(r *Run, s *started, exit proc.Exit, now Clock) {
 	unit := s.role.Unit
 	if err := r.Units.Set(unit, true); err != nil && q.failure == nil {
 		q.failure = &Failure{Role: s.role, Err: err}
 	}
 	delete(q.attempts, unit)
-	q.ending[s.program.Family()] = true
-	q.doubtful = slices.DeleteFunc(q.doubtful, func(u timedUnit) bool { return u.until < now.Running })
-	q.doubtful = append(q.doubtful, timedUnit{unit, now.Running + doubt(exit, now.Running-s.at)})
+	q.toSweepNext[s.program.Family()] = true
+	q.unsettled = slices.DeleteFunc(q.unsettled, func(u timedUnit) bool { return u.until < now.Running })
+	q.unsettled = append(q.unsettled, timedUnit{unit, now.Running + settleTime(exit, now.Running-s.at)})
 	r.Progressed(now)
 }
 
@@ -168,7 +168,7 @@ func (q *queue) failed(r *Run, failure Failure, now Clock) {
 }
 
 func (q *queue) signalled(r *Run, now Clock) {
-	for _, d := range q.doubtful {
+	for _, d := range q.unsettled {
 		if d.until >= now.Running {
 			_ = r.Units.Set(d.unit, false) // on a full disk the unit stays finished, as it most likely is
 		}

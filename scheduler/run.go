@@ -11,20 +11,21 @@ type phase int
 
 const (
 	working  phase = iota
-	settling       // the verdict is in, unless a signal to Allot overturns it
+	settling       // there is a verdict, but a signal to Allot can still change it to Interrupted
 	saving         // the main programs have had SIGTERM
-	clearing       // the rest have too
+	clearing       // all other processes have had SIGTERM too
 	killing
 	over
 )
 
 const (
+	// How long the other processes get to end once the main programs are gone, or their grace is over.
 	afterGrace = 2 * time.Second
 	// A process that SIGKILL does not end in this time is stuck in the kernel.
 	killPatience = 5 * time.Second
-	// The last of a family may be another's child, and end with no signal to us.
-	lookAgain = 50 * time.Millisecond
-	idle      = time.Hour
+	// A family's last process may not be our child, so that no SIGCHLD tells of its end.
+	recountEvery = 50 * time.Millisecond
+	idle         = time.Hour
 )
 
 // Run is one run of a step.
@@ -36,8 +37,8 @@ type Run struct {
 
 	phase              phase
 	deadline, graceEnd time.Duration // on the Running clock
-	silentUntil        time.Duration // likewise: no SIGTERM goes out before
-	asked              bool          // the main programs have had theirs
+	noSIGTERMUntil     time.Duration // on the Running clock
+	askedToSave        bool          // the main programs have had SIGTERM
 	began, progressed  time.Duration // on the Work clock
 	verdict            Verdict
 	failure            Failure
@@ -54,18 +55,18 @@ type shape interface {
 	// advance starts what is due, decides if the step is over, and says how long it can wait.
 	advance(r *Run, now Clock) time.Duration
 	exited(r *Run, s *started, exit proc.Exit, now Clock)
-	// signalled takes back what ended just before a signal that may have reached it first.
+	// signalled marks as unfinished the work that ended just before Allot got a signal, which may have caused that end.
 	signalled(r *Run, now Clock)
 }
 
 // New prepares a run. Advance starts it.
 func New(config Config, processes Processes, now Clock) *Run {
 	r := &Run{Config: config, processes: processes, running: map[proc.Family]*started{}, began: now.Work, progressed: now.Work}
-	if limit := config.Step.TimeLimit; r.Spent >= limit { // it was cut off as it saved, and must get to do so
+	if limit := config.Step.TimeLimit; r.Spent >= limit { // the last run was killed while it saved, so this one gets time to save
 		r.Spent = max(0, limit-time.Minute)
 	}
 	if config.Step.IsQueue() {
-		r.shape = &queue{attempts: map[int]int{}, ending: map[proc.Family]bool{}}
+		r.shape = &queue{attempts: map[int]int{}, toSweepNext: map[proc.Family]bool{}}
 	} else {
 		r.shape = newProgram(config)
 	}
@@ -156,8 +157,8 @@ func (r *Run) act(now Clock) time.Duration {
 		}
 		r.stop(r.verdict, r.graceAfterVerdict(), now)
 	case saving:
-		if silence := r.silentUntil - now.Running; silence > 0 && r.processes.Count(r.Scope) > 0 {
-			return min(silence, lookAgain)
+		if delay := r.noSIGTERMUntil - now.Running; delay > 0 && r.processes.Count(r.Scope) > 0 {
+			return min(delay, recountEvery)
 		}
 		r.askToSave()
 		if left > 0 && r.mainProgramsRun() {
@@ -171,7 +172,7 @@ func (r *Run) act(now Clock) time.Duration {
 	return idle
 }
 
-// A main program whose workers have failed may still want to save.
+// graceAfterVerdict gives time to save to a main program whose workers have failed.
 func (r *Run) graceAfterVerdict() time.Duration {
 	if r.mainProgramsRun() {
 		return r.Grace
@@ -188,7 +189,7 @@ func (r *Run) awaitEmpty(left time.Duration, now Clock) time.Duration {
 	case left <= 0:
 		r.Kill(now)
 	}
-	return max(0, min(left, lookAgain))
+	return max(0, min(left, recountEvery))
 }
 
 func (r *Run) watchTime(now Clock) time.Duration {
@@ -202,7 +203,7 @@ func (r *Run) watchTime(now Clock) time.Duration {
 	if timeout := r.Step.StallTimeout; timeout > 0 {
 		if wait = min(wait, timeout-(now.Work-r.progressed)); wait <= 0 {
 			r.processes.Stalled()
-			r.stop(Stalled, min(r.Grace, afterGrace), now) // what hangs will hardly save
+			r.stop(Stalled, min(r.Grace, afterGrace), now) // a program that hangs is unlikely to save
 		}
 	}
 	return wait
@@ -210,8 +211,8 @@ func (r *Run) watchTime(now Clock) time.Duration {
 
 // DelaySIGTERM keeps back the signals of a stop for a while, since the programs may have had one already.
 func (r *Run) DelaySIGTERM(delay time.Duration, now Clock) {
-	if !r.asked {
-		r.silentUntil = now.Running + delay
+	if !r.askedToSave {
+		r.noSIGTERMUntil = now.Running + delay
 	}
 }
 
@@ -219,17 +220,17 @@ func (r *Run) stop(verdict Verdict, grace time.Duration, now Clock) {
 	r.verdict, r.phase = verdict, saving
 	r.graceEnd = now.Running + grace
 	r.deadline = r.graceEnd
-	if now.Running >= r.silentUntil {
+	if now.Running >= r.noSIGTERMUntil {
 		r.askToSave()
 	}
 }
 
 // askToSave sends SIGTERM to the main programs alone, so that their workers live while they save.
 func (r *Run) askToSave() {
-	if r.asked {
+	if r.askedToSave {
 		return
 	}
-	r.asked = true
+	r.askedToSave = true
 	for family, s := range r.running {
 		if s.role.Kind != Server {
 			r.processes.Terminate(family)
@@ -258,10 +259,10 @@ func (r *Run) decide(verdict Verdict, failure Failure, settle time.Duration, now
 	r.verdict, r.failure, r.phase, r.deadline = verdict, failure, settling, now.Running+settle
 }
 
-// doubt says how long to wait for a signal of our own before believing an exit. At shutdown every
-// process is signalled at once, and a program may save and exit 0 before our turn comes. The wait
-// for a clean exit grows with the work at stake, so that short steps follow each other quickly.
-func doubt(exit proc.Exit, ran time.Duration) time.Duration {
+// settleTime says how long to wait after an exit, in case Allot too gets a stop signal. At shutdown every
+// process is signalled at once, and a program may save and exit 0 before Allot's signal arrives. After a
+// clean exit the wait grows with the time that the program ran, so that short steps follow each other quickly.
+func settleTime(exit proc.Exit, ran time.Duration) time.Duration {
 	switch syscall.Signal(exit.ShellStatus() - 128) {
 	case syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP:
 		return time.Second

@@ -30,7 +30,7 @@ type Program interface {
 	Family() proc.Family
 }
 
-// Processes is the step's hold on the operating system.
+// Processes starts, signals and counts the step's processes.
 type Processes interface {
 	Start(Role) (Program, error)
 	Paused() bool // nothing may start now
@@ -38,7 +38,7 @@ type Processes interface {
 	TerminateRest(proc.Scope)
 	Kill(proc.Scope)
 	Count(proc.Scope) int
-	// Retrying tells of a failure that the step outlives.
+	// Retrying reports that a program has failed, and will run again after the delay.
 	Retrying(Failure, time.Duration)
 	// Stalled comes before the processes are stopped, so that they can be looked at.
 	Stalled()
