@@ -91,7 +91,7 @@ func TestAnEndingThatTheClientNeedsIsTriedUntilItIsWritten(t *testing.T) {
 		r.Frontend.(*client).triedAt = time.Time{}
 		return r.tell(t, r.snapshot(ending.Done()))
 	}
-	if tryAgain() != Stuck || tryAgain() != Stuck || strings.Count(r.log.String(), "cannot tell the client") != 1 {
+	if first, second := tryAgain(), tryAgain(); first != Stuck || second != Stuck || strings.Count(r.log.String(), "cannot tell the client") != 1 {
 		t.Errorf("it gave up, or logged %s", &r.log)
 	}
 	testkit.Check(t, os.RemoveAll(finishFile))

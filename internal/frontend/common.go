@@ -52,8 +52,9 @@ func (c *common) relaySporadic(connection *boinc.Client) error {
 
 // showGraphics rewrites the file that a screen saver reads, if the job asks for one.
 func (c *common) showGraphics(now status.Snapshot, networkSuspended bool) {
-	if c.writer.Take(); now.Job.GraphicsStatus && !c.writer.Busy() {
-		c.writer.Start(graphicsStatus(now, networkSuspended).Write) // a failure is no reason to stop
+	_, _ = c.writer.Take() // a failure of the last write is no reason to stop
+	if now.Job.GraphicsStatus && !c.writer.Busy() {
+		c.writer.Start(graphicsStatus(now, networkSuspended).Write)
 	}
 }
 

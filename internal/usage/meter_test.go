@@ -63,8 +63,8 @@ func (g *fakeGroup) observe(workers int, sizes ...uint64) {
 	g.meter.ObserveStep(workers, notDaemon, mainFamily)
 }
 
-func process(family proc.Family, leader bool, cpuSeconds time.Duration, memory uint64) cgroup.Share {
-	return cgroup.Share{Info: proc.Info{Family: family, Leader: leader, CPU: cpuSeconds * time.Second}, Memory: memory}
+func process(family proc.Family, leader bool, cpuSeconds int, memory uint64) cgroup.Share {
+	return cgroup.Share{Info: proc.Info{Family: family, Leader: leader, CPU: time.Duration(cpuSeconds) * time.Second}, Memory: memory}
 }
 
 func TestTheMeterAddsThisRunToItsOwnFieldsAndTouchesNoOthers(t *testing.T) {
