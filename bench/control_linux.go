@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"allot/internal/testkit"
@@ -95,6 +96,24 @@ func countSurvivors(t *trial, who subject) {
 		t.sleep(time.Second)
 		t.add("count", float64(len(s.Processes())))
 	})
+}
+
+// timeSIGTERM times a SIGTERM to Allot's outer process until the app hears of it, as in a batch job.
+func timeSIGTERM(t *trial, who subject) {
+	if who == stock {
+		return
+	}
+	s := who.slot(t, 1, "beat 2 onterm [ write heard yes ] rest inf")
+	task := s.Start()
+	awaitMembers(t, s, 1)
+	sent := time.Now()
+	task.Outer().Signal(syscall.SIGTERM)
+	for !s.Exists("heard") {
+		if t.sleep(time.Millisecond); time.Since(sent) > testkit.Patience {
+			t.Fatal("the app never heard the signal")
+		}
+	}
+	t.add("ms", milliseconds(time.Since(sent)))
 }
 
 // saveWhileSuspended gives 1 if an app that is told to quit while suspended gets to save.

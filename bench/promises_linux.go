@@ -35,6 +35,7 @@ func promises(t *trial) {
 	mostlyAsleep := []promise{
 		{"survivors", countSurvivors, atOnce, 3, 25 * time.Second},
 		{"save", saveWhileSuspended, atOnce, 3, 25 * time.Second},
+		{"sigterm", timeSIGTERM, atOnce, 3, 10 * time.Second},
 		{"wss", reportSharedMemory, atOnce, 3, 25 * time.Second},
 	}
 	easilyDisturbed := []promise{

@@ -62,12 +62,8 @@ func (s slot) stopAndContinue(everybody bool, grant float64) {
 	task.Asleep.Store(false)
 
 	task.AwaitStatus("a status", func(status testkit.Status) bool { return status.At.After(woke.Add(time.Second / 2)) })
-	if began, cpu := time.Now(), s.Ledger.CPU(); throttled {
+	if cpu := s.Ledger.CPU(); throttled { // package cgroup checks the rate, on a simulated clock
 		testkit.WaitFor(s.t, "the app to run again", func() bool { return task.Exited() || s.Ledger.CPU() > cpu+4*grant })
-		// A burst would take 0.7 s, and paying the stop back four times as long as the stop.
-		if took := time.Since(began); took < time.Second || took > 2**stopFor {
-			s.t.Errorf("four seconds of the grant were spent in %v", took)
-		}
 	}
 	s.Write("end", "")
 	s.expectSuccess(task)
