@@ -41,7 +41,7 @@ func (t *Task) handle(event events.Event) (wait time.Duration) {
 	case events.Suspend, events.Resume:
 		t.applyPause()
 	case events.GrantChanged:
-		if t.phase.hasPlan() {
+		if t.phase.holdsLimits() {
 			t.gate.Regrant(t.snapshot())
 			t.applyPlan()
 		}
@@ -128,9 +128,8 @@ func (t *Task) reap() {
 	}
 }
 
-// enforce holds the task to its limits in every phase that can have processes.
 func (t *Task) enforce() {
-	if !t.phase.hasPlan() {
+	if !t.phase.holdsLimits() {
 		return
 	}
 	if t.group.Breach() == cgroup.TooMuchMemory {

@@ -28,8 +28,8 @@ func (p phase) String() string {
 	}[p]
 }
 
-// hasPlan reports whether there is a plan that a changed grant must replace.
-func (p phase) hasPlan() bool { return p >= admitting && p <= stopping }
+// holdsLimits reports whether the task can have processes, so that its grant must be followed and enforced.
+func (p phase) holdsLimits() bool { return p >= admitting && p <= stopping }
 
 // hasEnding reports whether it is settled that the run ends.
 func (p phase) hasEnding() bool { return p >= stopping }

@@ -102,6 +102,7 @@ func (t *Task) checkCard(setting launch.Setting, index int) error {
 	}
 	t.progress.RestartStep()
 	t.meter.RestartStep()
+	t.gate.RestartStep()
 	return t.slot.SetAside(step.CheckpointFile.Expand(setting.Values(index)))
 }
 

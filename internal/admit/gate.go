@@ -207,6 +207,9 @@ func (g *Gate) apply(q *question, d Decision) {
 // Checkpointed notes that the task has saved work. The client then resets its count of temporary exits.
 func (g *Gate) Checkpointed() { g.waits.exits = 0 }
 
+// RestartStep forgets the step's waits for the disk, which were counted from a progress that is now lost.
+func (g *Gate) RestartStep() { g.waits.forDisk, g.waits.diskWaitAt = 0, 0 }
+
 // StepFinished forgets what the gate knew of the step.
 func (g *Gate) StepFinished() {
 	g.outgrown, g.waits.forDisk, g.waits.diskWaitAt = state.Outgrown{}, 0, 0
