@@ -22,12 +22,14 @@ func (t *Task) lock() {
 	if !locked || end != nil {
 		return
 	}
-	saved, end := t.slot.Restore(t.setting().Checkpoints)
+	saved, end := t.slot.Restore(t.setting().FixedCheckpoints)
 	if end != nil {
 		t.end(end)
 		return
 	}
-	t.restore(saved)
+	if t.restore(saved); t.slot.OwesFreshStart() {
+		t.save()
+	}
 	t.page.Open(t.snapshot())
 	t.phase = probing
 }
@@ -107,7 +109,6 @@ func (t *Task) confine() {
 
 // waitForMemory is the work of the phase waiting.
 func (t *Task) waitForMemory() {
-	t.runner.MakeRoom()
 	switch {
 	case t.suspended():
 		t.gate.StepAside()

@@ -15,7 +15,8 @@ const (
 	untilNews               = events.PollEvery // a signal, or the end of work in the background, cuts it short
 )
 
-// run is the task's only loop. Nothing that it calls waits for a program, another task or a sync.
+// run is the task's only loop. Nothing that it calls waits for a sync or for another task. Only at the
+// end of a run does it wait at all: for killed processes to go, and for the client to read.
 func (t *Task) run() int {
 	for wait := atOnce; t.phase != exited; {
 		wait = t.turn(wait)

@@ -73,6 +73,7 @@ func (t *Task) passOnStatus() {
 		t.save()
 	}
 	t.history.Flush()
+	t.gate.Reconsider(now)
 	t.gate.Publish(now)
 	t.page.Keep(now)
 	t.meter.Warn(now)

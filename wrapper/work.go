@@ -18,7 +18,14 @@ func (t *Task) startNext() (wait time.Duration) {
 		return untilNews
 	}
 	setting := t.setting()
+	cleared, err := t.slot.ClearCheckpoints(func() []string { return setting.VaryingCheckpoints(len(t.state().Shares)) })
 	switch {
+	case err != nil:
+		t.end(ending.CannotSave(err))
+		return atOnce
+	case cleared:
+		t.save()
+		return atOnce
 	case t.archives.Unpacking():
 		t.unpack(setting)
 		return atOnce

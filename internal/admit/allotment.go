@@ -10,6 +10,7 @@ import (
 	"allot/internal/profile"
 	"allot/internal/size"
 	"allot/internal/state"
+	"allot/internal/status"
 	"allot/internal/terms"
 	"allot/plan"
 )
@@ -39,7 +40,8 @@ type Allotment struct {
 	Plan  plan.Plan
 	Sized *job.Job // the job with the memory figures that the plan was made from
 
-	task Task
+	task    Task
+	reduced bool // it was planned for less than the grant, since no more was free
 }
 
 // Plan plans for the whole grant, as if no other program used memory.
@@ -47,7 +49,7 @@ func Plan(t Task) Allotment { return planWithin(t, nil) }
 
 // planWithin plans for the grant, or for the part of it that is free.
 func planWithin(t Task, free *freeMemory) Allotment {
-	a := Allotment{Grant: t.Terms.Grant, task: t}
+	a := Allotment{Grant: t.Terms.Grant, task: t, reduced: free != nil}
 	a.Grant.GPU, a.Grant.GPUMemory = t.Card.Name, t.Card.TotalMemory
 	a.Grant.GPUAssigned, a.Grant.GPUCapability = t.Card.Given, t.Card.Capability
 	var raised []string
@@ -86,6 +88,17 @@ func (a Allotment) fittedTo(free freeMemory) Allotment {
 // claim is the most memory that the plan needs at any time once this many steps have finished.
 func (a Allotment) claim(finished int) ledger.Amount {
 	return a.need(finished, func(step int) int { return a.Plan.Steps[step].Workers })
+}
+
+// claimBeside is claim while something runs. A program keeps the workers that it started with, so their
+// memory stays claimed even if the plan now has fewer.
+func (a Allotment) claimBeside(running status.Activity, finished int) ledger.Amount {
+	return a.need(finished, func(step int) int {
+		if running.Step != nil && running.Index == step && !running.Step.IsQueue() {
+			return max(running.Workers, a.Plan.Steps[step].Workers)
+		}
+		return a.Plan.Steps[step].Workers
+	})
 }
 
 // least is the claim of the smallest plan that could be made.

@@ -14,6 +14,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/ledger"
 	"allot/internal/report"
+	"allot/internal/status"
 	"allot/plan"
 )
 
@@ -37,7 +38,10 @@ type Facts struct {
 }
 
 // Holding is what a running task has claimed and uses.
-type Holding struct{ Claim, Used ledger.Amount }
+type Holding struct {
+	Claim, Used ledger.Amount
+	Running     status.Activity
+}
 
 // Supply is what the host has to give right now.
 type Supply struct {

@@ -64,7 +64,7 @@ func TestDecide(t *testing.T) {
 		f.Card.Card = gpu.Card{Name: "card", UUID: "a", TotalMemory: total, FreeMemory: free}
 	}
 	hold := func(f *Facts, claim, used uint64) {
-		f.Holding = &Holding{ledger.Amount{RAM: claim}, ledger.Amount{RAM: used}}
+		f.Holding = &Holding{Claim: ledger.Amount{RAM: claim}, Used: ledger.Amount{RAM: used}}
 	}
 	type outcome struct {
 		verdict          Verdict

@@ -16,6 +16,9 @@ import (
 // A task that waits in process asks again this often. For a card it asks less often, since each look wakes the driver.
 const askAgainAfter, askCardAgainAfter = time.Second, 5 * time.Second
 
+// A running task that is owed more asks this often.
+const askForMoreAfter = 10 * time.Second
+
 // Gate owns a task's allotment and its standing among the host's tasks. It asks and answers in the
 // background, so no method waits for the disk or for another task.
 type Gate struct {
@@ -27,6 +30,7 @@ type Gate struct {
 	allotment Allotment
 	admitted  bool
 	shortage  Shortage // what the task is waiting for, if anything
+	owedMore  bool     // a changed grant would allow a larger plan than was free
 	askAgain  time.Time
 
 	asked   *question // the one whose answer counts; nil with none open
@@ -120,15 +124,27 @@ func (g *Gate) Regrant(now status.Snapshot) {
 	}
 	switch {
 	case g.listing.holdsClaim():
-		held := before.claim(len(now.State.Shares))
-		g.allotment = g.allotment.fittedTo(freeMemory{always: held.RAM, atMost: held.RAM})
+		held := before.holding(now)
+		g.allotment = g.allotment.fittedTo(freeMemory{always: held.Claim.RAM, atMost: held.Claim.RAM})
 		if g.asked != nil && g.asked.facts.Holding == nil { // a retry is being decided
 			g.submit(now, nil)
 		} else {
-			g.submit(now, &Holding{Claim: held, Used: used(now)})
+			g.submit(now, held)
 		}
 	case g.Deciding():
 		g.submit(now, nil)
+	}
+}
+
+func (a Allotment) holding(now status.Snapshot) *Holding {
+	return &Holding{Claim: a.claimBeside(now.Activity, len(now.State.Shares)), Used: used(now), Running: now.Activity}
+}
+
+// Reconsider asks again, now and then, for a running task that got less than its changed grant. The
+// tasks that had the rest may have ended since.
+func (g *Gate) Reconsider(now status.Snapshot) {
+	if g.owedMore && !g.Deciding() && g.MayAskAgain() && !now.Suspended {
+		g.submit(now, g.allotment.holding(now))
 	}
 }
 
@@ -181,7 +197,8 @@ func (g *Gate) Collect() (decision Decision, decided bool) {
 
 func (g *Gate) apply(q *question, d Decision) {
 	g.allotment, g.admitted = d.Allotment, d.Verdict == Run
-	if q.facts.Holding != nil {
+	if g.owedMore = q.facts.Holding != nil && d.Allotment.reduced; q.facts.Holding != nil {
+		g.askAgain = time.Now().Add(askForMoreAfter)
 		return
 	}
 	switch {

@@ -328,3 +328,43 @@ func TestWaitForTheDiskLastsUntilBothFoldersCanBeWritten(t *testing.T) {
 	task.disk.probeErr = nil
 	task.mustGet(t, Run)
 }
+
+func TestATaskThatGotLessThanItsNewGrantGrowsOnceThereIsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		task, other := newTestTask(t, dir, "task", underClient(1, 100*mb)), newTestTask(t, dir, "other", underClient(8, 100*mb))
+		task.mustGet(t, Run)
+		other.mustGet(t, Run)
+		workers := func() int {
+			task.settle()
+			return task.Allotment().Plan.Steps[0].Workers
+		}
+		task.now.Terms = underClient(8, 100*mb)
+		task.Regrant(task.now)
+		few := workers()
+		other.Leave(false)
+		if task.Reconsider(task.now); task.Busy() {
+			t.Error("it asked again at once")
+		}
+		time.Sleep(askForMoreAfter)
+		if task.Reconsider(task.now); workers() <= few || workers() != Plan(task.task(task.now)).Plan.Steps[0].Workers {
+			t.Errorf("it went from %d to %d workers", few, workers())
+		}
+		time.Sleep(askForMoreAfter)
+		if task.Reconsider(task.now); task.Busy() {
+			t.Error("it asks on with its whole grant")
+		}
+	})
+}
+
+func TestTheWorkersOfARunningProgramStayClaimedUnderASmallerGrant(t *testing.T) {
+	task := newTestTask(t, t.TempDir(), "task", underClient(8, 100*mb))
+	workers := task.mustGet(t, Run).Allotment.Plan.Steps[0].Workers
+	claimed := task.listing.entry.Claim
+	task.now.Activity = status.Activity{Name: "step", Step: &task.now.Job.Steps[0], Workers: workers}
+	task.now.Terms = underClient(1, 100*mb)
+	task.Regrant(task.now)
+	if task.settle(); task.Allotment().Plan.Steps[0].Workers >= workers || task.listing.entry.Claim != claimed {
+		t.Errorf("the claim went from %v to %v with the plan %+v", claimed, task.listing.entry.Claim, task.Allotment().Plan.Steps)
+	}
+}

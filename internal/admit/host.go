@@ -110,7 +110,9 @@ func (h *hostAccess) write(entry ledger.Entry) error {
 func entryAfter(d Decision, facts Facts, entry ledger.Entry) (after ledger.Entry, listed bool) {
 	entry.CPUs = d.Allotment.Plan.CPUs
 	switch {
-	case d.Verdict == Run || facts.Holding != nil:
+	case facts.Holding != nil:
+		entry.Claim = d.Allotment.claimBeside(facts.Holding.Running, facts.Finished)
+	case d.Verdict == Run:
 		entry.Claim = d.Allotment.claim(facts.Finished)
 	case d.Shortage.Of == RAM || d.Shortage.Of == GPUMemory:
 		entry.State, entry.Claim, entry.CPUsUsed = ledger.Waiting, d.Allotment.least(), 0

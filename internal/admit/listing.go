@@ -61,7 +61,7 @@ func (l *listing) isOutOfDate(now status.Snapshot) bool {
 func (g *Gate) Publish(now status.Snapshot) {
 	if !g.Busy() && g.listing.holdsClaim() && g.listing.isOutOfDate(now) {
 		entry := g.listing.describe(now)
-		entry.Claim = g.allotment.claim(len(now.State.Shares)) // the largest step may be behind us
+		entry.Claim = g.allotment.claimBeside(now.Activity, len(now.State.Shares)) // the largest step may be behind us
 		g.write(entry)
 	}
 }

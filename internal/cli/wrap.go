@@ -18,16 +18,16 @@ var errVersionAsked = errors.New("version")
 
 // wrap runs the job in the current folder, as the client starts it.
 func (a *app) wrap() error {
-	if !a.inner {
+	inSlot := boinc.InSlot()
+	options, err := parseWrapperArgs(a.args, !inSlot)
+	if !a.inner && !errors.Is(err, errVersionAsked) {
 		if err := frontend.CheckIntrusion(); err != nil {
 			return err
 		}
 	}
-	inSlot := boinc.InSlot()
 	if inSlot {
 		boinc.OpenLog()
 	}
-	options, err := parseWrapperArgs(a.args, !inSlot)
 	switch {
 	case errors.Is(err, errVersionAsked):
 		out := os.Stdout

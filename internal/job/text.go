@@ -33,17 +33,13 @@ type Values struct {
 // Expand replaces each macro. Readers have refused unknown ones.
 func (t Text) Expand(v *Values) string { return t.expand(v.lookup) }
 
-// grantMacros are the macros that stand for a number which depends on the grant or the card.
-var grantMacros = []string{"workers", "threads", "cpus", "gpu", "boinc_gpu"}
-
-// ExpandUnderAnyGrant is Expand with placeholder for each number that another grant or card would change.
-func (t Text) ExpandUnderAnyGrant(v *Values, placeholder string) string {
-	return t.expand(func(macro string) string {
-		if slices.Contains(grantMacros, macro) {
-			return placeholder
-		}
-		return v.lookup(macro)
+// DependsOnGrant reports whether the text holds a macro that another grant or card would change.
+func (t Text) DependsOnGrant() (depends bool) {
+	t.expand(func(macro string) string {
+		depends = depends || slices.Contains([]string{"workers", "threads", "cpus", "gpu", "boinc_gpu"}, macro)
+		return ""
 	})
+	return depends
 }
 
 func (t Text) expand(lookup func(macro string) string) string {

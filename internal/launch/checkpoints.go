@@ -1,57 +1,37 @@
 package launch
 
 import (
-	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 
 	"allot/plan"
 )
 
-// anyNumber stands in a path for a macro such as ${gpu}. No real path can hold it.
-const anyNumber = "\x00"
-
-// Checkpoints lists the files that a step could resume from, under this or any other grant and card.
-// A fresh task must find none of them, even if it is later restarted with other figures. The setting
-// needs no plan and no card yet.
-func (s Setting) Checkpoints() (paths []string) {
+// FixedCheckpoints lists the checkpoint files whose names are the same under any grant and card. The
+// setting needs no plan and no card yet.
+func (s Setting) FixedCheckpoints() (paths []string) {
 	s.Plan = plan.Plan{Steps: make([]plan.Step, len(s.Job.Steps))}
 	for index := range s.Job.Steps {
-		if name := s.Job.Steps[index].CheckpointFile; name != "" {
-			paths = append(paths, matching(name.ExpandUnderAnyGrant(s.Values(index), anyNumber))...)
+		if name := s.Job.Steps[index].CheckpointFile; name != "" && !name.DependsOnGrant() {
+			paths = append(paths, name.Expand(s.Values(index)))
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return paths
 }
 
-// matching returns the files whose path is pattern, with a number for each anyNumber.
-func matching(pattern string) (paths []string) {
-	at := strings.Index(pattern, anyNumber)
-	if at < 0 {
-		if _, err := os.Stat(pattern); err != nil {
-			return nil
+// VaryingCheckpoints lists the other checkpoint files, of the daemons and of the steps that are not
+// finished, as this plan and card name them. A file keeps its path when an archive is unpacked or the slot is moved.
+func (s Setting) VaryingCheckpoints(finished int) (paths []string) {
+	s.Unpacked = nil
+	for index := range s.Job.Steps {
+		step := &s.Job.Steps[index]
+		if (index < finished && !step.Daemon) || !step.CheckpointFile.DependsOnGrant() {
+			continue
 		}
-		return []string{filepath.Clean(pattern)}
-	}
-	dir, nameStart := filepath.Split(pattern[:at])
-	nameEnd, rest := pattern[at:], ""
-	if end := strings.IndexAny(nameEnd, "/"+string(filepath.Separator)); end >= 0 {
-		nameEnd, rest = nameEnd[:end], nameEnd[end:]
-	}
-	// A macro writes no needless zero. With no card, ${gpu} is -1 and ${boinc_gpu} is the stock wrapper's macro, unexpanded.
-	const number = `(-1|(0|[1-9][0-9]*)(\.[0-9]*[1-9])?|\$GPU_DEVICE_NUM)`
-	name, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(nameStart+nameEnd), anyNumber, number) + "$")
-	if err != nil { // a name that is not UTF-8
-		return nil
-	}
-	entries, _ := os.ReadDir(dir + ".")
-	for _, entry := range entries {
-		if name.MatchString(entry.Name()) {
-			paths = append(paths, matching(dir+entry.Name()+rest)...)
+		path := s.StepFile(index, step.CheckpointFile)
+		if inSlot, err := filepath.Rel(s.Terms.Folders.Slot, path); err == nil {
+			path = inSlot
 		}
+		paths = append(paths, path)
 	}
 	return paths
 }

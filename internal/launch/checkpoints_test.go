@@ -4,16 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"allot/gpu"
 	"allot/internal/job"
 	"allot/internal/terms"
 	"allot/internal/testkit"
-	"allot/internal/testkit/seeded"
 	"allot/plan"
 )
 
@@ -33,34 +29,16 @@ func withCheckpoints(names ...job.Text) Setting {
 	return s
 }
 
-func TestCheckpointsFindsTheFileOfAnyGrantAndCardAndNoOther(t *testing.T) {
-	t.Chdir(t.TempDir())
-	pieces := rapid.SampledFrom([]string{
-		"${workers}", "${threads}", "${cpus}", "${gpu}", "${boinc_gpu}", "${param:run}", ".", "_", "[a]", "-", "7", "d/f",
-	})
-	seeded.Check(t, func(r *rapid.T) {
-		name := job.Text("top/c" + strings.Join(rapid.SliceOfN(pieces, 0, 5).Draw(r, "name"), "") + "z")
-		unplanned := withCheckpoints(name)
-		s, card := unplanned, rapid.IntRange(-1, 12)
-		s.Card = gpu.Assignment{AppNumber: card.Draw(r, "gpu"), ClientNumber: card.Draw(r, "boinc_gpu")}
-		s.Plan = plan.Plan{CPUs: rapid.Float64Range(0.01, 300).Draw(r, "cpus"), Steps: []plan.Step{{
-			Workers: rapid.IntRange(0, 300).Draw(r, "workers"), Threads: rapid.IntRange(1, 300).Draw(r, "threads"),
-		}}}
-		path := name.Expand(s.Values(0))
-		touch(t, path, path+".old", strings.Replace(path, "top/c", "top/xc", 1), strings.Replace(path, "top/c", "top/cx", 1))
-		got := unplanned.Checkpoints()
-		testkit.Check(t, os.RemoveAll("top"))
-		if !slices.Equal(got, []string{filepath.Clean(path)}) {
-			r.Fatalf("%s finds %q, want %s", name, got, path)
+func TestEachCheckpointIsEitherFixedOrVarying(t *testing.T) {
+	s := withCheckpoints("done_${cpus}", "plain_${param:run}", "", "$${gpu}", "ck_${gpu}", "${slot}/w${workers}/t${threads}", "${dir:env}/${cpus}")
+	if got, want := s.FixedCheckpoints(), []string{"plain_a+b", "${gpu}"}; !slices.Equal(got, want) {
+		t.Errorf("the fixed ones are %q, want %q", got, want)
+	}
+	s.Card, s.Unpacked = gpu.Assignment{AppNumber: 3}, map[string]string{"env": "/cache/entry"}
+	s.Plan = plan.Plan{CPUs: 1.5, Steps: slices.Repeat([]plan.Step{{Workers: 4, Threads: 2}}, len(s.Job.Steps))}
+	for _, s.Terms.Folders.Slot = range []string{"/slots/0", "/moved/slots/0"} {
+		if got, want := s.VaryingCheckpoints(1), []string{"ck_3", "w4/t2", "env/1.5"}; !slices.Equal(got, want) {
+			t.Errorf("the varying ones are %q, want %q", got, want)
 		}
-	})
-}
-
-func TestCheckpointsLeavesANumberThatNoMacroWrites(t *testing.T) {
-	t.Chdir(t.TempDir())
-	touch(t, "state2", "state16", "state0.5", "state007", "state1.10", "state", "plain")
-	got := withCheckpoints("state${cpus}", "", "plain", "./plain", "missing").Checkpoints()
-	if want := []string{"plain", "state0.5", "state16", "state2"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -122,4 +122,5 @@ func (t *Tracker) FinishStep() {
 		share = *t.step.counted
 	}
 	t.shares, t.step = append(t.shares, share), stepProgress{}
+	t.Raise(0)
 }

@@ -125,3 +125,12 @@ func TestOnlyACheckpointTiesAStepToItsCard(t *testing.T) {
 	move("H100", true)
 	move("H100", false)
 }
+
+func TestAFinishedStepCountsAtOnce(t *testing.T) {
+	tracker := NewTracker(&job.Job{Steps: []job.Step{{Weight: 1}, {Weight: 3}}})
+	tracker.FinishStep()
+	var now state.State
+	if tracker.SaveTo(&now); now.Progress != 0.25 {
+		t.Errorf("the progress is %g", now.Progress)
+	}
+}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"allot/internal/boinc"
 	"allot/internal/ending"
@@ -14,7 +14,7 @@ import (
 )
 
 // Restore returns the state that this run continues from. If the task starts afresh, it calls
-// checkpoints for the files that a program could resume from.
+// checkpoints for the files to set aside. ClearCheckpoints takes those that only a plan can name.
 func (s *Slot) Restore(checkpoints func() []string) (saved state.State, end *ending.Ending) {
 	if s.restarts.KeepsState {
 		if saved, end = s.load(checkpoints); end != nil {
@@ -32,6 +32,7 @@ func (s *Slot) Restore(checkpoints func() []string) (saved state.State, end *end
 	if saved.CheckpointCPU < onRecord.CPUTime+0.01 {
 		saved.CheckpointCPU = onRecord.CPUTime
 	}
+	s.afresh, s.cleared = saved.Afresh, slices.Clone(saved.Cleared)
 	s.restored, s.starts, s.prepared, s.saver.saved = true, saved.Starts, saved.Prepared, saved
 	return saved, nil
 }
@@ -44,7 +45,7 @@ func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
 	case r.Fresh, saved.Closed && len(saved.Shares) > 0: // otherwise a finished run's results would be taken for this one's
 		return s.startAfresh(saved, checkpoints())
 	case saved.Closed:
-		saved = state.State{Removed: saved.Removed}
+		saved = state.State{Removed: saved.Removed, Afresh: saved.Afresh, Cleared: saved.Cleared}
 	case errors.Is(err, state.ErrDamaged) && r.StockFiles:
 		s.log.Warn().Msgf("%v; going on from %s", err, boinc.WrapperCheckpointFile)
 		saved = state.State{}
@@ -92,37 +93,6 @@ func (s *Slot) adoptStockCheckpoint(saved *state.State) *ending.Ending {
 		saved.CPU, saved.CheckpointCPU, saved.Wall = stock.CPU, stock.CPU, stock.RunTime
 		saved.Sent.RunTime = stock.RunTime
 	}
-	return nil
-}
-
-// startAfresh forgets earlier runs. The programs' checkpoints and the zipped outputs are moved aside,
-// not deleted.
-func (s *Slot) startAfresh(earlier state.State, paths []string) (state.State, *ending.Ending) {
-	s.afresh = true
-	if zip := s.job.Zip; zip != nil {
-		paths = append(paths, boinc.Resolve(zip.Archive))
-	}
-	for _, path := range paths {
-		if err := s.SetAside(path); err != nil {
-			return earlier, ending.CannotSave(err)
-		}
-	}
-	state.Remove()
-	_ = os.Remove(boinc.WrapperCheckpointFile)
-	return state.State{Removed: earlier.Removed}, nil
-}
-
-// SetAside renames a file that a program must not resume from, if there is one.
-func (s *Slot) SetAside(path string) error {
-	if _, err := os.Lstat(path); err != nil {
-		return nil
-	}
-	path = filepath.Clean(path)
-	_ = os.RemoveAll(path + ".old")
-	if err := os.Rename(path, path+".old"); err != nil {
-		return fmt.Errorf("cannot start afresh: %w; move it away yourself", err)
-	}
-	s.log.Info().Msgf("starting afresh: moved %s to %[1]s.old", path)
 	return nil
 }
 

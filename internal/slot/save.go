@@ -3,6 +3,7 @@ package slot
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"time"
 
 	"allot/internal/atomicfile"
@@ -33,6 +34,7 @@ type saveResult struct {
 // SaveTo fills in the slot's own part of the state.
 func (s *Slot) SaveTo(now *state.State) {
 	now.Job, now.Starts, now.Prepared, now.Closed = s.job.Digest, s.starts, s.prepared, s.closed
+	now.Afresh, now.Cleared = s.afresh, slices.Clip(s.cleared)
 }
 
 // Save starts to store a state, which nobody may change afterwards. A failure is logged, and does not

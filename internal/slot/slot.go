@@ -45,6 +45,7 @@ type Slot struct {
 	waitsSince       time.Time // for the lock
 	locked, restored bool
 	afresh           bool
+	cleared          []string // as in state.State
 	starts           int
 	prepared, closed bool
 	scratch          string

@@ -25,6 +25,10 @@ type State struct {
 
 	// Closed means that there is nothing to continue: a standalone run is done, or failed before any work.
 	Closed bool `json:"closed,omitempty"`
+	// Afresh means that the task began by forgetting earlier runs. Cleared then lists the checkpoint files,
+	// of those whose name depends on the grant, that hold nothing of those runs.
+	Afresh  bool     `json:"afresh,omitempty"`
+	Cleared []string `json:"cleared,omitempty"`
 	// Removed lists the archives that were deleted once they were unpacked.
 	Removed []string `json:"removed,omitempty"`
 	// SlotBytes is the slot's size before the archive in progress, whose own files must not count twice.

@@ -42,7 +42,11 @@ func (r *Runner) Replan(setting launch.Setting, memorySource string) {
 		}
 	}
 	if a := r.current; a != nil && a.follower.units != nil {
-		a.run.Workers = max(1, setting.Plan.Steps[a.launchAs.Index].Workers)
+		workers := max(1, setting.Plan.Steps[a.launchAs.Index].Workers)
+		if workers != a.run.Workers && r.repeats.resizes.Within(20) {
+			r.log.Info().Msgf("%s goes from %d to %d units at a time", a.name, a.run.Workers, workers)
+		}
+		a.run.Workers = workers
 	}
 }
 
@@ -70,7 +74,8 @@ func (r *Runner) Enforce() *ending.Ending {
 	switch outOfMemory := r.group.Breach() == cgroup.TooMuchMemory && !r.interrupted; {
 	case r.killed:
 		return nil
-	case outOfMemory && a == nil: // MakeRoom kills the daemons, or else the next step is killed as it starts
+	case outOfMemory && a == nil:
+		r.makeRoom()
 		return nil
 	case outOfMemory && a.step != nil:
 		if !a.outgrew {
@@ -87,12 +92,8 @@ func (r *Runner) Enforce() *ending.Ending {
 	return end
 }
 
-// MakeRoom is for a task that waits to be admitted again. If its daemons alone pass the memory limit,
-// it kills them, and they start again before the next step.
-func (r *Runner) MakeRoom() {
-	if r.group.Breach() != cgroup.TooMuchMemory {
-		return
-	}
+// makeRoom kills daemons that pass the memory limit while no step runs. They start again before the next one.
+func (r *Runner) makeRoom() {
 	if r.daemons.anyWanted() && r.repeats.daemons.Within(5) {
 		r.log.Warn().Msgf("the daemons have passed the memory limit of %s, so they are killed until the task can go on",
 			size.Format(r.setting.Plan.MemoryLimit))

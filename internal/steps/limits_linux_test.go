@@ -60,12 +60,11 @@ func TestTheProcessLimitHoldsWithOrWithoutAStep(t *testing.T) {
 func TestDaemonsThatOutgrowAWaitingTaskAreKilledAndStartAgain(t *testing.T) {
 	b := newBench(t, job.Step{Command: shell(forever), Daemon: true})
 	b.startDaemons()
-	if b.MakeRoom(); !b.daemons.anyWanted() {
+	if b.Enforce() != nil || !b.daemons.anyWanted() {
 		t.Fatal("a daemon within the limit was killed")
 	}
 	b.limitMemory(tiny)
-	b.until("the breach", func() bool { return b.group.Breach() == cgroup.TooMuchMemory })
-	b.until("the daemon to die", func() bool { b.MakeRoom(); return b.group.Count(proc.Everyone) == 0 })
+	b.until("the daemon to die", func() bool { return b.group.Count(proc.Everyone) == 0 })
 	b.expectLog("the daemons have passed the memory limit", 1)
 	b.expectLog("is not restarted", 0)
 	if b.end != nil || b.group.Breach() != cgroup.NoBreach || b.StopDaemons() {

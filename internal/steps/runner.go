@@ -35,7 +35,7 @@ type Runner struct {
 	daemons             daemons
 	interrupted, killed bool
 
-	repeats struct{ steps, retries, stalls, progress, daemons console.Repeats }
+	repeats struct{ steps, retries, stalls, progress, daemons, resizes console.Repeats }
 }
 
 // NewRunner returns a runner that can start programs once Confine has succeeded.

@@ -42,6 +42,9 @@ func TestACommandTypedInALiveSlotTouchesNothing(t *testing.T) {
 					t.Errorf("allot %v: %v: %s", args, err, out)
 				}
 			}
+			version := exec.Command(testkit.Allot(t), "--version")
+			version.Dir = s.Dir
+			testkit.Check(t, version.Run())
 			s.Write("go", "")
 			if task.Wait(); s.Report().EndReason != "done" {
 				t.Errorf("the task ended as %+v", s.Report())
