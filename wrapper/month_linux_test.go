@@ -115,6 +115,7 @@ func (w *world) measure() {
 }
 
 func TestAMonth(t *testing.T) {
+	testkit.Heavy(t, "it draws the page 1,500 times")
 	s := testkit.NewSlot(t, testkit.AsIs)
 	s.Init.NoPriorityChange = true // at the lowest priority a busy machine starves the program
 	job := fmt.Sprintf("[credit]\nwork = %d\nper_unit = 1\ntrickle = '3h'\n", monthCredit)

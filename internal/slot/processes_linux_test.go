@@ -4,19 +4,21 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"allot/internal/ending"
 	"allot/internal/ledger"
 	"allot/internal/proc"
 	"allot/internal/state"
+	"allot/internal/testkit"
 )
 
 // startChild starts a process without the mark, which only the list can lead to.
 func startChild(t *testing.T) proc.Info {
 	child := exec.Command("sleep", "600")
 	must(t, child.Start())
-	t.Cleanup(func() { _ = child.Process.Kill(); _ = child.Wait() })
+	t.Cleanup(func() { _ = testkit.SignalChild(child.Process, syscall.SIGKILL); _ = child.Wait() })
 	id, _ := proc.Identify(child.Process.Pid)
 	return proc.Info{Identity: id}
 }
