@@ -1,14 +1,11 @@
 package steps
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"allot/internal/boinc"
 	"allot/internal/console"
-	"allot/internal/diskfull"
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
@@ -87,49 +84,4 @@ func (a *activity) Stalled() {
 func (a *activity) stallEnding() *ending.Ending {
 	return &ending.Ending{Reason: report.Stalled, ClientCode: boinc.ExitChildFailed, Err: fmt.Errorf(
 		"%s stalled: it made no progress for %v; if it is only slow, raise stall_timeout", a.name, a.step.StallTimeout)}
-}
-
-// describe names a failed program and how it ended.
-func (a *activity) describe(f scheduler.Failure) string {
-	who := a.name
-	switch f.Role.Kind {
-	case scheduler.Server:
-		who = fmt.Sprintf("worker %d of %s", f.Role.Worker, a.name)
-	case scheduler.QueueUnit:
-		who = fmt.Sprintf("unit %d of %s", f.Role.Unit, a.name)
-	}
-	if f.Err != nil {
-		return fmt.Sprintf("%s failed: %v", who, f.Err)
-	}
-	program := f.Program.(*launch.Process).Name()
-	if f.Attempts > 1 {
-		return fmt.Sprintf("%s failed %d times: %s %s", who, f.Attempts, program, f.Exit)
-	}
-	return fmt.Sprintf("%s failed: %s %s", who, program, f.Exit)
-}
-
-// failureEnding turns a program's failure into the task's ending. A job.xml gets the stock wrapper's exit codes.
-func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
-	end, isStock := ending.Failed(errors.New(a.describe(f))), a.runner.setting.Job.Format == job.XML
-	end.ProgramStatus = f.Exit.ShellStatus()
-	switch {
-	case errors.Is(f.Err, launch.ErrNoProgram):
-		if end.ProgramStatus = 127; isStock {
-			end.ClientCode = boinc.ExitWrapperFailed
-		}
-	case f.Err != nil:
-		if end.ProgramStatus = 126; isStock {
-			end.ClientCode = boinc.ExitCannotExecute
-		}
-	case a.helper != nil:
-		end.ClientCode = boinc.ExitWrapperFailed
-		// A helper that exits with 1 has given the cause in its last line.
-		if lines := f.Program.(*launch.Process).LastErrors(); len(lines) > 0 && f.Exit.Code == 1 {
-			end.Err = errors.New(strings.TrimSpace(lines[len(lines)-1]))
-			end.DiskFull = diskfull.Mentioned(end.Err.Error())
-		}
-	default:
-		end.ErrorOutput = f.Program.(*launch.Process).LastErrors()
-	}
-	return end
 }

@@ -4,7 +4,6 @@ package steps
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -137,23 +136,6 @@ func (r *Runner) Exited(exit proc.Exit) {
 	} else if r.current != nil {
 		r.current.run.Exited(exit, r.clock())
 	}
-}
-
-// Close kills whatever is left and removes the confinement. It returns the processes that would not die.
-func (r *Runner) Close() (survivors []proc.Info) {
-	if r.group.Backend() == "" {
-		return nil
-	}
-	if count := r.group.Kill(); count > 0 {
-		r.log.Warn().Msgf("%d processes will not die: they are stuck in the kernel, or belong to another user", count)
-		survivors = r.group.Processes()
-	}
-	if err := r.group.Close(); err != nil {
-		r.log.Warn().Msg(err.Error())
-	}
-	r.launcher.Drain()
-	_ = os.Remove(r.setting.OwnProgressFile())
-	return survivors
 }
 
 // Result is how an activity ended.

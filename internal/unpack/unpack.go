@@ -5,13 +5,11 @@ package unpack
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"allot/internal/cache"
@@ -61,36 +59,6 @@ func Run(req Request) error {
 	return nil
 }
 
-// Cached holds the archive's cache entry against eviction, until release or
-// process death. It never waits and never reads the archive. If ok is false,
-// call Run and ask again.
-func Cached(req Request) (dir string, release func(), ok bool) {
-	if req.CacheDir == "" {
-		return "", nil, false
-	}
-	store, err := cache.Open(req.CacheDir, req.cacheLimits())
-	if err != nil {
-		return "", nil, false
-	}
-	digest, known := store.KnownDigest(req.Archive)
-	if !known {
-		return "", nil, false
-	}
-	held := store.Find(store.Key(digest, slices.Concat(req.Setup, req.Recipe)))
-	if held == nil {
-		return "", nil, false
-	}
-	if store.SweepDue() { // too slow for here; Run sweeps and unpacks nothing
-		held.Release()
-		return "", nil, false
-	}
-	return held.Dir, held.Release, true
-}
-
-func (req Request) cacheLimits() cache.Limits {
-	return cache.Limits{MaxSize: req.MaxCacheSize, MaxAge: req.MaxCacheAge}
-}
-
 func (req Request) intoSlot(progress *meter) error {
 	into := cmp.Or(req.Into, ".")
 	if _, err := os.Readlink(into); err == nil && cache.Contains(into) {
@@ -129,44 +97,6 @@ const (
 	setupShare = 0.1
 	flushShare = 0.02
 )
-
-func (req Request) intoCache(progress *meter) error {
-	info, err := os.Stat(req.Archive)
-	if err != nil {
-		return err
-	}
-	store, err := cache.Create(req.CacheDir, req.cacheLimits())
-	if err != nil {
-		return err
-	}
-	var held *cache.Held
-	obtain := func() error {
-		hashing := progress.phase(0, hashShare)
-		hashing.total = info.Size()
-		digest, err := store.Digest(req.Archive, hashing)
-		if err != nil {
-			return err
-		}
-		held, err = store.Obtain(store.Key(digest, slices.Concat(req.Setup, req.Recipe)), progress, func(dir string) error {
-			if err := req.fill(dir, hashShare, progress); err != nil {
-				return err
-			}
-			if now, _ := store.KnownDigest(req.Archive); now != digest {
-				return errors.New("it changed while it was unpacked; run again once it is complete")
-			}
-			return nil
-		})
-		return err
-	}
-	if err = obtain(); diskfull.Caused(err) && store.MakeRoom() {
-		err = obtain()
-	}
-	if err == nil {
-		defer held.Release()
-	}
-	store.Sweep()
-	return err
-}
 
 // fill does the work that the slot and the cache have in common.
 func (req Request) fill(dir string, alreadyDone float64, progress *meter) error {

@@ -1,0 +1,24 @@
+package steps
+
+import (
+	"os"
+
+	"allot/internal/proc"
+)
+
+// Close kills whatever is left and removes the confinement. It returns the processes that would not die.
+func (r *Runner) Close() (survivors []proc.Info) {
+	if r.group.Backend() == "" {
+		return nil
+	}
+	if count := r.group.Kill(); count > 0 {
+		r.log.Warn().Msgf("%d processes will not die: they are stuck in the kernel, or belong to another user", count)
+		survivors = r.group.Processes()
+	}
+	if err := r.group.Close(); err != nil {
+		r.log.Warn().Msg(err.Error())
+	}
+	r.launcher.Drain()
+	_ = os.Remove(r.setting.OwnProgressFile())
+	return survivors
+}
