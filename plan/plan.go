@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"allot/internal/job"
+	"allot/internal/plural"
 	"allot/internal/size"
 )
 
@@ -39,7 +40,7 @@ func Make(j *job.Job, g Grant) Plan {
 		hasWorkers = hasWorkers || j.Steps[i].Workers != nil
 	}
 	if g.Workers > 0 && !hasWorkers {
-		p.warn("%s requested, but no step has workers", count(g.Workers, "worker"))
+		p.warn("%s requested, but no step has workers", plural.Of(g.Workers, "worker"))
 	}
 	return p.Plan
 }
@@ -97,14 +98,14 @@ func (p *planner) warnOfStep(label string, z *sizing) {
 			harm, knob = "take over twice as long", "a budget"
 		}
 		p.warn("%s can use %s and has %s, so it may %s; %s of %s would not slow it",
-			label, cpus(need.float()), number(g.CPUs), harm, knob, number(need.float()))
+			label, plural.Of(need.float(), "CPU"), number(g.CPUs), harm, knob, number(need.float()))
 	}
 	if z.room > g.Memory {
 		p.warn("%s needs more than the %s allowed at all times, so it is planned for %s; the client may suspend it while the smaller limit applies",
 			label, size.Format(g.Memory), size.Format(z.room))
 	}
 	if g.Workers > 0 && z.step.Workers != nil && z.workers != g.Workers {
-		p.warn("%s gets %s, not the %d requested: %s", label, count(z.workers, "worker"), g.Workers, z.why())
+		p.warn("%s gets %s, not the %d requested: %s", label, plural.Of(z.workers, "worker"), g.Workers, z.why())
 	}
 	p.warnOfCard(label, z.step)
 }

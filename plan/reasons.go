@@ -5,13 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
+	"allot/internal/plural"
 	"allot/internal/size"
 )
 
 func describeGrant(g Grant) string {
-	parts := []string{cpus(g.CPUs) + source(g.CPUsSource)}
+	parts := []string{plural.Of(g.CPUs, "CPU") + source(g.CPUsSource)}
 	switch {
 	case g.MemoryLimit > g.Memory:
 		parts = append(parts, size.Format(g.Memory)+" to "+size.Format(g.MemoryLimit)+" of memory"+source(g.MemorySource))
@@ -42,18 +41,18 @@ func (z *sizing) describe(step Step) string {
 	var text string
 	switch {
 	case z.step.Daemon:
-		text = "a daemon with " + count(step.Threads, "thread")
+		text = "a daemon with " + plural.Of(step.Threads, "thread")
 	case w == nil:
-		text = "one program with " + count(step.Threads, "thread")
+		text = "one program with " + plural.Of(step.Threads, "thread")
 	case z.step.IsQueue():
-		text = fmt.Sprintf("%s, %d at a time, with %s each", count(w.Units, "unit"), z.workers, count(step.WorkerThreads, "thread"))
+		text = fmt.Sprintf("%s, %d at a time, with %s each", plural.Of(w.Units, "unit"), z.workers, plural.Of(step.WorkerThreads, "thread"))
 	case w.Packed && w.Units > 0:
 		text = fmt.Sprintf("%s packed into %s, %s in the main process",
-			count(w.Units, "unit"), count(z.workers, "worker"), count(step.Threads, "thread"))
+			plural.Of(w.Units, "unit"), plural.Of(z.workers, "worker"), plural.Of(step.Threads, "thread"))
 	case w.Packed:
-		text = fmt.Sprintf("%s, %s in the main process", count(z.workers, "packed worker"), count(step.Threads, "thread"))
+		text = fmt.Sprintf("%s, %s in the main process", plural.Of(z.workers, "packed worker"), plural.Of(step.Threads, "thread"))
 	default:
-		text = fmt.Sprintf("%s with %s each", count(z.workers, "worker"), count(step.WorkerThreads, "thread"))
+		text = fmt.Sprintf("%s with %s each", plural.Of(z.workers, "worker"), plural.Of(step.WorkerThreads, "thread"))
 	}
 	if step.Memory > 0 {
 		text += ", " + size.Format(step.Memory)
@@ -78,7 +77,7 @@ func (z *sizing) why() string {
 	case ByMin:
 		return fmt.Sprintf("raised to the job's min of %d", w.Min)
 	case ByEven:
-		return fmt.Sprintf("limited by even: the count must divide %d units", w.Units)
+		return "limited by even: the count must divide " + plural.Of(w.Units, "unit")
 	}
 	budget, reserved := number(z.grant.CPUs), z.beside.cpu
 	if !w.Packed {
@@ -100,7 +99,7 @@ func (z *sizing) memoryMisfit() string {
 	need, have := distinguish(z.memoryOf(z.workers), z.room)
 	text := "it needs " + need + " of memory"
 	if z.workers > 0 {
-		text += " with " + count(z.workers, "worker")
+		text += " with " + plural.Of(z.workers, "worker")
 	}
 	if z.beside.memory > 0 {
 		text += " beside the daemons"
@@ -137,12 +136,3 @@ func distinguish(a, b uint64) (string, string) {
 }
 
 func number(f float64) string { return strconv.FormatFloat(f, 'g', 10, 64) }
-
-func cpus(f float64) string {
-	if f == 1 {
-		return "1 CPU"
-	}
-	return number(f) + " CPUs"
-}
-
-func count(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -8,6 +8,7 @@ import (
 	"allot/internal/background"
 	"allot/internal/console"
 	"allot/internal/ledger"
+	"allot/internal/plural"
 	"allot/internal/size"
 	"allot/internal/state"
 	"allot/internal/status"
@@ -119,8 +120,8 @@ func (g *Gate) Regrant(now status.Snapshot) {
 	}
 	g.allotment = Plan(g.task(now))
 	if after := g.allotment.Plan; (after.CPUs != before.Plan.CPUs || after.MemoryLimit != before.Plan.MemoryLimit) && g.grantChanges.Within(20) {
-		g.log.Info().Msgf("the grant has changed to %g CPUs and %s; a program that is running keeps its workers",
-			after.CPUs, size.Format(after.MemoryLimit))
+		g.log.Info().Msgf("the grant has changed to %s and %s; a program that is running keeps its workers",
+			plural.Of(after.CPUs, "CPU"), size.Format(after.MemoryLimit))
 	}
 	switch {
 	case g.listing.holdsClaim():

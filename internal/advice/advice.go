@@ -7,9 +7,8 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/dustin/go-humanize/english"
-
 	"allot/internal/appconfig"
+	"allot/internal/plural"
 	"allot/internal/size"
 )
 
@@ -51,7 +50,7 @@ func Decide(need Need, m Machine, shareGPU bool) Advice {
 	a.App, a.PlanClass = need.App, need.PlanClass
 	a.budget(m)
 	a.MaxConcurrent, a.LimitedBy = m.UsableCPUs()/int(a.CPUs), ByCPU
-	a.say("the CPUs allow %s: %s, at %s each", count(a.MaxConcurrent, "task"), m.describeCPUs(), number(a.CPUs))
+	a.say("the CPUs allow %s: %s, at %s each", plural.Of(a.MaxConcurrent, "task"), m.describeCPUs(), number(a.CPUs))
 	a.fitMemory(m)
 	if need.GPU {
 		a.fitGPUs(m, shareGPU)
@@ -133,7 +132,7 @@ func (a *Advice) fitMemory(m Machine) {
 		a.say("memory sets no limit: the task's need or the host's RAM is not known")
 		return
 	}
-	a.say("memory allows %s: %s, at %s each", count(tasksIn(most, each), "task"), m.describeMemory(), size.Format(each))
+	a.say("memory allows %s: %s, at %s each", plural.Of(tasksIn(most, each), "task"), m.describeMemory(), size.Format(each))
 	a.lower(tasksIn(most, each), ByMemory)
 	switch fewer := tasksIn(least, each); {
 	case each > most:
@@ -141,7 +140,7 @@ func (a *Advice) fitMemory(m Machine) {
 		a.warn("one task needs %s and BOINC may use %s; allow more memory, or leave this app to larger hosts", size.Format(each), size.Format(most))
 	case fewer < a.MaxConcurrent:
 		a.warn("while the smaller memory preference (%s) applies, there is room for %s; the client makes the rest wait",
-			size.Format(least), count(fewer, "task"))
+			size.Format(least), plural.Of(fewer, "task"))
 	}
 }
 
@@ -171,11 +170,4 @@ func Reconcile(all []Advice) {
 
 func number(x float64) string { return strconv.FormatFloat(math.Round(x*1000)/1000, 'f', -1, 64) }
 
-func cpus(x float64) string {
-	if number(x) == "1" {
-		return "1 CPU"
-	}
-	return number(x) + " CPUs"
-}
-
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
+func cpus(x float64) string { return plural.Of(math.Round(x*1000)/1000, "CPU") }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"allot/internal/plural"
 	"allot/internal/size"
 )
 
@@ -34,7 +35,7 @@ func (a *Advice) fitGPUs(m Machine, share bool) {
 			perCard, why = a.sharers(cards, smallest)
 		}
 		a.GPUs = math.Floor(100/float64(perCard)) / 100 // down, so that the shares fit in one card
-		a.say("the GPUs allow %s: %s, with %d on each", count(cards*perCard, "task"), count(cards, "card"), perCard)
+		a.say("the GPUs allow %s: %s, with %d on each", plural.Of(cards*perCard, "task"), plural.Of(cards, "card"), perCard)
 		a.say("gpu_usage %s: %s", number(a.GPUs), why)
 		a.lower(cards*perCard, ByGPU)
 	}

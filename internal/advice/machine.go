@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"allot/gpu"
+	"allot/internal/plural"
 	"allot/internal/size"
 )
 
@@ -43,7 +44,7 @@ func (m Machine) memoryShares() (low, high float64) {
 }
 
 func (m Machine) describeCPUs() string {
-	text := count(m.UsableCPUs(), "usable CPU")
+	text := plural.Of(m.UsableCPUs(), "usable CPU")
 	switch {
 	case m.CPUPercent > 0 && m.CPUPercent < 100:
 		text += fmt.Sprintf(" (%s%%, by BOINC's preferences)", number(m.CPUPercent))

@@ -16,6 +16,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/host"
 	"allot/internal/job"
+	"allot/internal/plural"
 	"allot/internal/textfile"
 	"allot/wrapper"
 )
@@ -66,7 +67,7 @@ func (c *configCheck) view(options *wrapper.Options) (*configView, error) {
 	findings = slices.Concat(findings, c.config.Findings, outcome.Findings, c.config.CheckNames(c.client.Versions))
 	if usable := machineOf(h, c.client).UsableCPUs(); outcome.CPUsLine > 0 && outcome.CPUs > float64(usable) {
 		findings = append(findings, appconfig.Finding{Line: outcome.CPUsLine, Message: fmt.Sprintf(
-			"<%s> is above the %d CPUs that BOINC may use, so the task may never start; lower it", outcome.CPUsTag, usable)})
+			"<%s> is above the %s that BOINC may use, so the task may never start; lower it", outcome.CPUsTag, plural.Of(usable, "CPU"))})
 	}
 	view.describe(outcome, findings)
 

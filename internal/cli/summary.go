@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"allot/internal/console"
+	"allot/internal/plural"
 	"allot/internal/size"
 	"allot/internal/summary"
 )
@@ -48,7 +48,7 @@ const mostRows = 15
 
 func summaryText(s summary.Summary) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %d done, %d failed, %d with no report\n", english.Plural(s.Results, "result", ""), s.Done, s.Failed, s.NoReport)
+	fmt.Fprintf(&out, "%s: %d done, %d failed, %d with no report\n", plural.Of(s.Results, "result"), s.Done, s.Failed, s.NoReport)
 	if len(s.Failures) > 0 {
 		out.WriteString("\nFailures:\n")
 		writeRows(&out, "TASKS\tCAUSE\tSTEP\tFIRST\tMESSAGE", s.Failures, func(f summary.Failure) []any {

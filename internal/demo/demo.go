@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"slices"
 
+	"allot/internal/plural"
 	"allot/plan"
 )
 
@@ -113,8 +114,8 @@ func Train(workerArgv []string, workers, environments, rounds int, progressFile 
 	}
 	policy := softmax(preferences)
 	best := slices.Index(policy[:], slices.Max(policy[:]))
-	fmt.Fprintf(os.Stderr, "demo: %d environments in %d processes learned to pull arm %d with probability %.6f\n",
-		environments, workers, best, policy[best])
+	fmt.Fprintf(os.Stderr, "demo: %s in %s learned to pull arm %d with probability %.6f\n",
+		plural.Of(environments, "environment"), plural.Of(workers, "process"), best, policy[best])
 	return nil
 }
 

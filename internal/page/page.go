@@ -12,9 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"allot/internal/console"
+	"allot/internal/plural"
 	"allot/internal/report"
 	"allot/internal/size"
 	"allot/internal/timeline"
@@ -177,7 +176,7 @@ func facts(t *timeline.Timeline) (facts []figure) {
 	add(total.Paused >= 1, "Paused", console.Duration(total.Paused))
 	add(total.Waiting >= 1, "Waited for memory", console.Duration(total.Waiting))
 	add(total.Stopped >= 1, "Stopped", console.Duration(total.Stopped))
-	add(r.Starts > 1, "Started", english.Plural(r.Starts, "time", ""))
+	add(r.Starts > 1, "Started", plural.Of(r.Starts, "time"))
 	add(!t.Now.Deadline.IsZero(), "Deadline", t.Now.Deadline.Local().Format("2 Jan 2006, 15:04"))
 	add(r.Confinement != "", "Confinement", r.Confinement)
 	return facts

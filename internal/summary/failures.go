@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"allot/internal/lazy"
+	"allot/internal/plural"
 	"allot/internal/report"
 )
 
@@ -87,7 +86,7 @@ func (s *Summary) findings(doneByGrant map[float64][]Result) []string {
 	found, counts := []string{}, make([]int, len(remedies))
 	add := func(n int, format string, args ...any) {
 		if n > 0 {
-			found = append(found, english.Plural(n, "task", "")+" "+fmt.Sprintf(format, args...))
+			found = append(found, plural.Of(n, "task")+" "+fmt.Sprintf(format, args...))
 		}
 	}
 	for _, f := range s.Failures {

@@ -1,4 +1,4 @@
-"""The package's own exception."""
+"""The package's own exception, and the wording that its messages share."""
 
 
 class WorkerError(RuntimeError):
@@ -9,3 +9,8 @@ class WorkerError(RuntimeError):
     """
 
     __module__ = "allot"
+
+
+def _count(number, noun):
+    """Return "1 seed" or "2 seeds"."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 
 from . import _probe, _registry, _sizing, _system
-from ._errors import WorkerError
+from ._errors import WorkerError, _count
 from ._layout import Columns, Layout
 from ._pickling import dump_request
 from ._process import Worker, collect, dismiss, encode, encode_advance
@@ -109,8 +109,8 @@ class Pack:
         self._check_open()
         if len(items) != self.size:
             raise ValueError(
-                f"cannot {method} {self.size} environments with {len(items)} values: "
-                "give one for each"
+                f"cannot {method} {_count(self.size, 'environment')} "
+                f"with {_count(len(items), 'value')}: give one for each"
             )
         if self._workers:
             infos, loose = self._advance_all(method, items, out)

@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_differing_spaces, batch_space, iterate
 from numpy.typing import NDArray
 
 from . import _shard
+from ._errors import _count
 from ._layout import Columns, Layout
 from ._pack import Pack
 from ._shard import EnvFn, Info
@@ -83,8 +84,8 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             seed = range(seed, int(seed) + self.num_envs)
         elif len(seed) != self.num_envs:
             raise ValueError(
-                f"cannot reset {self.num_envs} environments with {len(seed)} seeds: "
-                "give one for each, or one integer"
+                f"cannot reset {_count(self.num_envs, 'environment')} "
+                f"with {_count(len(seed), 'seed')}: give one for each, or one integer"
             )
         mask = np.ones(self.num_envs, dtype=bool)
         if options is not None and "reset_mask" in options:
@@ -93,7 +94,7 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             if mask.shape != (self.num_envs,) or mask.dtype != bool:
                 raise ValueError(
                     f"cannot use a reset_mask of shape {mask.shape} and type {mask.dtype}: "
-                    f"give {self.num_envs} booleans"
+                    f"give {_count(self.num_envs, 'boolean')}"
                 )
         requests = [
             {"seed": each, "options": options} if wanted else None
@@ -137,8 +138,8 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
             raise ValueError(
-                f"cannot set {name} of {self.num_envs} environments to {len(values)} values: "
-                "give one for each"
+                f"cannot set {name} of {_count(self.num_envs, 'environment')} "
+                f"to {_count(len(values), 'value')}: give one for each"
             )
         self._pack.apply(_shard.set_attribute, enumerate((name, value) for value in values))
 

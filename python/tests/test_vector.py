@@ -203,9 +203,9 @@ def test_bad_calls():
     envs.reset(seed=0)
     for call, message in [
         (lambda: envs.step(np.zeros(3, int)), "2 environments with 3 values"),
-        (lambda: envs.reset(seed=[1]), "with 1 seeds"),
+        (lambda: envs.reset(seed=[1]), "with 1 seed:"),
         (lambda: envs.reset(options={"reset_mask": np.array([0, 1])}), "give 2 booleans"),
-        (lambda: envs.set_attr("tag", [1]), "to 1 values"),
+        (lambda: envs.set_attr("tag", [1]), "to 1 value:"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
