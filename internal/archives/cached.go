@@ -10,6 +10,14 @@ import (
 	"allot/internal/unpack"
 )
 
+// cacheUse is this run's use of the cache.
+type cacheUse struct {
+	releases []func() // of the entries in use
+}
+
+// Finish tells the cache that the task has done all its work, and will not come back to its entries.
+func (a *Archives) Finish() { a.Close() }
+
 // halfUnpackedMark names a file that is there while an archive goes into the slot because the cache cannot be used.
 // Its folder then stands where the link to the cache would, so a later run must finish it.
 func (a *Archives) halfUnpackedMark() string { return fmt.Sprint("allot_unpacking_", a.index) }

@@ -9,6 +9,9 @@ import (
 	"allot/internal/diskfull"
 )
 
+// Sharing is what a request says only for the cache's sake.
+type Sharing struct{}
+
 // Cached holds the archive's cache entry against eviction, until release or
 // process death. It never waits and never reads the archive. If ok is false,
 // call Run and ask again.
