@@ -29,11 +29,11 @@ type Archives struct {
 	slotBytes *uint64
 	prepared  bool // an earlier run had unpacked everything
 
-	index    int // of the archive in progress
-	current  attempt
-	folders  map[string]string
-	releases []func() // of the cache entries in use
-	zipped   bool
+	index   int // of the archive in progress
+	current attempt
+	folders map[string]string
+	cache   cacheUse
+	zipped  bool
 }
 
 // attempt is what this run has tried with one archive.
@@ -48,6 +48,7 @@ type attempt struct {
 type Action struct {
 	Helper  *launch.Helper // run it, and tell HelperEnded
 	Save    bool           // save the state, and ask again once that has ended
+	Wait    bool           // the cache is being checked: attend to events, and ask again at once
 	Failure *ending.Ending
 }
 

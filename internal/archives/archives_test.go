@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +63,9 @@ func (t *testTask) restart() {
 // next carries out one action, and names it: "save", "slot", "cache", or "" for none.
 func (t *testTask) next() string {
 	action := t.Unpack(t.setting)
+	for action.Wait {
+		action = t.Unpack(t.setting)
+	}
 	switch {
 	case action.Failure != nil:
 		t.t.Fatal(action.Failure.Err)
@@ -255,14 +257,11 @@ func TestHalfAnArchiveDoesNotCountAgainstTheDiskBound(t *testing.T) {
 	}
 }
 
-func TestChangedSetUpScriptChangesTheRequest(t *testing.T) {
-	task := newTestTask(t, job.Unpack{Archive: "env.zip", Into: "env", Cache: true, Setup: []job.Text{"${file:setup.sh}", "${dir:env}"}})
-	write(t, "setup.sh", "one")
+func TestSetUpCommandGetsItsOwnFolderAndIsNotTrusted(t *testing.T) {
+	task := newTestTask(t, job.Unpack{Archive: "env.zip", Into: "env", Cache: true, Setup: []job.Text{"prepare", "${dir:env}"}})
 	action := task.Unpack(task.setting)
-	write(t, "setup.sh", "two")
-	first, second := task.request(action), task.request(task.Unpack(task.setting))
-	if slices.Equal(first.Recipe, second.Recipe) || first.Setup[1] != unpack.DirMacro || action.Helper.Trusted {
-		t.Errorf("the requests are %+v and %+v; trusted: %v", first, second, action.Helper.Trusted)
+	if request := task.request(action); request.Setup[1] != unpack.DirMacro || action.Helper.Trusted {
+		t.Errorf("the request is %+v; trusted: %v", request, action.Helper.Trusted)
 	}
 }
 

@@ -60,15 +60,15 @@ func (a *Archives) useCached(request unpack.Request) (found bool) {
 	folders := map[string]string{}
 	maps.Copy(folders, a.folders)
 	folders[request.Into] = dir
-	a.folders, a.releases = folders, append(a.releases, release)
+	a.folders, a.cache.releases = folders, append(a.cache.releases, release)
 	linkIntoSlot(dir, request.Into)
 	return true
 }
 
 // Close lets the cache evict the entries that this run used.
 func (a *Archives) Close() {
-	for _, release := range a.releases {
+	for _, release := range a.cache.releases {
 		release()
 	}
-	a.releases = nil
+	a.cache.releases = nil
 }

@@ -29,6 +29,7 @@ type Request struct {
 	MaxCacheAge  time.Duration // 0: no bound
 	Setup        []string      // run once in the unpacked folder; may hold DirMacro
 	Recipe       []string      // what else the result of Setup depends on; part of the cache's key
+	Sharing      Sharing       // not used without a cache
 	Activate     bool          // for the caller: see ProgramDirs
 	Threads      int
 	MaxBytes     uint64 // what is left of the disk bound; 0: no bound
