@@ -15,6 +15,9 @@ import (
 // File holds a State, in the task's folder.
 const File = "allot_state.json"
 
+// UnitOutputDir holds the output of a queue's units until it is added to the file that they share.
+const UnitOutputDir = "allot_unit_output"
+
 const version = 1
 
 // State is a task's memory. A field may be added; none may change its meaning without a new version.
@@ -42,7 +45,7 @@ type State struct {
 	Shares []float64 `json:"shares"`
 	Step   Step      `json:"step"`
 
-	Progress      float64 `json:"progress"` // the most that was ever reported
+	Progress      float64 `json:"progress"` // of the whole job
 	CPU           float64 `json:"cpu_seconds"`
 	CheckpointCPU float64 `json:"checkpoint_cpu_seconds"`
 	Wall          float64 `json:"wall_seconds"` // not suspended
@@ -58,7 +61,11 @@ type State struct {
 
 // Step is how far the step in progress had come.
 type Step struct {
-	Fraction float64 `json:"fraction"` // the most that it has reported
+	Fraction float64 `json:"fraction"` // what its last run had reached
+	// Saved is the part of that which a restart keeps. It is nil in a state from before this field.
+	Saved *float64 `json:"saved_fraction,omitempty"`
+	// Furthest is the most that the runs before the last one had reached.
+	Furthest float64 `json:"furthest_fraction,omitempty"`
 	// Counted is its last done/total. It earns that share if it ends well.
 	Counted   *float64 `json:"counted,omitempty"`
 	Seconds   float64  `json:"seconds"` // toward its time limit, over all starts
@@ -71,6 +78,9 @@ type Step struct {
 	DiskWaits  int     `json:"disk_waits,omitempty"`
 	DiskWaitAt float64 `json:"disk_wait_at,omitempty"` // its fraction at the last of them
 }
+
+// Record is the most that any run of the step has reached.
+func (s Step) Record() float64 { return max(s.Fraction, s.Furthest) }
 
 // Headway is the gain of progress by which a step shows that it has got past a stall or a full disk.
 const Headway = 0.01
@@ -134,6 +144,9 @@ func (s *State) bound() {
 	}
 	fraction := func(x float64) float64 { return max(0, min(x, 1)) }
 	s.Progress, s.Step.Fraction = fraction(s.Progress), fraction(s.Step.Fraction)
+	if s.Step.Furthest = fraction(s.Step.Furthest); s.Step.Saved != nil {
+		*s.Step.Saved = fraction(*s.Step.Saved)
+	}
 	for i, share := range s.Shares {
 		s.Shares[i] = fraction(share)
 	}
@@ -154,6 +167,7 @@ func (s State) Save() error {
 
 // Remove forgets the task.
 func Remove() {
+	_ = os.RemoveAll(UnitOutputDir)
 	_ = os.Remove(UnitsFile)
 	_ = os.Remove(File)
 }
