@@ -10,6 +10,7 @@ import (
 	"allot/internal/atomicfile"
 	"allot/internal/background"
 	"allot/internal/ledger"
+	"allot/internal/plural"
 	"allot/internal/proc"
 )
 
@@ -52,7 +53,7 @@ func (s *Slot) sweep() {
 	earlier, leftAList := readProcessFile(s.mark)
 	if s.markInUse() || leftAList { // a sweep reads every process on the host, so a clean folder skips it
 		if cgroups, processes := cgroup.Sweep(s.mark), proc.Sweep(s.mark, earlier.Processes); cgroups+processes > 0 {
-			s.log.Warn().Msgf("swept what an earlier run left: %d processes and %d cgroups", processes, cgroups)
+			s.log.Warn().Msgf("swept what an earlier run left: %s and %s", plural.Of(processes, "process"), plural.Of(cgroups, "cgroup"))
 		}
 	}
 	self, _ := proc.Identify(os.Getpid())

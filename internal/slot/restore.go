@@ -9,6 +9,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/ending"
 	"allot/internal/job"
+	"allot/internal/plural"
 	"allot/internal/state"
 	"allot/plan"
 )
@@ -69,8 +70,8 @@ func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
 	}
 	saved.Shares = saved.Shares[:min(len(saved.Shares), len(s.job.Steps))]
 	if saved.Prepared {
-		s.log.Info().Msgf("continuing an interrupted run from %.0f%%, with %d of %d steps finished",
-			100*max(saved.Progress, plan.Fraction(s.job, saved.Shares)), len(saved.Shares), len(s.job.Steps))
+		s.log.Info().Msgf("continuing an interrupted run from %.0f%%, with %d of %s finished",
+			100*max(saved.Progress, plan.Fraction(s.job, saved.Shares)), len(saved.Shares), plural.Of(len(s.job.Steps), "step"))
 	}
 	return saved, nil
 }
@@ -82,8 +83,8 @@ func (s *Slot) adoptStockCheckpoint(saved *state.State) *ending.Ending {
 		return nil
 	}
 	if tasks := s.job.TasksAmong(len(s.job.Steps)); stock.Tasks > tasks {
-		return ending.BadInput(fmt.Errorf("%s counts %d finished tasks, but the job has %d; delete it to start again",
-			boinc.WrapperCheckpointFile, stock.Tasks, tasks), boinc.ExitWrapperFailed)
+		return ending.BadInput(fmt.Errorf("%s counts %s, but the job has %d; delete it to start again",
+			boinc.WrapperCheckpointFile, plural.Of(stock.Tasks, "finished task"), tasks), boinc.ExitWrapperFailed)
 	}
 	for s.job.TasksAmong(len(saved.Shares)) < stock.Tasks {
 		saved.Shares, saved.Step = append(saved.Shares, 1), state.Step{}
