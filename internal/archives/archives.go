@@ -42,6 +42,7 @@ type attempt struct {
 	cacheFailed bool // so the archive goes into the slot
 	intoSlot    bool // the last helper unpacked there
 	inPlace     bool
+	unsaved     bool // the last save failed, so a restart would unpack the archive again
 }
 
 // Action is what must happen next. With no field set, there is nothing left to do.
@@ -85,15 +86,29 @@ func (a *Archives) Unpack(s launch.Setting) Action {
 	if a.record(archive, name) {
 		return Action{Save: true}
 	}
-	// Files go only once the state is saved, or a crash would leave neither the archive nor the record of it.
+	a.removeSpentFiles(archive, name)
+	a.index, a.current = a.index+1, attempt{}
+	return Action{}
+}
+
+// NoteSave takes the error of the last save, or nil. Call it before Unpack.
+func (a *Archives) NoteSave(failure error) { a.current.unsaved = failure != nil }
+
+// removeSpentFiles does nothing unless the state is saved, or a crash would leave neither the archive nor the record of it.
+func (a *Archives) removeSpentFiles(archive job.Unpack, name string) {
+	remove := archive.Remove && !archive.Cache && !a.prepared
+	if a.current.unsaved {
+		if _, err := os.Lstat(name); err == nil && remove {
+			a.log.Warn().Msgf("%s is not removed: the state could not be saved, so a restart needs it", name)
+		}
+		return
+	}
 	if a.current.cacheFailed {
 		_ = os.Remove(a.halfUnpackedMark())
 	}
-	if archive.Remove && !archive.Cache && !a.prepared {
+	if remove {
 		_ = os.Remove(name)
 	}
-	a.index, a.current = a.index+1, attempt{}
-	return Action{}
 }
 
 func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string) Action {
