@@ -6,6 +6,7 @@ import (
 	"allot/internal/admit"
 	"allot/internal/boinc"
 	"allot/internal/ending"
+	"allot/internal/plural"
 	"allot/internal/version"
 	"allot/plan"
 )
@@ -74,7 +75,7 @@ func (t *Task) takeDecision(d admit.Decision) {
 		t.confine()
 	default:
 		step, _ := t.progress.NextStep()
-		t.log.Info().Msgf("%s now has %d workers", t.job.StepLabel(step), d.Allotment.Plan.Steps[step].Workers)
+		t.log.Info().Msgf("%s now has %s", t.job.StepLabel(step), plural.Of(d.Allotment.Plan.Steps[step].Workers, "worker"))
 		t.applyPlan()
 		t.phase = between
 	}

@@ -5,6 +5,7 @@ import (
 
 	"allot/internal/console"
 	"allot/internal/ending"
+	"allot/internal/plural"
 	"allot/internal/report"
 	"allot/internal/size"
 	"allot/internal/status"
@@ -17,8 +18,8 @@ func (t *terminal) Show(now status.Snapshot) {
 	if t.showGraphics(now, false); now.Ending != nil || now.Suspended {
 		return
 	}
-	details := fmt.Sprintf("%s: %.2f of %g CPUs, %s", now.Activity.Name,
-		now.Usage.CPU.Seconds()/now.Usage.Running.Seconds(), now.Plan.CPUs, size.Format(now.Usage.Memory))
+	details := fmt.Sprintf("%s: %.2f of %s, %s", now.Activity.Name,
+		now.Usage.CPU.Seconds()/now.Usage.Running.Seconds(), plural.Of(now.Plan.CPUs, "CPU"), size.Format(now.Usage.Memory))
 	if now.Plan.Credit > 0 {
 		details += ", credit " + console.Credit(now.Credit())
 	}

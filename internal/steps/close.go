@@ -3,6 +3,7 @@ package steps
 import (
 	"os"
 
+	"allot/internal/plural"
 	"allot/internal/proc"
 )
 
@@ -12,7 +13,7 @@ func (r *Runner) Close() (survivors []proc.Info) {
 		return nil
 	}
 	if count := r.group.Kill(); count > 0 {
-		r.log.Warn().Msgf("%d processes will not die: they are stuck in the kernel, or belong to another user", count)
+		r.log.Warn().Msgf("%s will not die: stuck in the kernel, or owned by another user", plural.Of(count, "process"))
 		survivors = r.group.Processes()
 	}
 	if err := r.group.Close(); err != nil {
