@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 )
 
-// NewLog returns a log of short lines for people, or of JSON.
+// NewLog returns a log of short lines for people, or of JSON. Each message is one line, with no
+// control characters.
 func NewLog(out io.Writer, asJSON bool) zerolog.Logger {
 	if asJSON {
-		return zerolog.New(out).With().Timestamp().Logger()
+		return zerolog.New(Plain(out)).With().Timestamp().Logger()
 	}
 	return zerolog.New(zerolog.ConsoleWriter{
 		Out: out, NoColor: true, TimeFormat: time.TimeOnly,
@@ -26,14 +28,23 @@ func NewLog(out io.Writer, asJSON bool) zerolog.Logger {
 			}
 			return "allot:"
 		},
-		FormatMessage: func(message any) string { return fmt.Sprint(message) },
+		FormatMessage: func(message any) string { return Visible(fmt.Sprint(message)) },
 	}).With().Timestamp().Logger()
 }
 
 var ownLine = regexp.MustCompile(`(?m)(\d\d:\d\d:\d\d allot: |^\{"level":"(info|warn|error)","time":).*\n?`)
 
 // WithoutLog removes our own lines from a stream that we share with a program.
-func WithoutLog(text string) string { return ownLine.ReplaceAllString(text, "") }
+func WithoutLog(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, " allot: ") || strings.HasPrefix(line, `{"level":"`) { // the expression is slow
+			line = ownLine.ReplaceAllString(line, "")
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
 
 // Duration writes a time as briefly as its size allows.
 func Duration(seconds float64) string {

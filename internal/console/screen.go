@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -127,6 +128,7 @@ func (s *Screen) draw(fraction float64, details string) {
 		return
 	}
 	const barColumns = 22
+	details = strings.ReplaceAll(Visible(details), "\t", " ") // a tab would make the line wrap
 	if width, _, err := term.GetSize(int(s.file.Fd())); err == nil && width > barColumns {
 		details = fmt.Sprintf("%.*s", width-barColumns, details)
 	}

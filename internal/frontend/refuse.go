@@ -8,6 +8,7 @@ import (
 	"github.com/shirou/gopsutil/v3/process"
 
 	"allot/internal/boinc"
+	"allot/internal/console"
 	"allot/internal/slot"
 )
 
@@ -43,7 +44,7 @@ func folderIsBusy() bool {
 // Refuse ends a task that cannot even begin, and returns the exit status. Only a process that has the
 // folder's lock may leave an ending there.
 func Refuse(options Options, cause error) int {
-	fmt.Fprintln(os.Stderr, "allot:", cause)
+	fmt.Fprintln(console.Plain(os.Stderr), "allot:", cause)
 	if !options.AsWrapper || (!boinc.InSlot() && DefaultJobFile() != "job.xml") {
 		return 2
 	}
