@@ -11,6 +11,7 @@ import (
 	"allot/cgroup"
 	"allot/gpu"
 	"allot/internal/host"
+	"allot/internal/plural"
 	"allot/internal/proc"
 	"allot/internal/size"
 )
@@ -60,7 +61,7 @@ func Examine(p Patient) (Report, error) {
 		return Report{}, err
 	}
 	r := Report{Version: 1, CPUs: machine.CPUs, Memory: machine.Memory, GPUs: append([]gpu.Card{}, p.GPUs...)}
-	r.add("host", OK, "", "%g CPUs (%s), %s of memory (%s)", machine.CPUs, machine.CPUsSource, size.Format(machine.Memory), machine.MemorySource)
+	r.add("host", OK, "", "%s (%s), %s of memory (%s)", plural.Of(machine.CPUs, "CPU"), machine.CPUsSource, size.Format(machine.Memory), machine.MemorySource)
 	if err := r.checkConfinement(p); err != nil {
 		r.add("confinement", Problem, "leave out --confine, so that Allot chooses what works", "%v", err)
 	}
