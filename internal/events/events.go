@@ -63,18 +63,18 @@ type Inbox struct {
 	requester Requester
 	guard     int // the pid of Allot's outer process
 
-	pausedByRequest, pausedBySignal bool
-	pauseSignalAt                   time.Time
-	stopAt                          time.Time // of the first request to stop
+	jobControl      jobControl
+	pausedByRequest bool
+	stopAt          time.Time // of the first request to stop
 }
 
 // NewInbox returns the inbox of a task whose outer process has the pid guard.
 func NewInbox(alarm Alarm, requester Requester, guard int) *Inbox {
-	return &Inbox{alarm: alarm, requester: requester, guard: guard}
+	return &Inbox{alarm: alarm, requester: requester, guard: guard, jobControl: jobControl{guard: guard}}
 }
 
 // Paused reports whether anybody wants the task paused.
-func (in *Inbox) Paused() bool { return in.pausedByRequest || in.pausedBySignal }
+func (in *Inbox) Paused() bool { return in.pausedByRequest || in.jobControl.paused }
 
 // Next sleeps for at most wait, and returns what has happened. The last event is always a Tick.
 func (in *Inbox) Next(wait time.Duration) (events []Event) {
@@ -83,9 +83,9 @@ func (in *Inbox) Next(wait time.Duration) (events []Event) {
 	for _, sig := range signals {
 		switch proc.Meaning(sig) {
 		case proc.PauseAsked:
-			in.pausedBySignal, in.pauseSignalAt = true, time.Now()
+			in.jobControl.notePause()
 		case proc.ResumeAsked:
-			in.pausedBySignal = false
+			in.jobControl.noteResume()
 		case proc.StopAsked:
 			events = append(events, in.stopFor(sig))
 		}
@@ -105,11 +105,7 @@ func (in *Inbox) Next(wait time.Duration) (events []Event) {
 		}
 		events = append(events, request)
 	}
-	// Go delivers waiting signals in the order of their numbers, so a SIGTSTP can overtake the SIGCONT
-	// that followed it. The outer process stops itself on SIGTSTP, so its state tells which came last.
-	if in.pausedBySignal && time.Since(in.pauseSignalAt) > time.Second && !proc.Stopped(in.guard) {
-		in.pausedBySignal = false
-	}
+	in.jobControl.watch()
 	if in.Paused() && !wasPaused {
 		events = append(events, Event{Kind: Suspend})
 	} else if wasPaused && !in.Paused() {
