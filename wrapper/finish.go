@@ -89,6 +89,9 @@ func (t *Task) tell() {
 // exit lets go of all that the run holds, and returns its exit status.
 func (t *Task) exit() int {
 	t.gate.Leave(t.fate.ending.Is(report.Waiting))
+	if t.fate.ending.Is(report.Done) {
+		t.archives.Finish()
+	}
 	t.archives.Close()
 	t.slot.Close()
 	return t.front.Exit(t.fate.ending)

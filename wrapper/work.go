@@ -51,6 +51,7 @@ func (t *Task) startNext() (wait time.Duration) {
 }
 
 func (t *Task) unpack(setting launch.Setting) {
+	t.archives.NoteSave(t.slot.SaveFailure())
 	switch action := t.archives.Unpack(setting); {
 	case action.Failure != nil:
 		t.end(action.Failure)
