@@ -14,6 +14,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/host"
 	"allot/internal/job"
+	"allot/internal/plural"
 	"allot/internal/textfile"
 )
 
@@ -88,8 +89,8 @@ func (o *Order) readHost() (err error) {
 	o.batch = batch.Detect()
 	o.notes = append(o.notes, o.batch.Warnings...)
 	if o.batch.CPUs > o.host.CPUs && o.options.CPUs == 0 {
-		o.notes = append(o.notes, fmt.Sprintf("%s grants %g CPUs, but %s leaves %g; check the job's CPU binding",
-			o.batch.CPUsSource, o.batch.CPUs, o.host.CPUsSource, o.host.CPUs))
+		o.notes = append(o.notes, fmt.Sprintf("%s grants %s, but %s leaves %g; check the job's CPU binding",
+			o.batch.CPUsSource, plural.Of(o.batch.CPUs, "CPU"), o.host.CPUsSource, o.host.CPUs))
 	}
 	return err
 }

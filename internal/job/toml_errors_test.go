@@ -164,7 +164,7 @@ func TestTOMLWarnings(t *testing.T) {
 
 func TestManyWarningsAreCounted(t *testing.T) {
 	got := mustParseTOML(t, strings.Repeat("[[step]]\ncommand = ['a b']\n", 100), nil).Warnings
-	if len(got) != 31 || got[30] != "job.toml: 70 more warnings are not shown" {
+	if len(got) != 31 || got[30] != "job.toml: 70 more warnings not shown" {
 		t.Errorf("got %q", got)
 	}
 }

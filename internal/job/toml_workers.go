@@ -1,6 +1,10 @@
 package job
 
-import "cmp"
+import (
+	"cmp"
+
+	"allot/internal/plural"
+)
 
 // Default numbers of retries.
 const (
@@ -64,7 +68,7 @@ func settleBounds(w *Workers, tables layers) {
 	}
 	w.Max = min(cmp.Or(w.Max, MaxWorkers), cmp.Or(w.Units, MaxWorkers))
 	if w.Fewest() > w.Max {
-		tables.get("even").Fail("no count from %d to %d divides %d units; change min or max, or remove even", w.Min, w.Max, w.Units)
+		tables.get("even").Fail("no count from %d to %d divides %s; change min or max, or remove even", w.Min, w.Max, plural.Of(w.Units, "unit"))
 	}
 }
 

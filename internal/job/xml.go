@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"allot/internal/plural"
 	"allot/internal/stockxml"
 )
 
@@ -53,7 +54,7 @@ func parseXML(name string, data []byte) (*Job, error) {
 		r.job.Warnings = append(r.job.Warnings, fmt.Sprintf("%s:%d: %s", name, w.line, w.text))
 	}
 	if r.unshown > 0 {
-		r.job.Warnings = append(r.job.Warnings, fmt.Sprintf("%s: %d more warnings are not shown", name, r.unshown))
+		r.job.Warnings = append(r.job.Warnings, fmt.Sprintf("%s: %s not shown", name, plural.Of(r.unshown, "more warning")))
 	}
 	return r.job, nil
 }

@@ -234,11 +234,11 @@ func TestXMLWarningsAreBounded(t *testing.T) {
 		fmt.Fprintf(&body, "<%s%d/>\n", strings.Repeat("x", 500), i)
 	}
 	got := mustParseXML(t, xmlWithTask(body.String())).Warnings
-	if size := len(strings.Join(got, "\n")); size > 8000 || got[len(got)-1] != "job.xml: 970 more warnings are not shown" {
+	if size := len(strings.Join(got, "\n")); size > 8000 || got[len(got)-1] != "job.xml: 970 more warnings not shown" {
 		t.Errorf("%d bytes, ending in %q", size, got[len(got)-1])
 	}
 	got = mustParseXML(t, xmlWithTask(strings.Repeat("<x/>", 5000))).Warnings
-	if len(got) != 2 || got[1] != "job.xml: 3999 more warnings are not shown" {
+	if len(got) != 2 || got[1] != "job.xml: 3999 more warnings not shown" {
 		t.Errorf("repeats on one line gave %q", got)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
+	"allot/internal/plural"
 	"allot/scheduler"
 )
 
@@ -27,7 +28,7 @@ func (a *activity) describe(f scheduler.Failure) string {
 	}
 	program := f.Program.(*launch.Process).Name()
 	if f.Attempts > 1 {
-		return fmt.Sprintf("%s failed %d times: %s %s", who, f.Attempts, program, f.Exit)
+		return fmt.Sprintf("%s failed %s: %s %s", who, plural.Of(f.Attempts, "time"), program, f.Exit)
 	}
 	return fmt.Sprintf("%s failed: %s %s", who, program, f.Exit)
 }

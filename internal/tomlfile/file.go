@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"allot/internal/plural"
+
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -84,7 +86,7 @@ func (f *File) Err() error { return f.err }
 // Warnings returns the distinct warnings, or the first ones and a count of the rest.
 func (f *File) Warnings() []string {
 	if more := len(f.warnings) - maxWarnings; more > 0 {
-		return append(f.warnings[:maxWarnings:maxWarnings], fmt.Sprintf("%s: %d more warnings are not shown", f.name, more))
+		return append(f.warnings[:maxWarnings:maxWarnings], fmt.Sprintf("%s: %s not shown", f.name, plural.Of(more, "more warning")))
 	}
 	return f.warnings
 }

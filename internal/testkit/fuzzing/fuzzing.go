@@ -63,7 +63,7 @@ func steersTerminal(char rune) bool { return unicode.IsControl(char) && char != 
 func Located(t *testing.T, message, name, input string) {
 	t.Helper()
 	Readable(t, message, input)
-	if strings.HasSuffix(message, " more warnings are not shown") {
+	if strings.HasSuffix(message, " not shown") {
 		return
 	}
 	var line int
