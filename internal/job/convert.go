@@ -26,22 +26,23 @@ type convertedUnpack struct {
 }
 
 type convertedStep struct {
-	Name           Text            `toml:"name"`
-	Command        []Text          `toml:"command"`
-	Daemon         bool            `toml:"daemon,omitempty"`
-	Weight         *float64        `toml:"weight,omitempty"`
-	Dir            Text            `toml:"dir,omitempty"`
-	Stdin          Text            `toml:"stdin,omitempty"`
-	Stdout         Text            `toml:"stdout,omitempty"`
-	Stderr         Text            `toml:"stderr,omitempty"`
-	ProgressFile   Text            `toml:"progress_file,omitempty"`
-	CheckpointFile Text            `toml:"checkpoint_file,omitempty"`
-	TimeLimit      string          `toml:"time_limit,omitempty"`
-	Priority       string          `toml:"priority,omitempty"`
-	AppendArgs     bool            `toml:"append_args,omitempty"`
-	ForwardSlashes bool            `toml:"forward_slashes,omitempty"`
-	ClearEnv       bool            `toml:"clear_env,omitempty"`
-	Env            map[string]Text `toml:"env,omitempty"`
+	Name            Text            `toml:"name"`
+	Command         []Text          `toml:"command"`
+	Daemon          bool            `toml:"daemon,omitempty"`
+	Weight          *float64        `toml:"weight,omitempty"`
+	Dir             Text            `toml:"dir,omitempty"`
+	Stdin           Text            `toml:"stdin,omitempty"`
+	Stdout          Text            `toml:"stdout,omitempty"`
+	Stderr          Text            `toml:"stderr,omitempty"`
+	ProgressFile    Text            `toml:"progress_file,omitempty"`
+	CheckpointFile  Text            `toml:"checkpoint_file,omitempty"`
+	TimeLimit       string          `toml:"time_limit,omitempty"`
+	Priority        string          `toml:"priority,omitempty"`
+	AppendArgs      bool            `toml:"append_args,omitempty"`
+	ForwardSlashes  bool            `toml:"forward_slashes,omitempty"`
+	ClearEnv        bool            `toml:"clear_env,omitempty"`
+	ThreadVariables bool            `toml:"thread_variables"`
+	Env             map[string]Text `toml:"env,omitempty"`
 }
 
 type convertedZip struct {
@@ -90,7 +91,7 @@ func convertStep(s Step) convertedStep {
 		ProgressFile: s.ProgressFile, CheckpointFile: s.CheckpointFile,
 		Priority:   priorityWords[s.Priority-PriorityLowest],
 		AppendArgs: s.AppendArgs, ForwardSlashes: s.ForwardSlashes, ClearEnv: s.ClearEnv,
-		Env: map[string]Text{},
+		ThreadVariables: !s.NoThreadVariables, Env: map[string]Text{},
 	}
 	if s.Weight != 1 {
 		converted.Weight = &s.Weight

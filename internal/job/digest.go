@@ -27,7 +27,7 @@ func (d digestNode) job(j *Job) {
 	}
 	digestList(d.key("Env"), j.Env, digestNode.variable)
 	digestList(d.key("Unpacks"), j.Unpacks, digestNode.unpack)
-	digestList(d.key("Steps"), j.Steps, digestNode.step)
+	digestList(d.key("Steps"), j.Steps, func(d digestNode, s Step) { d.step(s, j.Format) })
 	digestOptional(d.key("Zip"), j.Zip, digestNode.zip)
 	digestOptional(d.key("Credit"), j.Credit, digestNode.credit)
 	digestList(d.key("Trickles"), j.Trickles, digestNode.trickle)
@@ -41,7 +41,7 @@ func (d digestNode) job(j *Job) {
 	digestNumber(d.key("MaxProcesses"), j.MaxProcesses, DefaultMaxProcesses)
 }
 
-func (d digestNode) step(s Step) {
+func (d digestNode) step(s Step, format Format) {
 	d.key("Name").str(s.Name)
 	digestList(d.key("Command"), s.Command, digestNode.text)
 	d.key("Weight").float(s.Weight)
@@ -62,6 +62,7 @@ func (d digestNode) step(s Step) {
 	d.key("Streams").streams(s.Streams)
 	d.key("Priority").integer(int(s.Priority))
 	d.key("LimitCPUCount").flag(s.LimitCPUCount)
+	d.key("NoThreadVariables").flag(s.NoThreadVariables && format != XML) // in a job.xml it is the default
 
 	d.key("ProgressFile").text(s.ProgressFile)
 	d.key("ProgressPattern").str(s.ProgressPattern)

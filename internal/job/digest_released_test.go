@@ -26,6 +26,9 @@ var releasedDigests = []struct {
 	{file: "defaults.xml", want: "3b866e9d220c68c2c5877072732b7690"},
 	{command: []string{"train"}, want: "9d0c851b48606ed2b76864ec6ab39aa2"},
 	{command: []string{"bin/train", "", "${cpus}", "$HOME", "\xff \"é\""}, want: "2c8ad0b879272a6219cd884d6e6742c6"},
+
+	// Keys that came after that commit.
+	{file: "thread_variables.toml", want: "8522f59bf980fe0d89b3adfdcd773eaa"},
 }
 
 func TestDigestsAreThoseOfTheRelease(t *testing.T) {

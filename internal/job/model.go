@@ -95,6 +95,8 @@ type Step struct {
 	Priority       Priority
 	LimitCPUCount  bool // make Python's os.cpu_count() return the budget
 
+	NoThreadVariables bool // leave out the variables that can contradict the program's own choice of threads
+
 	ProgressFile        Text
 	ProgressPattern     string // a regular expression with the groups "done" and "total"
 	CheckpointFile      Text

@@ -39,7 +39,7 @@ var (
 		"dir", "env", "clear_env", "append_args", "forward_slashes", "stdin", "stdout", "stderr",
 		"priority", "limit_cpu_count", "progress_file", "progress_pattern", "checkpoint_file", "upload",
 		"wait_for_children", "time_limit", "stall_timeout", "stall_restarts",
-		"gpu_compute_capability", "checkpoint_portable",
+		"gpu_compute_capability", "checkpoint_portable", "thread_variables",
 	}}
 	stepSection    = tomlfile.Section{Name: "in [[step]]", Keys: slices.Concat(systemSection.Keys, systems)}
 	workersSection = tomlfile.Section{Name: "in [step.workers]", Keys: []string{

@@ -114,6 +114,7 @@ func (r *reader) readNeeds(s *Step, t tomlfile.Table) {
 	assign(&s.Threads, t.Get("threads"), r.count(1, MaxThreads))
 	assign(&s.Priority, t.Get("priority"), r.priority)
 	assign(&s.LimitCPUCount, t.Get("limit_cpu_count"), r.flag)
+	assign(&s.NoThreadVariables, t.Get("thread_variables"), r.opposite)
 }
 
 // readWatch reads how the step's progress and end are seen.

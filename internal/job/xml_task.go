@@ -76,6 +76,8 @@ func (r *xmlReader) readTask(e stockxml.Element) error {
 		ForwardSlashes: t.forwardSlashes.value,
 		Streams:        Streams{r.plainName(t.stdin), r.plainName(t.stdout), r.plainName(t.stderr)},
 		Priority:       r.priority(t.priority),
+
+		NoThreadVariables: true,
 	}
 	if step.Daemon {
 		for _, line := range []int{t.weight.line, t.timeLimit.line, t.checkpoint.line, t.fractionDone.line} {

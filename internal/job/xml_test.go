@@ -63,13 +63,14 @@ func TestXMLEveryTag(t *testing.T) {
 	want.Unpacks = []Unpack{{Line: 26, Archive: "data.zip", Into: ".", Optional: true, Remove: true}}
 	want.Zip = &Zip{Line: 27, Archive: "all.zip", Patterns: []string{`^(?!tmp).*\.csv$`}}
 	want.Steps = []Step{
-		{Name: "monitor", Line: 3, Command: []Text{"${project_dir}/monitor"}, Weight: 1, Daemon: true, Priority: PriorityLowest},
+		{Name: "monitor", Line: 3, Command: []Text{"${project_dir}/monitor"}, Weight: 1, Daemon: true, Priority: PriorityLowest, NoThreadVariables: true},
 		{
 			Name: "solve", Line: 7, Command: []Text{"${file:bin/solve}", "-t", "${threads}", "two\nlines", "${file:in}"},
 			CommandLine: []Text{"-t", " ", "${threads}", " ", "\"two\nlines\"", " ", "${file:in}"},
 			Env:         []Variable{{"A", "1=2"}, {"Z", "${slot}/z"}}, ClearEnv: true, Dir: "${project_dir}/work",
 			Streams: Streams{"in", "out", "err"}, CheckpointFile: "state", ProgressFile: "done",
 			Weight: 16, TimeLimit: 1500 * time.Second, Priority: PriorityLow, AppendArgs: true, ForwardSlashes: true,
+			NoThreadVariables: true,
 		},
 	}
 	want.Warnings = mustParseXML(t, everyXMLTag).Warnings

@@ -34,6 +34,12 @@ func (e environment) prepend(name string, dirs ...string) {
 	}
 }
 
+func (e environment) setDefault(name, value string) {
+	if _, isSet := e[name]; !isSet {
+		e[name] = value
+	}
+}
+
 func (e environment) setAll(variables []job.Variable, values *job.Values) {
 	for _, variable := range variables {
 		e[variableKey(variable.Name)] = variable.Value.Expand(values)
@@ -92,7 +98,11 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	if role.Kind != scheduler.Main {
 		cpuCount = values.Threads
 	}
-	e.sizePools(values.Threads, cpuCount)
+	if !step.NoThreadVariables {
+		e.sizePools(values.Threads, cpuCount)
+	} else if step.LimitCPUCount {
+		e[pythonCPUCount] = strconv.Itoa(cpuCount)
+	}
 	if step.ProgressPattern != "" {
 		e["PYTHONUNBUFFERED"] = "1" // or progress would arrive in blocks of 8 kB
 	}
@@ -101,6 +111,9 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	e.setAll(step.Env, values)
 	if role.Kind != scheduler.Main {
 		e.setAll(step.Workers.Env, values)
+	}
+	if step.NoThreadVariables {
+		e.suggestPools(values.Threads)
 	}
 	s.Card.Fence(e)
 	for _, archive := range slices.Backward(s.Job.Unpacks) {

@@ -5,31 +5,67 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 )
 
-// threadVariables size the thread pools of common runtimes. Julia's is left out: its default is 1.
-var threadVariables = []string{
-	"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-	"NUMBA_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS",
-	"GOMAXPROCS", "RAYON_NUM_THREADS", "POLARS_MAX_THREADS", "OPENMM_CPU_THREADS", "ROOT_MAX_THREADS",
+// defaultThreadVariables only give a runtime's thread pool its default size. A program can still
+// choose another, and is not told that the host is smaller. Julia's is left out: its default is 1.
+var defaultThreadVariables = []string{
+	"GOMAXPROCS", "NUMEXPR_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENMM_CPU_THREADS",
+	"POLARS_MAX_THREADS", "RAYON_NUM_THREADS", "TF_NUM_INTRAOP_THREADS",
 }
 
-// cpuCountVariables size the process pools of Python, joblib and R.
-var cpuCountVariables = []string{"PYTHON_CPU_COUNT", "LOKY_MAX_CPU_COUNT", "MC_CORES"}
+// overridingOpenMP are the defaults whose runtimes would otherwise follow OMP_NUM_THREADS.
+var overridingOpenMP = []string{"NUMEXPR_NUM_THREADS", "OPENBLAS_NUM_THREADS"}
+
+// bindingThreadVariables can contradict a program's own choice of threads.
+var bindingThreadVariables = []string{
+	"OMP_NUM_THREADS",        // GROMACS refuses a flag that disagrees with it
+	"MKL_NUM_THREADS",        // PyTorch sizes OpenMP by it, even if the program has set OMP_NUM_THREADS
+	"NUMBA_NUM_THREADS",      // a maximum: asking for more raises an exception
+	"ROOT_MAX_THREADS",       // a maximum
+	"VECLIB_MAXIMUM_THREADS", // a maximum
+	"TF_NUM_INTEROP_THREADS", // at 1, operations that wait for each other hang
+}
+
+// cpuCountVariables change how many CPUs Python, joblib and R's parallelly count. That sizes their
+// process pools, but a program that asks for one less than that count then asks for none.
+var cpuCountVariables = []string{pythonCPUCount, "LOKY_MAX_CPU_COUNT", "MC_CORES"}
+
+const pythonCPUCount = "PYTHON_CPU_COUNT"
 
 //go:embed sitecustomize.py
 var sitecustomize []byte
 
+func threadsFor(variable string, threads int) string {
+	if variable == "NUMEXPR_NUM_THREADS" { // asked for more, it prints an error and starts none
+		threads = min(threads, 64)
+	}
+	return strconv.Itoa(threads)
+}
+
 // sizePools tells runtimes how many threads to start, and how many processes.
 func (e environment) sizePools(threads, cpuCount int) {
-	for _, name := range threadVariables {
-		e[name] = strconv.Itoa(threads)
+	for _, name := range slices.Concat(defaultThreadVariables, bindingThreadVariables) {
+		e[name] = threadsFor(name, threads)
 	}
-	e["NUMEXPR_NUM_THREADS"] = strconv.Itoa(min(threads, 64)) // asked for more, it prints an error and starts none
 	for _, name := range cpuCountVariables {
 		e[name] = strconv.Itoa(cpuCount)
 	}
+}
+
+// suggestPools is sizePools for a program that must run as it would without Allot. It sets only
+// defaults, and none that would override a variable that is already set.
+func (e environment) suggestPools(threads int) {
+	for _, name := range defaultThreadVariables {
+		if e["OMP_NUM_THREADS"] == "" || !slices.Contains(overridingOpenMP, name) {
+			e.setDefault(name, threadsFor(name, threads))
+		}
+	}
+	// OpenMP now starts a thread for each CPU of the host. If they spun while they waited for one
+	// another on a busy host, that would use up the grant.
+	e.setDefault("OMP_WAIT_POLICY", "passive")
 }
 
 // writeSitecustomize writes once in a run, since a program that is running may be reading the file.

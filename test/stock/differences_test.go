@@ -74,7 +74,7 @@ func TestListedDifferences(t *testing.T) {
 	})
 }
 
-func TestSetenvKeepsPathsAndAddsThreadVariables(t *testing.T) {
+func TestSetenvKeepsPathsAndAddsOnlyDefaultThreadVariables(t *testing.T) {
 	t.Parallel()
 	c := caseOf(task("app", "<setenv>MKL_NUM_THREADS=7</setenv>"), orders{"app": {}})
 	c.CPUs = 2
@@ -83,7 +83,8 @@ func TestSetenvKeepsPathsAndAddsThreadVariables(t *testing.T) {
 	s.expectExit(s.Start(), 0)
 	env := s.awaitStart("app", 1).Env
 	for variable, want := range map[string]bool{
-		"PATH=/bin": true, "LD_LIBRARY_PATH=/libs": true, "OMP_NUM_THREADS=2": true, "MKL_NUM_THREADS=7": true, marker: false,
+		"PATH=/bin": true, "LD_LIBRARY_PATH=/libs": true, "MKL_NUM_THREADS=7": true, marker: false,
+		"OPENBLAS_NUM_THREADS=2": true, "OMP_WAIT_POLICY=passive": true, "OMP_NUM_THREADS=2": false,
 	} {
 		if slices.Contains(env, strconv.Quote(variable)) != want {
 			t.Errorf("%s should be there: %v; got %s", variable, want, env)

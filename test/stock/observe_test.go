@@ -30,7 +30,7 @@ var (
 	wrappersOwn = regexp.MustCompile(`^(job\.(xml|toml)|init_data\.xml|stderr\.txt|initial_file_list|graphics_status\.xml|` +
 		`boinc_(mmap_file|lockfile|finish_called)|wrapper_checkpoint\.txt)$`)
 	threadVariable = regexp.MustCompile(`^(\w+_THREADS|GOMAXPROCS)$`)
-	allotsVariable = regexp.MustCompile(`^(ALLOT_\w+|\w+_CPU_COUNT|MC_CORES)$`)
+	allotsVariable = regexp.MustCompile(`^(ALLOT_\w+|OMP_WAIT_POLICY)$`)
 )
 
 func (s *slot) run() observation {
