@@ -38,6 +38,7 @@ func (o *Order) Terms() *terms.Terms {
 		Args: options.Args, OneProgram: options.Command != nil, InBatchJob: o.batch.System != "", NoCPULimit: options.NoCPULimit,
 		NoLearning: options.NoLearning || options.HostFile != "" || !options.KeepsState(),
 		PaysCredit: o.inSlot, ShowsPage: o.attached, RunTimeTrickle: options.Trickle, DiskBound: init.DiskBound, Deadline: init.Deadline,
+		Sporadic:         options.Sporadic,
 		CheckpointPeriod: max(time.Second, cmp.Or(init.CheckpointPeriod, time.Minute)),
 	}
 	t.Grant, t.Memory = o.grant(t.Wording), o.memoryBounds(t.Wording)

@@ -33,6 +33,7 @@ type Terms struct {
 	InBatchJob       bool     // a batch system watches the task's processes
 	NoCPULimit       bool
 	NoLearning       bool
+	Sporadic         bool // the app and the client exchange their states through two files
 	PaysCredit       bool // a project grants credit for the task, even if the estimate is 0
 	ShowsPage        bool // the frontend can offer the task's page to its user
 	RunTimeTrickle   time.Duration
