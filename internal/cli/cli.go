@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"allot/internal/boinc"
+	"allot/internal/console"
 	"allot/internal/proc"
 	"allot/internal/version"
 	"allot/wrapper"
@@ -56,7 +57,7 @@ func Main(args []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "allot:", err)
+		fmt.Fprintln(console.Plain(os.Stderr), "allot:", err)
 		return 2
 	}
 	return 0
@@ -88,6 +89,9 @@ func (a *app) root() *cobra.Command {
 			return errors.New("there is no job.toml or job.xml in this folder; try 'allot demo'")
 		},
 	}
+	// Jobs, results and other tasks' names can hold any text, so commands print only through these.
+	root.SetOut(console.Plain(os.Stdout))
+	root.SetErr(console.Plain(os.Stderr))
 	root.SetFlagErrorFunc(explainFlag)
 	for _, command := range commands {
 		root.AddCommand(command(a))

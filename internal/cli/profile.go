@@ -40,7 +40,7 @@ func profileCommand(*app) *cobra.Command {
 			}
 			profiles, err := profile.List(projectDir)
 			if err != nil {
-				fmt.Fprintf(os.Stderr, "allot: warning: %v; --reset deletes it\n", err)
+				fmt.Fprintf(cmd.ErrOrStderr(), "allot: warning: %v; --reset deletes it\n", err)
 			}
 			if asJSON {
 				return printJSON(out, map[string]any{"version": 1, "profiles": append([]profile.Profile{}, profiles...)})

@@ -53,7 +53,7 @@ func listTasks(boincDir string) []ledger.Entry {
 		}
 		entries, err := ledger.List(dir)
 		if tasks = append(tasks, entries...); err != nil {
-			fmt.Fprintln(os.Stderr, "allot: warning: some tasks may be missing:", err)
+			fmt.Fprintln(console.Plain(os.Stderr), "allot: warning: some tasks may be missing:", err)
 		}
 	}
 	slices.SortFunc(tasks, func(a, b ledger.Entry) int { return cmp.Compare(a.Slot, b.Slot) })

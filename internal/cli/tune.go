@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"allot/internal/advice"
 	"allot/internal/appconfig"
+	"allot/internal/console"
 )
 
 func init() { commands = append(commands, tuneCommand) }
@@ -164,7 +166,11 @@ func (t *tuning) deliver(cmd *cobra.Command) (err error) {
 	}
 	say("warning: ", t.result.Warnings...)
 	say("note: ", t.result.Notes...)
-	if err := show(cmd.OutOrStdout(), t.options.JSON, t.result, t.result.XML); err != nil || fits {
+	out := cmd.OutOrStdout()
+	if !t.options.JSON && !console.IsTerminal(os.Stdout) {
+		out = os.Stdout // the volunteer's file keeps its bytes, in whatever encoding it has
+	}
+	if err := show(out, t.options.JSON, t.result, t.result.XML); err != nil || fits {
 		return err
 	}
 	return exitStatus(1)

@@ -78,7 +78,7 @@ func Render(t *timeline.Timeline, live bool) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	err := parsed().Execute(&out, v)
-	return out.Bytes(), err
+	return []byte(console.VisibleLines(out.String())), err
 }
 
 func over(r report.Report) bool {
