@@ -160,7 +160,7 @@ func (g *Gate) submit(now status.Snapshot, holding *Holding) {
 			Holding: holding, WaitingSince: g.waits.since,
 		},
 		entry:     g.listing.describe(now),
-		fraction:  now.State.Step.Fraction,
+		fraction:  now.State.Step.Record(),
 		checkDisk: holding == nil && g.shortage.Of == Nothing, // a task that waits for memory asks every second, and checks the disk only the first time
 	}, true
 	g.sendQuestion()

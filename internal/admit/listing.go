@@ -53,7 +53,7 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 
 func (l *listing) isOutOfDate(now status.Snapshot) bool {
 	differs := func(now, then uint64) bool { return math.Abs(float64(now)-float64(then)) > float64(then)/20 }
-	return time.Since(l.describedAt) >= entryLasts || runState(now) != l.entry.State || now.State.Progress-l.entry.Progress >= 0.01 ||
+	return time.Since(l.describedAt) >= entryLasts || runState(now) != l.entry.State || math.Abs(now.FractionDone()-l.entry.Progress) >= 0.01 ||
 		differs(used(now).RAM, l.entry.Used.RAM) || differs(used(now).GPU, l.entry.Used.GPU)
 }
 

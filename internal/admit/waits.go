@@ -56,7 +56,7 @@ type waitRecord struct {
 
 func (r waitRecord) at(now status.Snapshot) Waits {
 	w := Waits{Allowed: now.Terms.Restarts.Automatic, Exits: r.exits}
-	if now.State.Step.Fraction <= r.diskWaitAt+state.Headway {
+	if now.State.Step.Record() <= r.diskWaitAt+state.Headway {
 		w.ForDisk = r.forDisk
 	}
 	return w
@@ -73,7 +73,7 @@ func (g *Gate) WaitForDisk(now status.Snapshot, trouble error) *ending.Ending {
 	if !waits.mayPostpone() {
 		return now.Ending
 	}
-	g.waits.countDiskWait(waits, now.State.Step.Fraction)
+	g.waits.countDiskWait(waits, now.State.Step.Record())
 	return waits.postponeForDisk(trouble)
 }
 

@@ -45,7 +45,7 @@ func NewMeter(source Source, log zerolog.Logger) *Meter { return &Meter{source: 
 // Restore takes the meter's part of a saved state.
 func (m *Meter) Restore(saved state.State) {
 	m.earlier = totals{saved.CPU, saved.Wall, saved.Held, saved.PeakMemory}
-	m.checkpointCPU, m.seen, m.pace = saved.CheckpointCPU, saved.Step.Seen, pace{repeatedUpTo: saved.Progress}
+	m.checkpointCPU, m.seen, m.pace = saved.CheckpointCPU, saved.Step.Seen, pace{start: saved.Progress}
 }
 
 // SaveTo fills in the meter's part of the state.

@@ -173,6 +173,10 @@ func TestTimeLeftGoesByEarlierTasksUntilThereIsAPace(t *testing.T) {
 		g.meter.NotePace(now)
 	}
 	expect("at a quarter in 10 s", 10)
+	for _, now := range []state.State{{Wall: 100, Progress: 0}, {Wall: 110, Progress: 0.25}, {Wall: 130, Progress: 0.5}} {
+		g.meter.NotePace(now)
+	}
+	expect("after a fall, at a quarter in 20 s", 40)
 }
 
 func TestEachWarningWaitsForSettledFiguresAndComesOnce(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 )
 
 // pace holds the first and the latest gain of progress in this run. That leaves out the start-up, and
-// the work that a restart had to repeat.
+// the leap of a program that resumes by itself.
 type pace struct {
-	repeatedUpTo  float64 // the progress of earlier runs
+	start         float64 // the progress that the task began with, or last fell back to
 	first, latest milestone
 }
 
@@ -20,7 +20,11 @@ func (p pace) seconds() float64 { return p.latest.wall - p.first.wall }
 // NotePace takes in the progress of a running step.
 func (m *Meter) NotePace(now state.State) {
 	p := &m.pace
-	if now.Progress <= max(p.latest.progress, p.repeatedUpTo) {
+	known := max(p.latest.progress, p.start)
+	if now.Progress < known { // the step has fallen back to what it had saved
+		*p = pace{start: now.Progress}
+	}
+	if now.Progress <= known {
 		return
 	}
 	if p.latest = (milestone{now.Wall, now.Progress}); p.first.progress == 0 {
