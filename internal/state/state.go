@@ -51,6 +51,7 @@ type State struct {
 	Wall          float64 `json:"wall_seconds"` // not suspended
 	Held          float64 `json:"held_seconds"`
 	PeakMemory    uint64  `json:"peak_memory_bytes"`
+	MeanGrant     float64 `json:"mean_grant_cpus,omitempty"` // the CPU budget, averaged over Wall; 0: unknown
 
 	// Waits counts temporary exits since the last checkpoint, as the client does.
 	Waits        int       `json:"waits,omitempty"`
@@ -135,7 +136,7 @@ func Load() (State, error) {
 // bound keeps a damaged figure from reaching the client, and the finished work all the same.
 func (s *State) bound() {
 	const mostSeconds = 1e12
-	for _, seconds := range []*float64{&s.CPU, &s.CheckpointCPU, &s.Wall, &s.Held, &s.Step.Seconds} {
+	for _, seconds := range []*float64{&s.CPU, &s.CheckpointCPU, &s.Wall, &s.Held, &s.MeanGrant, &s.Step.Seconds} {
 		*seconds = max(0, min(*seconds, mostSeconds))
 	}
 	s.Waits, s.Step.DiskWaits = max(0, s.Waits), max(0, s.Step.DiskWaits)
