@@ -7,6 +7,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/ending"
 	"allot/internal/launch"
+	"allot/internal/plural"
 	"allot/internal/report"
 	"allot/internal/size"
 )
@@ -44,7 +45,7 @@ func (r *Runner) Replan(setting launch.Setting, memorySource string) {
 	if a := r.current; a != nil && a.follower.units != nil {
 		workers := max(1, setting.Plan.Steps[a.launchAs.Index].Workers)
 		if workers != a.run.Workers && r.repeats.resizes.Within(20) {
-			r.log.Info().Msgf("%s goes from %d to %d units at a time", a.name, a.run.Workers, workers)
+			r.log.Info().Msgf("%s goes from %d to %s at a time", a.name, a.run.Workers, plural.Of(workers, "unit"))
 		}
 		a.run.Workers = workers
 	}
@@ -112,8 +113,8 @@ func (r *Runner) breach() *ending.Ending {
 		return r.outOfMemory(name)
 	case cgroup.TooManyProcesses:
 		return &ending.Ending{Reason: report.ProcessLimit, ClientCode: boinc.ExitChildFailed, Err: fmt.Errorf(
-			"%s passed the limit of %d processes; if that is no runaway, raise max_processes in the job",
-			name, r.setting.Job.MaxProcesses)}
+			"%s passed the limit of %s; if that is no runaway, raise max_processes in the job",
+			name, plural.Of(r.setting.Job.MaxProcesses, "process"))}
 	}
 	if err := r.group.Err(); err != nil {
 		return ending.Failed(fmt.Errorf("cannot pause or continue the task: %w", err))

@@ -14,6 +14,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
+	"allot/internal/plural"
 	"allot/internal/proc"
 	"allot/internal/state"
 	"allot/internal/status"
@@ -72,7 +73,7 @@ func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step
 func (a *activity) resumption() string {
 	switch f := a.follower; {
 	case f.units != nil && f.units.Count() > 0:
-		return fmt.Sprintf(" with %d units already finished", f.units.Count())
+		return fmt.Sprintf(" with %s already finished", plural.Of(f.units.Count(), "unit"))
 	case f.checkpoint.exists():
 		return " with a checkpoint in " + filepath.Base(f.checkpoint.path)
 	}

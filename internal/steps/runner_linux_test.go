@@ -101,7 +101,7 @@ func TestAQueueRunsWhatIsLeftWithTheWorkersOfTheLatestPlan(t *testing.T) {
 	workers := &job.Workers{Units: 4, Command: shell("touch ran${unit}; until [ -e go ]; do sleep 0.01; done")}
 	b, log := newBench(t, job.Step{Workers: workers}), &units{done: map[int]bool{1: true}}
 	b.StartStep(b.given, 0, state.Step{}, log)
-	b.expectLog("with 1 units already finished", 1)
+	b.expectLog("with 1 unit already finished", 1)
 	b.untilFile("ran0")
 	if o := b.Observe(); o.Reading != (progress.Reading{Fraction: 0.25, Total: 4}) || o.Checkpointed || b.Activity().Workers != 1 {
 		t.Errorf("%+v of %+v", o, b.Activity())
