@@ -26,6 +26,8 @@ type Limits struct {
 	CPUs      float64
 	Memory    uint64
 	Processes int
+	// WithOverhead takes the CPU time of this process, which serves the task, out of CPUs too.
+	WithOverhead bool
 }
 
 // Usage is what the task has used since the Group was made.
@@ -36,6 +38,9 @@ type Usage struct {
 	Memory     uint64        // now, with shared pages counted once and no page cache
 	PeakMemory uint64
 	Processes  int
+	// Starved is the part of Running, beside Held, in which other programs had the CPUs that the task
+	// wanted. See WatchStarvation.
+	Starved time.Duration
 }
 
 // Breach is a limit that the task has broken.
@@ -57,12 +62,15 @@ type Group struct {
 	options Options
 	skipped []Unusable
 
-	limits   Limits
-	throttle throttle
-	meter    memoryMeter
-	usage    Usage
-	last     reading
-	breach   Breach
+	limits     Limits
+	throttle   throttle
+	overhead   overhead
+	quota      quotaShare
+	starvation *starvation // nil while nobody asks for it
+	meter      memoryMeter
+	usage      Usage
+	last       reading
+	breach     Breach
 
 	suspended, throttled, frozen bool
 	missedTime                   bool // Allot itself was stopped, or the host slept, since the last sample
@@ -116,11 +124,19 @@ func (g *Group) Backend() string {
 func (g *Group) SetLimits(limits Limits) error {
 	if limits.CPUs != g.limits.CPUs {
 		g.throttle.regrant(limits.CPUs)
+		g.quota.withheld = 0
+		g.overhead.skipTo(proc.OwnCPU())
 		g.throttled = false
 		g.applyFreeze(false)
 	}
 	g.limits = limits
 	g.Sample()
+	return g.applyLimits()
+}
+
+func (g *Group) applyLimits() error {
+	limits := g.limits
+	limits.CPUs -= g.quota.withheld
 	return g.backend.limit(limits)
 }
 

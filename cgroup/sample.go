@@ -103,6 +103,7 @@ func (g *Group) sample(full bool) {
 	leastWait := min(10*(g.usage.Running-began), slowestSample)
 	wait := min(g.noteCPU(now, began, threads), max(g.noteMemory(now), leastWait))
 	g.applyFreeze(active)
+	g.noteStarvation(slowestSample * 3 / 4)
 	if g.suspended {
 		wait = slowestSample
 		if time.Since(g.suspendedAt) < suspendSettles {

@@ -40,6 +40,8 @@ type Run struct {
 	noSIGTERMUntil     time.Duration // on the Running clock
 	askedToSave        bool          // the main programs have had SIGTERM
 	began, progressed  time.Duration // on the Work clock
+	lost               time.Duration // Running less Work, at the last Advance
+	hurried            bool          // Interrupt was called: somebody waits for the end by the real clock
 	verdict            Verdict
 	failure            Failure
 }
@@ -93,6 +95,11 @@ func (r *Run) Overdue(now Clock) bool {
 // Elapsed returns how much of the time limit is used.
 func (r *Run) Elapsed(now Clock) time.Duration { return r.Spent + now.Work - r.began }
 
+// OutOfTime reports whether the next Advance would stop the step for its time limit, or as stalled.
+func (r *Run) OutOfTime(now Clock) bool {
+	return r.phase == working && (r.untilTimeLimit(now) <= 0 || r.untilStall(now) <= 0)
+}
+
 // Progressed resets the stall watchdog.
 func (r *Run) Progressed(now Clock) { r.progressed = now.Work }
 
@@ -109,6 +116,7 @@ func (r *Run) Exited(exit proc.Exit, now Clock) bool {
 // Interrupt stops the step so that it can save, within grace. bySignal says that the step's programs
 // may have had the same signal a moment earlier.
 func (r *Run) Interrupt(grace time.Duration, bySignal bool, now Clock) {
+	r.hurried = true
 	if bySignal && r.phase <= settling {
 		r.shape.signalled(r, now)
 	}
@@ -136,6 +144,12 @@ func (r *Run) Kill(now Clock) {
 
 // Advance does what is due, and says how long it can wait.
 func (r *Run) Advance(now Clock) time.Duration {
+	lost := now.Running - now.Work
+	// What a program saves at its time limit is the step's result, so only time in which it can run counts against its grace.
+	if r.phase == saving && r.verdict == TimedOut && !r.hurried {
+		r.deadline, r.graceEnd = r.deadline+lost-r.lost, r.graceEnd+lost-r.lost
+	}
+	r.lost = lost
 	for {
 		before := r.phase
 		if wait := r.act(now); r.phase == before {
@@ -193,20 +207,29 @@ func (r *Run) awaitEmpty(left time.Duration, now Clock) time.Duration {
 }
 
 func (r *Run) watchTime(now Clock) time.Duration {
-	wait := idle
-	if limit := r.Step.TimeLimit; limit > 0 {
-		if wait = limit - r.Elapsed(now); wait <= 0 {
-			r.stop(TimedOut, min(r.Grace, 10*time.Second), now)
-			return 0
-		}
+	untilLimit, untilStall := r.untilTimeLimit(now), r.untilStall(now)
+	switch {
+	case untilLimit <= 0:
+		r.stop(TimedOut, min(r.Grace, 10*time.Second), now)
+	case untilStall <= 0:
+		r.processes.Stalled()
+		r.stop(Stalled, min(r.Grace, afterGrace), now) // a program that hangs is unlikely to save
 	}
-	if timeout := r.Step.StallTimeout; timeout > 0 {
-		if wait = min(wait, timeout-(now.Work-r.progressed)); wait <= 0 {
-			r.processes.Stalled()
-			r.stop(Stalled, min(r.Grace, afterGrace), now) // a program that hangs is unlikely to save
-		}
+	return min(untilLimit, untilStall)
+}
+
+func (r *Run) untilTimeLimit(now Clock) time.Duration {
+	if r.Step.TimeLimit <= 0 {
+		return idle
 	}
-	return wait
+	return r.Step.TimeLimit - r.Elapsed(now)
+}
+
+func (r *Run) untilStall(now Clock) time.Duration {
+	if r.Step.StallTimeout <= 0 {
+		return idle
+	}
+	return r.Step.StallTimeout - (now.Work - r.progressed)
 }
 
 // DelaySIGTERM keeps back the signals of a stop for a while, since the programs may have had one already.

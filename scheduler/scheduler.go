@@ -47,7 +47,7 @@ type Processes interface {
 // Clock is the time since the task started, with no suspensions.
 type Clock struct {
 	Running time.Duration
-	Work    time.Duration // also without the time that the CPU limit took away
+	Work    time.Duration // also without the time that the CPU limit, or other programs on the host, took away
 }
 
 // Verdict is how a step ended.

@@ -52,7 +52,9 @@ func (r *Runner) Replan(setting launch.Setting, memorySource string) {
 }
 
 func (r *Runner) applyLimits() error {
-	limits := cgroup.Limits{CPUs: r.setting.Plan.CPUs, Memory: r.setting.Plan.MemoryLimit, Processes: r.setting.Job.MaxProcesses}
+	limits := cgroup.Limits{
+		CPUs: r.setting.Plan.CPUs, WithOverhead: true, Memory: r.setting.Plan.MemoryLimit, Processes: r.setting.Job.MaxProcesses,
+	}
 	if r.capLifted {
 		limits.CPUs = max(limits.CPUs, 1)
 	}

@@ -54,6 +54,7 @@ type UnitLog interface {
 func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step, units UnitLog) {
 	r.setting = setting
 	step := &setting.Job.Steps[index]
+	r.group.WatchStarvation(step.TimeLimit > 0 || step.StallTimeout > 0)
 	a := r.newActivity(setting.Job.StepLabel(index))
 	a.step, a.follower = step, follow(setting, index, earlier, units)
 	a.launchAs = launch.Step{Index: index, ProgressFile: a.follower.file.Path, CheckpointFile: a.follower.checkpoint.path}
@@ -96,7 +97,7 @@ func (r *Runner) newActivity(name string) *activity {
 
 func (r *Runner) clock() scheduler.Clock {
 	usage := r.group.Usage()
-	return scheduler.Clock{Running: usage.Running, Work: usage.Running - usage.Held}
+	return scheduler.Clock{Running: usage.Running, Work: usage.Running - usage.Held - usage.Starved}
 }
 
 // Busy reports whether there is an activity whose outcome has not been taken.
@@ -123,6 +124,9 @@ func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
 // Advance does what is due for the activity, and says how long it can wait. Once none of its processes
 // is left it reports that it is over, and Outcome must be called.
 func (r *Runner) Advance() (wait time.Duration, over bool) {
+	if r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
+		r.group.MeasureStarvation()
+	}
 	wait = r.current.run.Advance(r.clock())
 	_, _, over = r.current.run.Outcome()
 	return wait, over
@@ -163,6 +167,7 @@ type Outcome struct {
 // Outcome ends an activity that is over.
 func (r *Runner) Outcome() Outcome {
 	a, o := r.current, Outcome{Activity: r.Activity()}
+	r.group.WatchStarvation(false)
 	if r.current = nil; a.follower.units != nil {
 		a.follower.units.Close()
 	}
