@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"allot/gpu"
@@ -36,6 +37,9 @@ func Run(options Options) int {
 
 // RunHelper does the work of a child copy of Allot, if args are those of one.
 func RunHelper(args []string) (status int, isHelper bool) {
+	if strings.HasPrefix(args[0], "allot:") { // every copy that Allot starts has such a role, and a parent to explain its end
+		proc.DieOfForbiddenCalls()
+	}
 	isHelper, err := gpu.RunChild(args)
 	if !isHelper {
 		isHelper, err = archives.RunHelper(args)

@@ -26,7 +26,7 @@ func (a *account) noteEnded(m, parent *member) {
 // CPU returns the time that the tree had used at the last walk. It never goes back.
 func (t *Tree) CPU() time.Duration {
 	a := &t.account
-	byClocks := a.reaped + a.unwaited
+	byClocks := a.reaped + a.unwaited + t.hidden.cpu()
 	for _, m := range t.members {
 		if !m.gone {
 			byClocks += m.cpu + m.childCPU
@@ -48,4 +48,18 @@ func (t *Tree) CPU() time.Duration {
 		a.total = max(a.total, byPerf)
 	}
 	return a.total
+}
+
+// MissesChildren reports whether CPU may leave out short-lived children: their parent ignores SIGCHLD,
+// and no perf counter could be opened.
+func (t *Tree) MissesChildren() bool {
+	if !t.account.usePerf {
+		return false
+	}
+	for _, s := range t.spawners {
+		if s.counter < 0 {
+			return true
+		}
+	}
+	return false
 }

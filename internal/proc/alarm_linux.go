@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"fmt"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -18,13 +17,14 @@ type Alarm struct {
 	woken   atomic.Bool // Wake was called, and no Sleep has returned since
 	fd      uintptr
 	poller  syscall.RawConn
+	plain   *plainAlarm // does all the work on a host that denies a timerfd
 }
 
 // NewAlarm returns an alarm whose sleep also ends when one of these signals comes.
 func NewAlarm(signals <-chan os.Signal) (*Alarm, error) {
-	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	fd, err := newTimer()
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a timer: %w", err)
+		return &Alarm{plain: newPlainAlarm(signals)}, nil
 	}
 	a := &Alarm{signals: make(chan os.Signal, cap(signals)), fd: uintptr(fd)}
 	a.poller, err = os.NewFile(a.fd, "timer").SyscallConn()
@@ -37,9 +37,19 @@ func NewAlarm(signals <-chan os.Signal) (*Alarm, error) {
 	return a, err
 }
 
+func newTimer() (fd int, err error) {
+	if err := checkSafe(unix.SYS_TIMERFD_CREATE); err != nil {
+		return -1, err
+	}
+	return unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+}
+
 // Sleep returns after wait, at a signal or at a Wake, with the signals that have come.
 // It can also return early for no reason.
 func (a *Alarm) Sleep(wait time.Duration) (signals []os.Signal) {
+	if a.plain != nil {
+		return a.plain.Sleep(wait)
+	}
 	armed := false
 	// Read calls the function at once, and again when the timer fires, until it returns true.
 	_ = a.poller.Read(func(uintptr) (done bool) {
@@ -60,6 +70,10 @@ func (a *Alarm) Sleep(wait time.Duration) (signals []os.Signal) {
 
 // Wake makes the current Sleep, or else the next one, return at once. Any goroutine may call it.
 func (a *Alarm) Wake() {
+	if a.plain != nil {
+		a.plain.Wake()
+		return
+	}
 	a.woken.Store(true)
 	a.set(time.Nanosecond) // 0 would disarm the timer
 }

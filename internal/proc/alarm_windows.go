@@ -1,40 +1,9 @@
 package proc
 
-import (
-	"os"
-	"time"
-)
+import "os"
 
 // Alarm is the loop's sleep.
-type Alarm struct {
-	signals <-chan os.Signal
-	woken   chan struct{} // holds a Wake until a Sleep takes it
-}
+type Alarm = plainAlarm
 
 // NewAlarm returns an alarm whose sleep also ends when one of these signals comes.
-func NewAlarm(signals <-chan os.Signal) (*Alarm, error) {
-	return &Alarm{signals: signals, woken: make(chan struct{}, 1)}, nil
-}
-
-// Sleep returns after wait, at a signal or at a Wake, with the signals that have come.
-// It can also return early for no reason.
-func (a *Alarm) Sleep(wait time.Duration) (signals []os.Signal) {
-	select {
-	case sig := <-a.signals:
-		signals = append(signals, sig)
-	case <-a.woken:
-	case <-time.After(wait):
-	}
-	for len(a.signals) > 0 {
-		signals = append(signals, <-a.signals)
-	}
-	return signals
-}
-
-// Wake makes the current Sleep, or else the next one, return at once. Any goroutine may call it.
-func (a *Alarm) Wake() {
-	select {
-	case a.woken <- struct{}{}:
-	default: // an earlier Wake is still waiting
-	}
-}
+func NewAlarm(signals <-chan os.Signal) (*Alarm, error) { return newPlainAlarm(signals), nil }

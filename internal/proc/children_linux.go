@@ -1,53 +1,59 @@
 package proc
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
 )
 
-var hasChildrenFiles = sync.OnceValue(func() bool {
-	self := os.Getpid()
-	_, err := os.Stat(procPath(self, "task/"+strconv.Itoa(self)+"/children"))
-	return err == nil
-})
-
 // unknownThreads is the count of threads to give for a process whose status has not been read.
 const unknownThreads = 0
 
-// childLister returns a function that lists a process's children. Its cost does not depend on the
-// host's other processes, unless the kernel was built without CONFIG_PROC_CHILDREN.
+// childLister returns a function that lists the children of this process or of a descendant, for one
+// walk. It reads the kernel's lists. Where those are missing or denied, it takes one census of the host.
 func childLister() func(pid, threads int) []int {
-	if hasChildrenFiles() {
-		return childrenFromFiles
+	return listerWith(descendants.byParent)
+}
+
+func listerWith(census func() map[int][]int) func(pid, threads int) []int {
+	byParent := sync.OnceValue(census)
+	return func(pid, threads int) []int {
+		if !procIsOurs() {
+			return nil
+		}
+		if HostAccess().Children == nil {
+			// A sandbox may still deny the lists of some processes, such as those that are undumpable.
+			if children, denied := childrenFromFiles(pid, threads); !denied {
+				return children
+			}
+		}
+		return byParent()[pid]
 	}
-	byParent := sync.OnceValue(childrenByParent)
-	return func(pid, _ int) []int { return byParent()[pid] }
 }
 
 // childrenFromFiles reads a file for each thread, since the kernel lists a child under the thread that forked it.
-func childrenFromFiles(pid, threads int) (children []int) {
+func childrenFromFiles(pid, threads int) (children []int, denied bool) {
 	tids := []int{pid}
 	if threads != 1 {
 		tids = numberedEntries(procPath(pid, "task"))
 	}
-	var buffer [512]byte
 	for _, tid := range tids {
-		data, _ := readInto(buffer[:], procPath(pid, "task/"+strconv.Itoa(tid)+"/children"))
-		children = append(children, numbers(strings.Fields(string(data)))...)
+		more, err := childrenOfThread(pid, tid)
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, true
+		}
+		children = append(children, more...)
 	}
-	return children
+	return children, false
 }
 
-func childrenByParent() map[int][]int {
-	children := map[int][]int{}
-	for _, pid := range numberedEntries("/proc") {
-		if s, err := readStat(pid); err == nil {
-			children[s.parent] = append(children[s.parent], pid)
-		}
-	}
-	return children
+func childrenOfThread(pid, tid int) ([]int, error) {
+	var buffer [512]byte
+	data, err := readInto(buffer[:], procPath(pid, "task/"+strconv.Itoa(tid)+"/children"))
+	return numbers(strings.Fields(string(data))), err
 }
 
 func numberedEntries(path string) []int {

@@ -53,14 +53,14 @@ func (w *pidWatch) advance(last int, now time.Time) pidRange {
 // mayInclude reports whether any of these pids may be a process or thread of the task.
 func (t *Tree) mayInclude(pids pidRange) bool {
 	count := pids.last - pids.after
-	if pids.last == 0 || count < 0 || count > maxPIDChecks { // some sandboxes always show 0 as the last pid
+	if pids.last == 0 || count < 0 || count > maxPIDChecks { // 0 stands for unknown
 		return true
 	}
 	for pid := pids.after + 1; pid <= pids.last; pid++ {
 		if t.byPID[pid] != nil {
 			return true
 		}
-		if s, err := readStat(pid); err == nil && t.isSelfOrMember(s.parent) {
+		if s, err := readStat(pid); (err == nil && t.isSelfOrMember(s.parent)) || (err != nil && t.isInOurGroups(pid)) {
 			return true
 		}
 	}
@@ -81,8 +81,8 @@ var loadavg = sync.OnceValue(func() int {
 	return fd
 })
 
-// lastPID returns the pid that the kernel gave out last, or 0 if it does not say.
-func lastPID() int {
+// readLastPID returns the pid that the kernel gave out last, or 0 if it does not say.
+func readLastPID() int {
 	var buffer [128]byte
 	line := bytes.TrimSpace(rawReread(loadavg(), buffer[:]))
 	pid, _ := strconv.Atoi(string(line[bytes.LastIndexByte(line, ' ')+1:]))

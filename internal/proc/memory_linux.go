@@ -2,11 +2,15 @@ package proc
 
 import (
 	"errors"
+	"io/fs"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
+
+// segmentList lists the host's System V shared memory.
+const segmentList = "/proc/sysvipc/shm"
 
 // HoldsMemory is like Alive, but false for a process that is ending: freeing its memory can take long.
 func (id Identity) HoldsMemory() bool {
@@ -17,30 +21,44 @@ func (id Identity) HoldsMemory() bool {
 // PrivateMemory returns a process's share of the memory that is not page cache, swap included.
 // It walks the page tables, at about 10 ms a gigabyte. If the kernel refuses that, it returns the resident size.
 func (id Identity) PrivateMemory() (uint64, bool) {
+	return id.privateMemory(func(_ int, totals string) uint64 { return parseSmaps(totals) })
+}
+
+// privateMemory leaves it to sum to work the figure out, given a live thread and the kernel's totals.
+func (id Identity) privateMemory(sum func(thread int, totals string) uint64) (uint64, bool) {
 	s, err := readStat(id.PID)
 	if err != nil || s.borrowsMemory() {
 		return 0, err == nil
 	}
-	data, err := readInto(make([]byte, 2048), procPath(s.thread, "smaps_rollup"))
-	if errors.Is(err, unix.ENOENT) { // before Linux 4.14
-		data, err = readInto(nil, procPath(s.thread, "smaps"))
-	}
+	smaps, err := readSmapsTotals(s.thread)
 	if err != nil { // it is undumpable, or has just called exec; the size read above may then be its parent's
 		s, err = readStat(id.PID)
 		return s.resident, err == nil
 	}
-	return parseSmaps(string(data)), true
+	return sum(s.thread, smaps), true
 }
+
+// readSmapsTotals falls back on the figures of each mapping: before Linux 4.14, and in a sandbox that is as old.
+func readSmapsTotals(pid int) (string, error) {
+	data, err := readInto(make([]byte, 2048), procPath(pid, "smaps_rollup"))
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, fs.ErrPermission) {
+		data, err = readInto(nil, procPath(pid, "smaps"))
+	}
+	return string(data), err
+}
+
+const kcmpAddressSpace = 1 // KCMP_VM
 
 // borrowsMemory is true of a child between vfork and exec, which shows all of its parent's memory as its own.
 func (s stat) borrowsMemory() bool {
-	const addressSpace = 1 // KCMP_VM
 	before, err := readStat(s.parent)
 	if err != nil {
 		return false
 	}
-	if order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(s.thread), uintptr(before.thread), addressSpace); errno == 0 {
-		return order == 0
+	if checkSafe(unix.SYS_KCMP) == nil {
+		if order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(s.thread), uintptr(before.thread), kcmpAddressSpace); errno == 0 {
+			return order == 0
+		}
 	}
 	// Containers refuse kcmp, so compare sizes. Only a vfork child has the same sizes as its parent:
 	// after an ordinary fork, the pages of mapped files are not resident in the child.

@@ -61,6 +61,9 @@ func (e Exit) ShellStatus() int {
 }
 
 func (e Exit) String() string {
+	if e.Forbidden() {
+		return "was killed by SIGSYS, as this host's seccomp filter forbids one of its system calls"
+	}
 	if e.Signal != 0 {
 		return "was killed by " + SignalName(e.Signal)
 	}

@@ -32,8 +32,8 @@ func rawReadFile(path string, buffer []byte) ([]byte, error) {
 	return data, nil
 }
 
-// cpuClock reads the CPU time of all of a process's threads, in nanoseconds and with no file.
-func cpuClock(pid int) (time.Duration, error) {
+// rawCPUClock reads the CPU time of all of a process's threads, in nanoseconds and with no file.
+func rawCPUClock(pid int) (time.Duration, error) {
 	const schedClock = 2 // CPUCLOCK_SCHED
 	var now unix.Timespec
 	if _, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(int32(^pid)<<3|schedClock), uintptr(unsafe.Pointer(&now)), 0); errno != 0 {
@@ -42,20 +42,30 @@ func cpuClock(pid int) (time.Duration, error) {
 	return time.Duration(now.Nano()), nil
 }
 
-func rawSignalGroup(group int, sig syscall.Signal) {
-	_, _, _ = unix.RawSyscall(unix.SYS_KILL, uintptr(-group), uintptr(sig), 0)
+func rawKill(target int, sig syscall.Signal) syscall.Errno {
+	_, _, errno := unix.RawSyscall(unix.SYS_KILL, uintptr(target), uintptr(sig), 0)
+	return errno
+}
+
+// signalAction is the kernel's struct sigaction.
+type signalAction struct {
+	handler, flags uintptr
+	rest           [2]uint64
+}
+
+// changeSignalAction makes a change that os/signal does not offer.
+func changeSignalAction(sig syscall.Signal, change func(*signalAction)) {
+	const maskBytes = 8
+	var action signalAction
+	if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&action)), maskBytes, 0, 0); errno == 0 {
+		change(&action)
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
+	}
 }
 
 // noSIGCHLDForStops asks for SIGCHLD only when a child exits. A throttled child would otherwise
 // cause one each time it is stopped or continued.
 func noSIGCHLDForStops() {
-	const noChildStop, maskBytes = 1, 8 // SA_NOCLDSTOP
-	var action struct {
-		handler, flags uintptr
-		rest           [2]uint64
-	}
-	if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), 0, uintptr(unsafe.Pointer(&action)), maskBytes, 0, 0); errno == 0 {
-		action.flags |= noChildStop
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
-	}
+	const noChildStop = 1 // SA_NOCLDSTOP
+	changeSignalAction(syscall.SIGCHLD, func(action *signalAction) { action.flags |= noChildStop })
 }

@@ -105,3 +105,9 @@ func Self(role string, args ...string) Spec {
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
 }
+
+// DieOfForbiddenCalls does nothing, as Windows has no seccomp.
+func DieOfForbiddenCalls() {}
+
+// Forbidden is false, as Windows has no seccomp.
+func (Exit) Forbidden() bool { return false }

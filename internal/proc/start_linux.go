@@ -24,6 +24,13 @@ type Birthplace struct {
 	CountCPU bool
 }
 
+// Try enters and leaves the birthplace as a start would, and forks nothing.
+func (b Birthplace) Try() error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return b.Around(func() {})
+}
+
 // spawner is a thread that forks. Niceness, v1 cgroups and perf counters pass from the forking
 // thread to its child, and a thread cannot lower its niceness again, so each niceness has its own spawner.
 type spawner struct {
@@ -44,13 +51,23 @@ func newSpawner(nice int, countCPU bool) *spawner {
 	}()
 	s.do(func() {
 		if nice != keepNice {
-			_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), nice) // only root may raise a priority
+			_ = setNiceness(nice) // only root may raise a priority
 		}
 		if countCPU {
 			s.counter, _ = openCounter()
 		}
 	})
 	return s
+}
+
+// callingThread is the only target that a snap's filter allows for setpriority. It refuses even our own thread's id.
+const callingThread = 0
+
+func setNiceness(nice int) error {
+	if err := checkSafe(unix.SYS_SETPRIORITY); err != nil {
+		return err
+	}
+	return unix.Setpriority(unix.PRIO_PROCESS, callingThread, nice)
 }
 
 func (s *spawner) do(call func()) {
@@ -61,6 +78,9 @@ func (s *spawner) do(call func()) {
 
 // openCounter counts the CPU time of every program that descends from the calling thread.
 func openCounter() (int, error) {
+	if err := checkSafe(unix.SYS_PERF_EVENT_OPEN); err != nil {
+		return -1, err
+	}
 	attr := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_TASK_CLOCK,
 		// The task clock includes system time even so; unprivileged users must exclude the kernel.
@@ -146,6 +166,9 @@ func forkExec(spec Spec, cgroup *os.File, onOurDeath syscall.Signal) (int, error
 // CheckCgroup2 says why no child can be born in this cgroup, if none can. It needs Linux 5.7, and
 // some sandboxes forbid the system call.
 func CheckCgroup2(dir *os.File) error {
+	if err := checkSafe(unix.SYS_CLONE3); err != nil {
+		return err
+	}
 	_, err := forkExec(Spec{Path: "/proc/self/no-such-program"}, dir, 0)
 	if errors.Is(err, unix.ENOENT) { // the child came as far as exec
 		return nil

@@ -128,10 +128,10 @@ func Stopped(pid int) bool {
 // Exists reports whether some process has this pid. It works even where /proc hides other users' processes.
 func Exists(pid int) bool { return !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 
-// signal never reaches a later process with the same pid. FindProcess opens a pidfd before the start
+// signal never reaches a later process with the same pid. findProcess opens a pidfd before the start
 // time is checked, and the signal goes through that. Kernels before 5.3 have none, which leaves a gap of microseconds.
 func (id Identity) signal(sig syscall.Signal) {
-	process, err := os.FindProcess(id.PID)
+	process, err := findProcess(id.PID)
 	if err != nil {
 		return
 	}

@@ -18,20 +18,17 @@ func BootID() string {
 // Sweep kills what an earlier run left when both of its processes were killed: the processes that
 // it recorded, those that carry its mark, and their descendants. It returns how many there were.
 func Sweep(mark string, recorded []Identity) int {
+	if !procIsOurs() {
+		return 0
+	}
 	found := map[Identity]bool{}
-	childrenOf := childLister()
-	var claim func(id Identity)
-	claim = func(id Identity) {
+	var queue []Identity
+	claim := func(id Identity) {
 		if found[id] || id.PID == os.Getpid() || id.PID == os.Getppid() {
 			return
 		}
-		found[id] = true
+		found[id], queue = true, append(queue, id)
 		id.signal(syscall.SIGSTOP) // if it died now, its children would go to init and we could not find them
-		for _, pid := range childrenOf(id.PID, unknownThreads) {
-			if s, err := readStat(pid); err == nil && s.parent == id.PID {
-				claim(Identity{pid, s.start})
-			}
-		}
 	}
 	for _, id := range recorded {
 		if id.Alive() {
@@ -40,6 +37,15 @@ func Sweep(mark string, recorded []Identity) int {
 	}
 	for before := -1; before != len(found); {
 		before = len(found)
+		childrenOf := listerWith(hostByParent)
+		for i := 0; i < len(queue); i++ { // it grows as children are found
+			parent := queue[i]
+			for _, pid := range childrenOf(parent.PID, unknownThreads) {
+				if s, err := readStat(pid); err == nil && s.parent == parent.PID && parent.Alive() {
+					claim(Identity{pid, s.start})
+				}
+			}
+		}
 		for _, pid := range numberedEntries("/proc") {
 			if !strings.HasPrefix(markOf(pid), mark+".") {
 				continue

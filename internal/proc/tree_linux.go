@@ -22,6 +22,7 @@ type Tree struct {
 
 	members []*member // ancestors before their descendants
 	byPID   map[int]*member
+	hidden  hiddenProcesses
 	held    bool
 
 	pids        pidWatch
@@ -43,7 +44,7 @@ func NewTree(mark string) (*Tree, error) {
 		outsiders[pid], outsiderGroups[group] = true, true
 	}
 	return &Tree{
-		mark: mark, outsiderGroups: outsiderGroups, pids: newPIDWatch(lastPID()), spawners: map[int]*spawner{},
+		mark: mark, outsiderGroups: outsiderGroups, pids: newPIDWatch(readLastPID()), spawners: map[int]*spawner{},
 		terminated: map[Family]bool{}, leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
 	}, nil
 }

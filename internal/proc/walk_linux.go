@@ -45,6 +45,7 @@ func (t *Tree) walk(p policy) (active bool) {
 	newPIDs := t.pids.advance(lastPID(), now)
 	if p == readAll || t.memberEnded || now.Sub(t.fullWalkAt) > fullWalkEvery || t.mayInclude(newPIDs) {
 		p, t.fullWalkAt, t.memberEnded = readAll, now, false
+		t.hidden.pids = nil
 	}
 
 	childrenOf, known := childLister(), len(t.members)
@@ -106,7 +107,11 @@ func (t *Tree) adoptAll(children []int, parent *member, now time.Time) {
 			continue
 		}
 		s, err := readStat(pid)
-		if err != nil || !t.isSelfOrMember(s.parent) {
+		if err != nil {
+			t.hidden.note(pid)
+			continue
+		}
+		if !t.isSelfOrMember(s.parent) {
 			continue // it ended after it was listed, and the pid may be a stranger's by now
 		}
 		if parent == nil && t.outsiderGroups[s.group] {
