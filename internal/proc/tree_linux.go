@@ -12,13 +12,13 @@ import (
 // Tree is every process that descends from this one. We are a subreaper, so none can leave it.
 // One goroutine must make all calls.
 type Tree struct {
-	mark           string
-	spawners       map[int]*spawner // by niceness
-	lastFamily     Family
-	leaders        map[int]Family  // by pid, the processes that Start started and Reap has not collected
-	groups         map[int]Family  // the process groups that we made and that may still have members
-	outsiderGroups map[int]bool    // the process groups of the children that we had before NewTree
-	terminated     map[Family]bool // Terminate has sent SIGTERM to the family's leader
+	mark        string
+	spawners    map[int]*spawner // by niceness
+	lastFamily  Family
+	leaders     map[int]Family     // by pid, the processes that Start started and Reap has not collected
+	groups      map[int]Family     // the process groups that we made and that may still have members
+	isOurOrphan func(pid int) bool // of a process that we have adopted; see NewTree
+	terminated  map[Family]bool    // Terminate has sent SIGTERM to the family's leader
 
 	members []*member // ancestors before their descendants
 	byPID   map[int]*member
@@ -38,15 +38,22 @@ func NewTree(mark string) (*Tree, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("cannot become a subreaper, which needs Linux 3.4: %w", err)
 	}
-	outsiderGroups := map[int]bool{}
-	for _, pid := range childLister()(os.Getpid(), unknownThreads) {
-		group, _ := unix.Getpgid(pid)
-		outsiders[pid], outsiderGroups[group] = true, true
+	isOurOrphan := func(int) bool { return true }
+	if hasChildren() {
+		for _, pid := range childLister()(os.Getpid(), unknownThreads) {
+			outsiders[pid] = true
+		}
+		isOurOrphan = newBirthmark().isOn
 	}
 	return &Tree{
-		mark: mark, outsiderGroups: outsiderGroups, pids: newPIDWatch(readLastPID()), spawners: map[int]*spawner{},
+		mark: mark, isOurOrphan: isOurOrphan, pids: newPIDWatch(readLastPID()), spawners: map[int]*spawner{},
 		terminated: map[Family]bool{}, leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
 	}, nil
+}
+
+func hasChildren() bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != unix.ECHILD
 }
 
 // Reap collects every child that has ended, and returns the exits of those that Start started.

@@ -114,7 +114,7 @@ func (t *Tree) adoptAll(children []int, parent *member, now time.Time) {
 		if !t.isSelfOrMember(s.parent) {
 			continue // it ended after it was listed, and the pid may be a stranger's by now
 		}
-		if parent == nil && t.outsiderGroups[s.group] {
+		if _, isLeader := t.leaders[pid]; parent == nil && !isLeader && !t.isOurOrphan(pid) {
 			continue // an outsider's orphan, which came to us because we are a subreaper
 		}
 		m := &member{Identity: Identity{pid, s.start}, stat: s, family: t.familyOf(pid, s.group, parent), foundAt: now}
