@@ -48,6 +48,8 @@ type memoryMeter struct {
 
 type memoryReading struct {
 	private, resident, faults uint64
+	files                     proc.MemoryFiles // their size is part of private
+	hostShared                uint64
 	shares                    []Share
 	at                        time.Time
 	cost                      time.Duration
@@ -60,10 +62,15 @@ func (m *memoryMeter) read(processes []proc.Info, limit uint64) (measured, likel
 		resident, faults = resident+p.Resident, faults+p.Faults
 	}
 	growth := resident - min(resident, m.last.resident)
-	if m.pending == nil && len(processes) > 0 && m.isDue(resident, growth, faults, limit) {
-		m.pending = make(chan memoryReading, 1)
-		go measureMemory(processes, resident, m.pending)
+	hostShared := proc.HostSharedMemory()
+	if m.last.at.IsZero() {
+		m.last.hostShared = hostShared
 	}
+	if m.pending == nil && len(processes) > 0 && (m.isDue(resident, growth, faults, limit) || m.filesAreDue(hostShared, growth, limit)) {
+		m.pending = make(chan memoryReading, 1)
+		go measureMemory(processes, memoryReading{resident: resident, hostShared: hostShared, files: m.last.files}, m.pending)
+	}
+	growth += hostShared - min(hostShared, m.last.hostShared)
 	select {
 	case m.last = <-m.pending:
 		m.pending, growth = nil, 0
@@ -93,12 +100,25 @@ func (m *memoryMeter) isDue(resident, growth, faults, limit uint64) bool {
 	return after(3*time.Second, 10000)
 }
 
-func measureMemory(processes []proc.Info, resident uint64, result chan<- memoryReading) {
-	r := memoryReading{resident: resident}
+// filesAreDue is isDue for files in memory. The host's total of those also changes through other
+// programs, so far from the limit only a large change counts, and not often.
+func (m *memoryMeter) filesAreDue(hostShared, growth, limit uint64) bool {
+	const noise = 16 << 20
+	age, before := time.Since(m.last.at), m.last.hostShared
+	if limit > 0 && hostShared > before && m.last.private+growth+hostShared-before > limit {
+		return age > m.last.cost
+	}
+	change := max(hostShared, before) - min(hostShared, before)
+	return change > max(noise, m.last.private/20) && age > max(time.Second, 1000*m.last.cost)
+}
+
+// measureMemory completes a reading that has the cheap figures, and the files of the reading before.
+func measureMemory(processes []proc.Info, r memoryReading, result chan<- memoryReading) {
 	began := time.Now()
+	r.files = proc.FindMemoryFiles(processes, r.files)
 	for _, p := range processes {
 		r.faults += p.Faults
-		private, ok := p.PrivateMemory()
+		private, ok := r.files.MemoryBeside(p.Identity)
 		if !ok {
 			private = p.Resident
 		}
@@ -106,12 +126,15 @@ func measureMemory(processes []proc.Info, resident uint64, result chan<- memoryR
 	}
 	// A process that has ended meanwhile passed its shared pages to those read later, and they would count twice.
 	r.shares = slices.DeleteFunc(r.shares, func(s Share) bool { return !s.HoldsMemory() })
-	for _, share := range r.shares {
+	r.private = r.files.Total()
+	ofFiles := r.files.Shares()
+	for i, share := range r.shares {
 		r.private += share.Memory
+		r.shares[i].Memory += ofFiles[share.PID]
 	}
 	r.at = time.Now()
 	// The cost sets the gap to the next reading. It is capped, since on a busy host most of the time
 	// was spent waiting for a CPU.
-	r.cost = min(r.at.Sub(began), time.Duration(resident/50)+time.Duration(len(processes))*200*time.Microsecond)
+	r.cost = min(r.at.Sub(began), time.Duration(r.resident/50)+r.files.Cost()+time.Duration(len(processes))*200*time.Microsecond)
 	result <- r
 }

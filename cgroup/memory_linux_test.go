@@ -25,7 +25,7 @@ func TestSharedPagesCountOnceWhileTheirProcessesEnd(t *testing.T) {
 		}()
 		var most uint64
 		testkit.WaitFor(t, "the family to end", func() bool {
-			measureMemory(processes, family*shared, result)
+			measureMemory(processes, memoryReading{resident: family * shared}, result)
 			most = max(most, (<-result).private)
 			tree.Reap()
 			tree.Refresh()
