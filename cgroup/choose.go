@@ -66,6 +66,10 @@ type Methods struct {
 	CPU, Memory, Counting string
 	// Gaps lists what this back end cannot enforce or measure on this host.
 	Gaps []Gap
+	// The rest is what the host denies. Detours are denials that cost no limit, as there is another way.
+	// Denials weaken a limit, and Failures leave the task unconfined.
+	Detours           []string
+	Denials, Failures []Gap
 }
 
 // Gap is a limit or a measurement that is not exact under this back end, with the remedy.
@@ -83,5 +87,6 @@ func (g *Group) Methods() Methods {
 	if g.can.countsCPU {
 		m.Counting = "the kernel"
 	}
+	g.noteDenials(&m)
 	return m
 }

@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"fmt"
 	"syscall"
 
 	"allot/internal/proc"
@@ -41,19 +40,4 @@ func pausePolitely(tree *proc.Tree, pause bool) {
 	} else if !tree.Held() {
 		tree.Signal(proc.Everyone, syscall.SIGCONT)
 	}
-}
-
-func gaps(can abilities) (gaps []Gap) {
-	const useCgroup = "give tasks a cgroup, under the BOINC client with the drop-in that 'allot doctor --drop-in' prints"
-	if !can.countsCPU {
-		if err := proc.CheckCounter(); err != nil {
-			gaps = append(gaps, Gap{fmt.Sprintf("short-lived children of a program that ignores SIGCHLD are neither counted nor capped, "+
-				"as perf counters are closed to this user (%v)", err), "set kernel.perf_event_paranoid to 2, or " + useCgroup})
-		}
-	}
-	if !can.capsMemory {
-		gaps = append(gaps, Gap{"memory is sampled, so a task can pass its limit for a moment before it is stopped, " +
-			"and files in /dev/shm that no process maps are not counted", useCgroup})
-	}
-	return gaps
 }

@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -26,6 +27,8 @@ type v1 struct {
 	dirs    map[cgroup1.Name]string
 	// The "tasks" files of the task's cgroups and of our own, once for each hierarchy.
 	inside, outside []*os.File
+	can             abilities
+	downgrades
 }
 
 func openV1(_ *proc.Tree, name string) (backend, error) {
@@ -53,6 +56,9 @@ func openV1(_ *proc.Tree, name string) (backend, error) {
 		cgroup1.WithHierarchy(func() ([]cgroup1.Subsystem, error) { return subsystems, nil }))
 	if err == nil {
 		err = b.openTaskFiles()
+	}
+	if err == nil {
+		err = b.try()
 	}
 	if err != nil {
 		return nil, errors.Join(err, b.remove())
@@ -98,11 +104,22 @@ func (b *v1) openTaskFiles() error {
 	return nil
 }
 
+// try finds out what the kernel does for us, and fails if that is too little.
+func (b *v1) try() error {
+	b.can = abilities{countsCPU: true, capsCPU: b.tryCPUQuota(b.limitCPU(0))}
+	if dir := b.dirs[cgroup1.Memory]; dir != "" {
+		b.can.capsMemory = b.tryMemoryLimit(cmp.Or(b.limitMemory(0), checkKey(dir, "memory.stat", "total_rss")))
+	}
+	_, err := os.ReadFile(filepath.Join(b.dirs[cgroup1.Cpuacct], "cpuacct.usage"))
+	if err = cmp.Or(err, tryFreezer(b)); err != nil {
+		return err
+	}
+	return b.birthplace().Try()
+}
+
 func (*v1) name() string { return "cgroup1" }
 
-func (b *v1) abilities() abilities {
-	return abilities{capsCPU: true, countsCPU: true, capsMemory: b.dirs[cgroup1.Memory] != ""}
-}
+func (b *v1) abilities() abilities { return b.can }
 
 // In v1 each thread has its own cgroups and a child gets those of the thread that forks it. That
 // thread joins the task's cgroups for the fork, so the child runs no instruction unconfined.
@@ -125,22 +142,31 @@ func (b *v1) birthplace() proc.Birthplace {
 }
 
 func (b *v1) limit(limits Limits) error {
-	const unlimited = int64(-1)
-	cpuQuota, period := quota(limits.CPUs)
-	// v1 refuses a quota above an enclosing one, which then holds the task anyway.
-	if limits.CPUs == 0 || float64(cpuQuota)/float64(period) >= enclosingQuota(b.dirs[cgroup1.Cpu]) {
-		cpuQuota = unlimited
+	if b.can.capsCPU {
+		if err := b.limitCPU(limits.CPUs); err != nil {
+			return fmt.Errorf("cannot limit CPU: %w", err)
+		}
 	}
-	if err := b.control.Update(&specs.LinuxResources{CPU: &specs.LinuxCPU{Quota: &cpuQuota, Period: &period}}); err != nil {
-		return fmt.Errorf("cannot limit CPU: %w", err)
+	if b.can.capsMemory {
+		_ = b.limitMemory(limits.Memory) // a limit below present use is refused; the Group then finds the breach by itself
 	}
-	memory := int64(limits.Memory)
-	if memory == 0 {
-		memory = unlimited
-	}
-	// A limit below present use is refused; the Group then finds the breach by itself.
-	_ = b.control.Update(&specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: &memory}})
 	return nil
+}
+
+const v1Unlimited = int64(-1)
+
+func (b *v1) limitCPU(cpus float64) error {
+	cpuQuota, period := quota(cpus)
+	// v1 refuses a quota above an enclosing one, which then holds the task anyway.
+	if cpus == 0 || float64(cpuQuota)/float64(period) >= enclosingQuota(b.dirs[cgroup1.Cpu]) {
+		cpuQuota = v1Unlimited
+	}
+	return b.control.Update(&specs.LinuxResources{CPU: &specs.LinuxCPU{Quota: &cpuQuota, Period: &period}})
+}
+
+func (b *v1) limitMemory(bytes uint64) error {
+	memory := cmp.Or(int64(bytes), v1Unlimited)
+	return b.control.Update(&specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: &memory}})
 }
 
 // Niceness counts only inside a cgroup. Against the processes beside it, such as the volunteer's, the
@@ -168,7 +194,7 @@ func (b *v1) read() reading {
 		cpu:       time.Duration(readNumber(b.dirs[cgroup1.Cpuacct], "cpuacct.usage")),
 		throttled: time.Duration(cgroupfs.Keys(b.dirs[cgroup1.Cpu], "cpu.stat")["throttled_time"]),
 	}
-	if dir := b.dirs[cgroup1.Memory]; dir != "" {
+	if dir := b.dirs[cgroup1.Memory]; b.can.capsMemory {
 		memory := cgroupfs.Keys(dir, "memory.stat")
 		r.memory = memory["total_rss"] + memory["total_shmem"] + memory["total_swap"]
 		r.oomKills = cgroupfs.Keys(dir, "memory.oom_control")["oom_kill"]

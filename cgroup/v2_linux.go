@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -23,6 +24,7 @@ type v2 struct {
 	path    string
 	dir     *os.File
 	can     abilities
+	downgrades
 }
 
 // v2Parents returns our own cgroup, and the one whose children may have controllers. The kernel gives
@@ -108,10 +110,21 @@ func openV2(parent, name string, resources *cgroup2.Resources, can abilities) (b
 			err = fmt.Errorf("no process can start in %s, which needs Linux 5.7 and clone3 (%w)", b.path, err)
 		}
 	}
+	if err == nil {
+		err = b.try()
+	}
 	if err != nil {
 		return nil, errors.Join(err, b.remove())
 	}
 	return b, nil
+}
+
+// try gives up each controller that cannot be used, and fails if the cgroup cannot even freeze and count.
+func (b *v2) try() error {
+	b.can.capsCPU = b.can.capsCPU && b.tryCPUQuota(writeFile(b.path, "cpu.max", "max"))
+	b.can.capsMemory = b.can.capsMemory &&
+		b.tryMemoryLimit(cmp.Or(writeFile(b.path, "memory.max", "max"), checkKey(b.path, "memory.stat", "anon")))
+	return cmp.Or(checkKey(b.path, "cpu.stat", "usage_usec"), tryFreezer(b))
 }
 
 func (*v2) name() string                  { return "cgroup2" }

@@ -22,6 +22,9 @@ func (r *Report) checkClientProcess(pid int) {
 func judgeClientCgroup(text string) (status, remedy, detail string) {
 	path, onlyV2 := strings.CutPrefix(strings.TrimSpace(text), "0::")
 	switch {
+	case strings.Contains(text, "/snap."):
+		return Note, "none is needed. To see what holds for its tasks, run this command inside 'snap run --shell'",
+			"runs as a snap, whose sandbox allows no cgroups and denies parts of /proc, so its tasks are confined by signals"
 	case !onlyV2 || strings.Contains(path, "\n"):
 		return Note, "optional: boot with systemd.unified_cgroup_hierarchy=1, and install the drop-in",
 			"runs on a host with cgroup v1, where its tasks are confined by signals unless it runs as root"

@@ -93,8 +93,17 @@ func (r *Report) checkConfinement(p Patient) error {
 	if len(methods.Gaps) > 0 && len(passedOver) > 0 {
 		r.add("kernel limits", Note, kernelLimitsRemedy, "%s", strings.Join(passedOver, "; "))
 	}
-	for _, gap := range methods.Gaps {
+	for _, detour := range methods.Detours {
+		r.add("denied", Note, "none is needed", "%s", detour)
+	}
+	for _, gap := range slices.Concat(methods.Gaps, methods.Denials) {
 		r.add("limit", Note, gap.Remedy, "%s", gap.What)
+	}
+	for _, failure := range methods.Failures {
+		r.add("limit", Problem, failure.Remedy, "%s", failure.What)
+	}
+	if len(methods.Failures) > 0 { // a measurement would show nothing, or leave its program running
+		return nil
 	}
 	return r.measureCap(group, p.Spinner)
 }

@@ -27,6 +27,7 @@ func (r *Runner) Confine(setting launch.Setting, memorySource string) error {
 		cpu = "CPU is not capped (" + setting.Terms.Wording.Flag("no-cpu-limit") + ")"
 	}
 	r.log.Info().Msgf("confinement: %s; %s, memory by %s", r.group.Backend(), cpu, methods.Memory)
+	r.lapses.begin(&r.log, methods)
 	return nil
 }
 
@@ -68,6 +69,7 @@ func (r *Runner) applyLimits() error {
 // that passes the memory limit is killed alone, and may be tried again. For anything else Enforce
 // returns the ending with which the whole task must be killed.
 func (r *Runner) Enforce() *ending.Ending {
+	r.lapses.warn(&r.log, r.group.Lapses())
 	a := r.current
 	// On a fraction of a CPU a save may not finish in time, and hours of work would be lost.
 	if a != nil && !r.capLifted && r.setting.Plan.CPUs < 1 && a.run.Overdue(r.clock()) {

@@ -30,6 +30,7 @@ type Runner struct {
 	setting      launch.Setting
 	memorySource string // where the memory limit comes from
 	capLifted    bool
+	lapses       lapseLog
 
 	current             *activity // nil between activities
 	daemons             daemons

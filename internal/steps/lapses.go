@@ -1,0 +1,29 @@
+package steps
+
+import (
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"allot/cgroup"
+)
+
+// lapseLog says once of each limit that it does not hold.
+type lapseLog struct{ said []cgroup.Gap }
+
+// begin tells what the host denies.
+func (l *lapseLog) begin(log *zerolog.Logger, methods cgroup.Methods) {
+	for _, detour := range methods.Detours {
+		log.Info().Msg(detour)
+	}
+	l.warn(log, slices.Concat(methods.Failures, methods.Denials))
+}
+
+func (l *lapseLog) warn(log *zerolog.Logger, lapses []cgroup.Gap) {
+	for _, lapse := range lapses {
+		if !slices.Contains(l.said, lapse) {
+			l.said = append(l.said, lapse)
+			log.Warn().Msgf("%s; %s", lapse.What, lapse.Remedy)
+		}
+	}
+}
