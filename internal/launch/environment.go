@@ -61,15 +61,9 @@ func (s Setting) inheritedEnvironment(cleared bool) environment {
 			e[name] = value
 		}
 	}
-	// A folder is replaced only where it must be, since what is in the slot counts toward the task's disk bound.
-	replace := func(name, dir, substitute string) {
-		if substitute = filepath.Join(s.Scratch, substitute); !proc.Writable(dir) && os.MkdirAll(substitute, 0o700) == nil {
-			e[name] = substitute
-		}
-	}
-	replace(tempVariable, cmp.Or(e[tempVariable], defaultTemp), "allot_tmp")
+	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), "allot_tmp", longestTemp)
 	if !cleared {
-		replace(homeVariable, e[homeVariable], "allot_home")
+		s.replaceFolder(e, homeVariable, e[homeVariable], "allot_home", longestHome)
 	}
 	return e
 }

@@ -102,7 +102,11 @@ func TestClearEnvKeepsWhatAProgramNeedsToStartAndToFindItsCard(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	b.start(t, scheduler.Role{})
-	b.expectEnv(t, "OTHER=1", "HOME="+filepath.Join(b.Scratch, "allot_home"))
+	home := filepath.Join(b.Scratch, "allot_home")
+	if len(home) > longestHome {
+		home = shortPath(b.Scratch, home)
+	}
+	b.expectEnv(t, "OTHER=1", "HOME="+home)
 	b.step.ClearEnv = true
 	b.start(t, scheduler.Role{})
 	b.expectEnv(t, "PATH=/bin", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "OTHER", "HOME")
