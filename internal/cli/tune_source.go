@@ -3,14 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"allot/internal/advice"
 	"allot/internal/appconfig"
 	"allot/internal/boinc"
 	"allot/internal/host"
+	"allot/internal/frontend"
 	"allot/internal/job"
 	"allot/internal/profile"
 	"allot/internal/textfile"
@@ -103,11 +102,9 @@ func (t *tuning) measuredNeeds() ([]advice.Need, error) {
 
 func (t *tuning) findJob(problem error) error {
 	for _, dir := range []string{t.projectDir, "."} {
-		for _, name := range []string{"job.toml", "job.xml"} {
-			if _, err := os.Stat(filepath.Join(dir, name)); err == nil && (dir == t.projectDir || !t.projectIsArgument) {
-				t.options.JobFile = filepath.Join(dir, name)
-				return nil
-			}
+		if file := frontend.ChooseJobFile(dir).File; file != "" && (dir == t.projectDir || !t.projectIsArgument) {
+			t.options.JobFile = file
+			return nil
 		}
 	}
 	if problem != nil {

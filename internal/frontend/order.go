@@ -1,7 +1,6 @@
 package frontend
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +14,6 @@ import (
 	"allot/internal/host"
 	"allot/internal/job"
 	"allot/internal/plural"
-	"allot/internal/textfile"
 )
 
 // Order is what was asked for: a job, and all that its terms are made from.
@@ -93,31 +91,4 @@ func (o *Order) readHost() (err error) {
 			o.batch.CPUsSource, plural.Of(o.batch.CPUs, "CPU"), o.host.CPUsSource, o.host.CPUs))
 	}
 	return err
-}
-
-// DefaultJobFile returns the job in the current folder, or "" if there is none.
-func DefaultJobFile() string {
-	for _, name := range []string{"job.toml", "job.xml"} {
-		if _, err := os.Lstat(name); err == nil {
-			return name
-		}
-	}
-	return ""
-}
-
-var errNoJob = errors.New("cannot find job.toml or job.xml in this folder")
-
-// LoadJob reads the job that the options name, or else the folder's.
-func LoadJob(o Options) (*job.Job, error) {
-	switch {
-	case o.Command != nil:
-		return job.Command(o.Command), nil
-	case o.JobText != "":
-		return job.ParseTOML("the built-in job", []byte(o.JobText), o.Set)
-	}
-	name := cmp.Or(o.JobFile, DefaultJobFile())
-	if name == "" {
-		return nil, fmt.Errorf("%w; %s", errNoJob, cmp.Or(textfile.Misnamed("job.toml", "job.xml"), "name a job file, or try 'allot demo'"))
-	}
-	return job.Load(boinc.Resolve(name), name, o.Set)
 }

@@ -33,6 +33,9 @@ func parseTOMLFor(system, name string, data []byte, set map[string]string) (*Job
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseDockerJob(name, top); err != nil {
+		return nil, err
+	}
 	r := &reader{file: file, job: New(name, TOML), system: system, patterns: patternBudget{seen: map[string]bool{}}}
 	declared := r.readParams(top.Get("params"))
 	if err := file.Err(); err != nil {
