@@ -34,7 +34,7 @@ func Resolve(name string) string {
 	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() {
 		return name
 	}
-	file, err := os.Open(name)
+	file, err := openUnnoticed(name)
 	if err != nil {
 		return name
 	}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"allot/internal/console"
+	"allot/internal/diagnose"
 	"allot/internal/job"
 	"allot/internal/output"
 	"allot/internal/proc"
@@ -73,10 +75,18 @@ func (l *Launcher) start(spec proc.Spec, name string, names streamNames, followS
 	if err != nil {
 		return nil, err
 	}
+	p.run = diagnose.Run{Spec: spec, Started: time.Now()}
 	if p.family, err = l.starter.Start(spec); err != nil {
-		return nil, fmt.Errorf("cannot start %s: %w%s", spec.Args[0], err, startHint(err))
+		return nil, startError(spec, err)
 	}
 	return p, nil
+}
+
+func startError(spec proc.Spec, err error) error {
+	if cause := diagnose.Refusal(spec, err); cause != "" {
+		return fmt.Errorf("cannot start %s: %s", spec.Args[0], cause)
+	}
+	return fmt.Errorf("cannot start %s: %w%s", spec.Args[0], err, startHint(err))
 }
 
 // Drain waits until the output of programs that have ended is passed on.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"allot/internal/console"
+	"allot/internal/diagnose"
 	"allot/internal/output"
 	"allot/internal/proc"
 )
@@ -12,6 +13,7 @@ import (
 type Process struct {
 	family         proc.Family
 	name           string
+	run            diagnose.Run
 	stdout, stderr output.Tail // nil if we do not follow it
 }
 
@@ -20,6 +22,11 @@ func (p *Process) Family() proc.Family { return p.family }
 
 // Name is the program's file name.
 func (p *Process) Name() string { return p.name }
+
+// LikelyCause explains an ended program's failure if that came from how the app was packaged, or returns "".
+func (p *Process) LikelyCause(exit proc.Exit) string {
+	return p.run.Failure(exit, p.LastErrors())
+}
 
 // Output returns the end of each stream that is followed, without Allot's own lines. With ended, it
 // includes what was still on its way.

@@ -29,7 +29,7 @@ func startHint(err error) string {
 	case errors.Is(err, syscall.ENOEXEC):
 		return "; a script needs a #! line, and a binary must be built for this processor"
 	case errors.Is(err, syscall.ENOENT):
-		return "; the interpreter that it names is missing, or its #! line ends in CRLF"
+		return "; an interpreter or loader that it names may be missing"
 	}
 	return ""
 }

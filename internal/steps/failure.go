@@ -54,7 +54,11 @@ func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
 			end.DiskFull = diskfull.Mentioned(end.Err.Error())
 		}
 	default:
-		end.ErrorOutput = f.Program.(*launch.Process).LastErrors()
+		program := f.Program.(*launch.Process)
+		end.ErrorOutput = program.LastErrors()
+		if cause := program.LikelyCause(f.Exit); cause != "" {
+			end.Err = fmt.Errorf("%w: %s", end.Err, cause)
+		}
 	}
 	return end
 }

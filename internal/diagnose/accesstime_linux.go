@@ -1,0 +1,18 @@
+package diagnose
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// accessTime returns when a file was read. Most file systems note only the first reading in a day.
+func accessTime(path string, info os.FileInfo) (at time.Time, known bool) {
+	var disk unix.Statfs_t
+	if unix.Statfs(path, &disk) != nil || disk.Flags&(unix.ST_NOATIME|unix.ST_RDONLY) != 0 {
+		return at, false
+	}
+	return time.Unix(info.Sys().(*syscall.Stat_t).Atim.Unix()), true
+}

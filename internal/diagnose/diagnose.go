@@ -1,0 +1,76 @@
+// Package diagnose explains the failures that come from how an app was packaged. The system's own
+// words mislead there: it says "no such file" of a script whose interpreter is missing.
+package diagnose
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"allot/internal/proc"
+)
+
+// Refusal returns why the system has refused to start a program, with the remedy, or "" if its file does not show that.
+func Refusal(spec proc.Spec, err error) string { return refusalCause(spec, "it", err) }
+
+// Run is how and when a program was started.
+type Run struct {
+	Spec    proc.Spec
+	Started time.Time
+}
+
+// Failure returns why a program that did start has failed, with the remedy, or "" if nothing points to its packaging.
+func (r Run) Failure(exit proc.Exit, lastErrors []string) string {
+	// The links come first, since the other checks read files, and that changes their access times.
+	linkCause := r.softLinkCause(exit, lastErrors)
+	return cmp.Or(scriptCause(r.Spec, exit.Code), linkCause, r.innerProgramCause(exit, lastErrors))
+}
+
+// notFound is the status of a shell or of env that could not find a program.
+const notFound = 127
+
+// innerProgramCause explains a shell's "not found" for a file that exists.
+func (r Run) innerProgramCause(exit proc.Exit, lastErrors []string) string {
+	if exit.Code != notFound {
+		return ""
+	}
+	for _, name := range fileNamesIn(strings.Join(lastErrors, "\n")) {
+		inner := proc.Spec{Path: inFolder(r.Spec.Dir, name), Dir: r.Spec.Dir}
+		// A shell names its own script too, and that has started.
+		if _, isLink := readSoftLink(inner.Path); isLink || slices.Contains(r.Spec.Args, name) {
+			continue
+		}
+		if cause := refusalCause(inner, strconv.Quote(name), syscall.ENOENT); cause != "" {
+			return cause
+		}
+	}
+	return ""
+}
+
+// readHead returns the start of a regular file, or "".
+func readHead(path string, limit int64) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(head)
+}
+
+// inFolder returns our path to the file that a program in dir finds by name. An empty dir is the slot.
+func inFolder(dir, name string) string {
+	if dir == "" || name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
