@@ -90,6 +90,9 @@ func (t *Task) startStep(setting launch.Setting, index int) (wait time.Duration)
 		t.end(ending.CannotSave(err))
 		return atOnce
 	}
+	if steps.LacksCheckpoint(setting, index) {
+		t.progress.LoseCheckpoint()
+	}
 	earlier := t.state().Step
 	t.meter.BeginStep(usage.Start{Step: step, Fraction: earlier.Fraction, Outgrown: earlier.Outgrown})
 	t.runner.StartStep(setting, index, earlier, units)
@@ -152,6 +155,7 @@ func (t *Task) stepEnded(o steps.Outcome) {
 			t.end(o.Failure)
 		} else {
 			t.log.Warn().Msgf("restarting %s: stall %d of the %d allowed", o.Name, stalls, o.Step.StallRestarts)
+			t.progress.FallBack()
 			t.save()
 		}
 	case steps.Outgrew:
@@ -172,6 +176,7 @@ func (t *Task) retrySmaller(o steps.Outcome) {
 		return
 	}
 	t.applyPause() // the group was resumed so that the step could die
+	t.progress.FallBack()
 	t.save()
 }
 

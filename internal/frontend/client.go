@@ -89,7 +89,7 @@ func (c *client) reread() (ok bool) {
 // The client quits a preempted task once it has checkpointed, so it hears only of a checkpoint that is on the disk.
 func statusFor(now status.Snapshot) boinc.Status {
 	return boinc.Status{
-		CPU: now.State.CPU, CheckpointCPU: now.Saved.CheckpointCPU, Fraction: now.FractionDone(),
+		CPU: now.State.CPU, CheckpointCPU: now.Saved.CheckpointCPU, Fraction: now.FractionForClient(),
 		Fpops: plan.Fpops(now.Credit()), Memory: now.Usage.Memory,
 	}
 }

@@ -21,6 +21,35 @@ type File struct {
 
 	believed, last Reading
 	warned         bool
+	left           *leftover // nil once the file holds a report of this run
+}
+
+// leftover is what an earlier run left in the file.
+type leftover struct {
+	reading Reading
+	info    os.FileInfo
+}
+
+// SkipEarlierRun makes Read pass over the report that is in the file now. The work that it tells of may
+// have been lost.
+func (f *File) SkipEarlierRun() {
+	info, err := os.Stat(f.Path)
+	if reading, ok, _ := (&File{Path: f.Path}).Read(true); ok && err == nil {
+		f.left = &leftover{reading, info}
+	}
+}
+
+// isLeftover reports whether a reading is still the earlier run's. A file that has grown is a log,
+// whose new lines need not be reports.
+func (f *File) isLeftover(reading Reading) bool {
+	if f.left != nil && reading == f.left.reading {
+		now, err := os.Stat(f.Path)
+		if then := f.left.info; err != nil || now.Size() > then.Size() || now.ModTime().Equal(then.ModTime()) {
+			return true
+		}
+	}
+	f.left = nil
+	return false
 }
 
 // Read returns the file's progress if it can be believed. Once for each file it returns a
@@ -40,6 +69,9 @@ func (f *File) Read(final bool) (reading Reading, ok bool, problem error) {
 	}
 	if err != nil {
 		return Reading{}, false, f.complain(err, final)
+	}
+	if f.isLeftover(reading) {
+		return Reading{}, false, nil
 	}
 	// The start of "12/5000" reads as "1" or "12/50", so those must stand for two reads.
 	doubtful := reading.Total != f.believed.Total || (reading.Total == 0 && reading.Fraction == 1)

@@ -1,35 +1,120 @@
 package progress
 
 import (
+	"cmp"
+	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
+
+	"allot/internal/lazy"
 )
 
-// Match finds the last report in a program's output. The pattern's groups are "done" and "total";
-// with no "total", done is a fraction. Commas there group thousands.
+// Pattern finds reports in what one run of a program prints.
+type Pattern struct {
+	expression *regexp.Regexp
+	matched    bool
+}
+
+// NewPattern takes an expression with the groups "done" and "total". With no "total", done is a fraction.
+func NewPattern(expression *regexp.Regexp) *Pattern { return &Pattern{expression: expression} }
+
+// Search takes the end of each of a program's streams, and returns the highest of their last reports.
+func (p *Pattern) Search(streams []string, ended bool) (reading Reading, ok bool) {
+	for _, text := range streams {
+		if ended {
+			text += "\n" // no more digits can follow
+		}
+		if found, matched := Match(p.expression, text); matched && found.Fraction >= reading.Fraction {
+			reading, ok, p.matched = found, true, true
+		}
+	}
+	return reading, ok
+}
+
+// HasMatched reports whether any search has found a report.
+func (p *Pattern) HasMatched() bool { return p.matched }
+
+var terminalEscape = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// WhyNoMatch returns the likely cause that these streams gave no report, with a remedy.
+func (p *Pattern) WhyNoMatch(streams []string, ended bool) string {
+	text := strings.Join(streams, "\n") + "\n"
+	anyCase, err := regexp.Compile("(?i)" + p.expression.String())
+	if err != nil { // it has become too large
+		anyCase = p.expression
+	}
+	last := ""
+	for line := range linesWithDigits(text) {
+		if match := p.expression.FindStringSubmatchIndex(line); match != nil {
+			if _, err := readMatch(p.expression, line, match); err != nil {
+				return fmt.Sprintf("it finds %.80q, but %v; its groups done and total must be a count and its end", line[match[0]:match[1]], err)
+			}
+			return fmt.Sprintf("the line %.80q has no end yet, so more digits may follow; print a line break after it", line)
+		} else if p.expression.MatchString(terminalEscape().ReplaceAllString(line, "")) {
+			return fmt.Sprintf("the line %.80q has colour codes; turn them off, or allow for them in the pattern", line)
+		} else if anyCase.MatchString(line) {
+			return fmt.Sprintf("the line %.80q differs in upper and lower case; correct the pattern, or begin it with (?i)", line)
+		}
+		last = cmp.Or(last, line)
+	}
+	switch {
+	case p.expression.MatchString(text):
+		return "it must match a number within one line; correct the pattern"
+	case last != "":
+		return fmt.Sprintf("the program's last line with a number is %.80q; compare the pattern with what it prints", last)
+	case ended:
+		return "the program printed no number on stdout or stderr; if it writes its progress to a file, use progress_file"
+	}
+	return "the program has printed no number on stdout or stderr lately; " +
+		"it may hold its output back when that is not a terminal, so try 'python -u' or 'stdbuf -oL'"
+}
+
+// linesWithDigits yields the lines that can hold a report, from the last, and whether each has its line
+// break. Skipping the others is far cheaper than matching them.
+func linesWithDigits(text string) iter.Seq2[string, bool] {
+	return func(yield func(line string, whole bool) bool) {
+		for rest := text; ; {
+			digit := strings.LastIndexAny(rest, "0123456789")
+			if digit < 0 {
+				return
+			}
+			start, end := strings.LastIndexAny(rest[:digit], "\r\n")+1, len(rest)
+			if length := strings.IndexAny(rest[digit:], "\r\n"); length >= 0 {
+				end = digit + length
+			}
+			if !yield(rest[start:end], end < len(text)) {
+				return
+			}
+			rest = rest[:start]
+		}
+	}
+}
+
+// Match finds the last report in a program's output. Commas in its numbers group thousands.
 func Match(pattern *regexp.Regexp, output string) (Reading, bool) {
-	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\n' || r == '\r' })
-	unfinished := strings.TrimRight(output, "\r\n") == output
-	for i, line := range slices.Backward(lines) {
-		matches := pattern.FindAllStringSubmatchIndex(line, -1)
-		for _, match := range slices.Backward(matches) {
-			if unfinished && i == len(lines)-1 && match[1] == len(line) {
+	for line, whole := range linesWithDigits(output) {
+		for _, match := range slices.Backward(pattern.FindAllStringSubmatchIndex(line, -1)) {
+			if !whole && match[1] == len(line) {
 				continue // more digits may follow
 			}
-			group := func(name string) string {
-				return ungroup(string(pattern.ExpandString(nil, "${"+name+"}", line, match)))
-			}
-			reading, err := ratio(group("done"), group("total"))
-			if pattern.SubexpIndex("total") < 0 {
-				reading, err = uncounted(ratio(group("done"), "1"))
-			}
-			if err == nil {
+			if reading, err := readMatch(pattern, line, match); err == nil {
 				return reading, true
 			}
 		}
 	}
 	return Reading{}, false
+}
+
+func readMatch(pattern *regexp.Regexp, line string, match []int) (Reading, error) {
+	group := func(name string) string {
+		return ungroup(string(pattern.ExpandString(nil, "${"+name+"}", line, match)))
+	}
+	if pattern.SubexpIndex("total") < 0 {
+		return uncounted(ratio(group("done"), "1"))
+	}
+	return ratio(group("done"), group("total"))
 }
 
 // ungroup leaves a decimal comma, so that "2,5" is no number rather than 25.

@@ -2,6 +2,7 @@
 package progress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -18,7 +19,8 @@ type Reading struct {
 	Total    float64 // 0 unless the program counted its work as done/total
 }
 
-const number = `[-+]?(?:(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan\b|inf(?:inity)?\b)`
+// C's %a writes hexadecimal, and Fortran writes a D for the exponent.
+const number = `[-+]?(?:0x[\da-f]+\.?[\da-f]*p[-+]?\d+|(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+|d[-+]\d+)?|nan\b|inf(?:inity)?\b)`
 
 var report = lazy.Regexp(`(?i)^(` + number + `)[\t\p{Zs}]*(?:(%)|(/|(?:out )?of\b)[\t\p{Zs}]*(` + number + `)?)?(.*)`)
 
@@ -44,7 +46,7 @@ func parse(text string) (Reading, error) {
 		}
 		done, percent, slash, total, rest := match[1], match[2], match[3], match[4], match[5]
 		switch {
-		case len(rest) > 1 && rest[0] == ',' && rest[1] >= '0' && rest[1] <= '9':
+		case len(rest) > 1 && rest[0] == ',' && rest[1] >= '0' && rest[1] <= '9' && percent == "" && mayGoOn(done, total):
 			return Reading{}, fmt.Errorf("%.40q has a comma in its number", line)
 		case rest != "" && grouped().MatchString(line):
 			return Reading{}, fmt.Errorf("%.40q groups the digits of its number", line)
@@ -63,14 +65,32 @@ func parse(text string) (Reading, error) {
 	return Reading{}, fmt.Errorf("%.40q is not a number", strings.TrimSpace(text))
 }
 
+// A comma and a digit may continue these: "0,25" and "1.200,5" have a decimal comma, and "5,000" groups thousands.
+var beforeInnerComma = lazy.Regexp(`^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$`)
+
+// mayGoOn reports whether a comma after a report could be part of its last number. If not, it begins
+// the next column, as in "0.25,1200".
+func mayGoOn(done, total string) bool {
+	if len(total) > len("999") && !strings.Contains(total, ".") {
+		return false // too long for a group of thousands, and a total has no decimals
+	}
+	return beforeInnerComma().MatchString(cmp.Or(total, done))
+}
+
+// Rounding, or a last batch of work, can take a report this far out of its range. One that is further
+// out is on another scale, such as a percentage with no sign.
+const overshoot = 0.01
+
+var toGo = strings.NewReplacer("_", "", "d+", "e+", "d-", "e-", "D+", "e+", "D-", "e-")
+
 func ratio(doneText, totalText string) (Reading, error) {
-	done, doneErr := strconv.ParseFloat(strings.ReplaceAll(doneText, "_", ""), 64)
-	total, totalErr := strconv.ParseFloat(strings.ReplaceAll(totalText, "_", ""), 64)
-	inRange := done >= 0 && done <= total && total > 0 && !math.IsInf(total, 0) // false for NaN
+	done, doneErr := strconv.ParseFloat(toGo.Replace(doneText), 64)
+	total, totalErr := strconv.ParseFloat(toGo.Replace(totalText), 64)
+	inRange := done/total > -overshoot && done/total < 1+overshoot && total > 0 && !math.IsInf(total, 0) // false for NaN
 	if doneErr != nil || totalErr != nil || !inRange {
 		return Reading{}, fmt.Errorf("%.20s is not between 0 and %.20s", doneText, totalText)
 	}
-	return Reading{Fraction: done / total, Total: total}, nil
+	return Reading{Fraction: max(0, min(done/total, 1)), Total: total}, nil
 }
 
 func uncounted(r Reading, err error) (Reading, error) { return Reading{Fraction: r.Fraction}, err }

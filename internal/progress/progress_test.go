@@ -29,6 +29,9 @@ func TestFormsOfAProgressFile(t *testing.T) {
 		"\xff\xfe0\x00.\x002\x005\x00\r\x00\n\x00": quarter, "0.1\n0.25 done\n# note\n": quarter,
 		"25\u00a0%": quarter, "0.25\x00": quarter, "0.25 1 200\n": quarter, "0.1\r0.25\r": quarter,
 		"1200/4800": counted, "1200 of 4800": counted, "1_200 / 4_800 steps\n": counted,
+		"0.25,1200\n": quarter, "0.25,1200,3.5e-2\r\n": quarter, "0.250,000": quarter, "25e-2,7": quarter, "25%,1200": quarter,
+		"0.25;1200": quarter, "1200/4800,0.93": counted, "0x1p-2": quarter, "0.025D+01": quarter, "2.5d-01": quarter, "0.25done": quarter,
+		"1.0000001": {Fraction: 1}, "100.02%": {Fraction: 1}, "4803/4800": {1, 4800}, "-1e-9": {}, "-0.0": {},
 		strings.Repeat("0.125\n", 5000) + "0.25\n": quarter,
 	} {
 		if got, ok, problem := readOnce(t, text); !ok || got != want {
@@ -39,7 +42,8 @@ func TestFormsOfAProgressFile(t *testing.T) {
 		"": "empty", "soon": "not a number", "0,25": "comma", "1,200/4,800": "comma", "12/": "no total", "nan": "between",
 		"1 200/4 800": "groups", "1\u00a0200/4\u00a0800": "groups", "1/1'000": "groups", "0\x00.\x002\x001\x00": "UTF-16",
 		"\xff\xfe" + strings.Repeat("0\x00.\x002\x001\x00\r\x00\n\x00", 500): "UTF-16", // appended to, and read from its end
-		"25": "between 0 and 1", "-0.1": "between", "5/4": "between 0 and 4", "0/0": "between", "1/inf": "between",
+		"1,200/5,000": "comma", "1200/5,000": "comma", "1.200,5": "comma", "1.200/5.000,5": "comma", "0,1200": "comma", "2,5%": "comma",
+		"1.5": "between 0 and 1", "25": "between 0 and 1", "-0.1": "between", "5/4": "between 0 and 4", "0/0": "between", "1/inf": "between",
 	} {
 		if got, ok, problem := readOnce(t, text); ok || problem == nil || !strings.Contains(problem.Error(), cause) {
 			t.Errorf("%q gives %v, %v; want %q", text, got, problem, cause)

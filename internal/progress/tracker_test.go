@@ -13,7 +13,9 @@ import (
 	"allot/internal/testkit/seeded"
 )
 
-var threeStepsAndADaemon = &job.Job{Steps: []job.Step{{Weight: 1}, {Daemon: true}, {Weight: 1}, {Weight: 2}}}
+var threeStepsAndADaemon = &job.Job{Steps: []job.Step{
+	{Command: app, Weight: 1}, {Command: app, Daemon: true}, {Command: app, Weight: 1}, {Command: app, Weight: 2},
+}}
 
 func stateOf(tracker *Tracker) (s state.State) {
 	tracker.SaveTo(&s)
@@ -24,7 +26,7 @@ func seen(fraction, total float64) Observation {
 	return Observation{Reading: Reading{fraction, total}, HasReading: true}
 }
 
-func TestProgressNeverGoesBackAndAStateThatWasHandedOutNeverChanges(t *testing.T) {
+func TestAStateThatWasHandedOutNeverChanges(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		tracker := NewTracker(threeStepsAndADaemon)
 		for _, left := tracker.NextStep(); left; _, left = tracker.NextStep() {
@@ -44,7 +46,7 @@ func TestProgressNeverGoesBackAndAStateThatWasHandedOutNeverChanges(t *testing.T
 			default:
 				tracker.NoteStep(o, "")
 			}
-			if now := stateOf(tracker).Progress; now < before.Progress || now > 1 {
+			if now := stateOf(tracker).Progress; now < ofSteps(threeStepsAndADaemon, len(before.Shares), 0) || now > 1 {
 				t.Fatalf("progress went from %v to %v", before.Progress, now)
 			}
 			if again, _ := json.Marshal(before); !slices.Equal(text, again) {
@@ -59,6 +61,7 @@ func TestTheTrackerSavesItsOwnFieldsAndNoOthers(t *testing.T) {
 	want := others
 	want.Shares, want.Progress = []float64{0.5, 1}, 0.4
 	s := &want.Step
+	s.Saved, s.Furthest = new(0.3), 0.6
 	s.Fraction, s.Counted, s.Seconds, s.Stalls, s.StalledAt, s.Card = 0.3, new(0.2), 7, 2, 0.1, "A100"
 	tracker := NewTracker(threeStepsAndADaemon)
 	tracker.Restore(want)

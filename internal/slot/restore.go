@@ -10,8 +10,8 @@ import (
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/plural"
+	"allot/internal/progress"
 	"allot/internal/state"
-	"allot/plan"
 )
 
 // Restore returns the state that this run continues from. If the task starts afresh, it calls
@@ -71,7 +71,7 @@ func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
 	saved.Shares = saved.Shares[:min(len(saved.Shares), len(s.job.Steps))]
 	if saved.Prepared {
 		s.log.Info().Msgf("continuing an interrupted run from %.0f%%, with %d of %s finished",
-			100*max(saved.Progress, plan.Fraction(s.job, saved.Shares)), len(saved.Shares), plural.Of(len(s.job.Steps), "step"))
+			100*progress.Resumed(s.job, saved), len(saved.Shares), plural.Of(len(s.job.Steps), "step"))
 	}
 	return saved, nil
 }

@@ -13,6 +13,7 @@ import (
 	"allot/gpu"
 	"allot/internal/ending"
 	"allot/internal/job"
+	"allot/internal/progress"
 	"allot/internal/report"
 	"allot/internal/state"
 	"allot/internal/terms"
@@ -67,7 +68,7 @@ func (s Snapshot) HasWork() bool {
 	return s.Job.TasksAmong(len(s.State.Shares)) > 0 || s.State.CheckpointCPU > 0
 }
 
-// FractionDone is the progress to show. It never goes back.
+// FractionDone is the progress to show. A restart takes it back to what was saved.
 func (s Snapshot) FractionDone() float64 {
 	if s.Ending.Is(report.Done) {
 		return 1
@@ -75,7 +76,16 @@ func (s Snapshot) FractionDone() float64 {
 	return min(s.State.Progress, almostDone)
 }
 
-// Credit is the estimate for the work so far.
+// FractionForClient is the progress from which a BOINC client predicts the time left. It is 0 while the
+// client's own estimate is the better one.
+func (s Snapshot) FractionForClient() float64 {
+	if s.Ending.Is(report.Done) {
+		return 1
+	}
+	return min(progress.ForPrediction(s.Job, s.State), almostDone)
+}
+
+// Credit is the estimate for the work so far. It falls back when the progress does.
 func (s Snapshot) Credit() float64 {
 	if s.Plan.Credit == 0 {
 		return 0

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"time"
 
+	"allot/internal/console"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/progress"
@@ -17,9 +18,11 @@ import (
 // follower reads what an activity says of its progress and its checkpoints.
 type follower struct {
 	file       progress.File
-	pattern    *regexp.Regexp
+	pattern    *progress.Pattern // nil with none
 	checkpoint watchedFile
 	fraction   float64 // as last reported, even if that is less than before
+
+	warnedOfPattern bool // while the step ran
 
 	units        UnitLog
 	unitsCounted int
@@ -37,18 +40,27 @@ func LeftProgress(setting launch.Setting, index int) progress.Reading {
 	return reading
 }
 
+// LacksCheckpoint reports whether a step has no checkpoint file to resume from. A queue needs none.
+func LacksCheckpoint(setting launch.Setting, index int) bool {
+	step := &setting.Job.Steps[index]
+	checkpoint := watch(setting.StepFile(index, step.CheckpointFile))
+	return !step.IsQueue() && !checkpoint.exists()
+}
+
 func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog) follower {
 	step := &setting.Job.Steps[index]
 	f := follower{file: progress.File{Path: progressPath(setting, index)}, units: units}
 	checkpoint := setting.StepFile(index, step.CheckpointFile)
 	// A progress file that is there already may be an earlier step's, so it is deleted. It stays if it
 	// is also the checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes even that.
-	isThisStepsLog := setting.Job.Format != job.XML && earlier.Fraction > 0
+	isThisStepsLog := setting.Job.Format != job.XML && earlier.Record() > 0
 	if f.file.Path == setting.OwnProgressFile() || (f.file.Path != checkpoint && !isThisStepsLog) {
 		_ = os.Remove(f.file.Path)
+	} else if f.file.Path != checkpoint {
+		f.file.SkipEarlierRun()
 	}
 	if step.ProgressPattern != "" {
-		f.pattern = regexp.MustCompile(step.ProgressPattern) // the job's reader has compiled it before
+		f.pattern = progress.NewPattern(regexp.MustCompile(step.ProgressPattern)) // the job's reader has compiled it before
 	}
 	if f.checkpoint = watch(checkpoint); units != nil {
 		f.unitsCounted, f.unitsAlive = units.Count(), watch(f.file.Path)
@@ -77,6 +89,7 @@ func (r *Runner) Observe() (o progress.Observation) {
 	verdict, _, over := a.run.Outcome()
 	finished := over && verdict == scheduler.Finished
 	o.Reading, o.HasReading = a.latestReading(finished)
+	a.checkPattern(over && verdict != scheduler.Interrupted && verdict != scheduler.Failed)
 	alive := f.unitsAlive.changed()
 	if o.HasReading && o.Reading.Fraction != f.fraction {
 		f.fraction, alive = o.Reading.Fraction, true
@@ -102,14 +115,7 @@ func (a *activity) latestReading(finished bool) (reading progress.Reading, ok bo
 		return progress.Reading{Fraction: float64(f.units.Count()) / total, Total: total}, true
 	}
 	if f.pattern != nil && a.main != nil {
-		for _, text := range a.main.Output(finished) {
-			if finished {
-				text += "\n" // no more digits can follow
-			}
-			if found, matched := progress.Match(f.pattern, text); matched && found.Fraction >= reading.Fraction {
-				reading, ok = found, true
-			}
-		}
+		reading, ok = f.pattern.Search(a.main.Output(finished), finished)
 	}
 	if ok {
 		return reading, true
@@ -119,6 +125,30 @@ func (a *activity) latestReading(finished bool) (reading progress.Reading, ok bo
 		r.log.Warn().Msgf("ignoring the progress file %s of %s: %v", filepath.Base(f.file.Path), a.name, problem)
 	}
 	return reading, ok
+}
+
+// A program gets this much run time to print its first report before the log mentions the pattern.
+const firstMatchWithin = 30 * time.Second
+
+// checkPattern warns of a pattern that has not matched: once while the step runs, and once at its end.
+// ranItsCourse is false for a program that failed or was interrupted, and so may not have come to its first report.
+func (a *activity) checkPattern(ranItsCourse bool) {
+	f, r := &a.follower, a.runner
+	if f.pattern == nil || f.pattern.HasMatched() || a.main == nil {
+		return
+	}
+	var how string
+	switch ran := a.run.Elapsed(r.clock()) - a.run.Spent; {
+	case ranItsCourse:
+		how = "never matched"
+	case ran >= firstMatchWithin && !f.warnedOfPattern:
+		how, f.warnedOfPattern = "has not matched in "+console.Duration(ran.Seconds()), true
+	default:
+		return
+	}
+	if r.repeats.progress.Within(5) {
+		r.log.Warn().Msgf("the progress_pattern of %s %s: %s", a.name, how, f.pattern.WhyNoMatch(a.main.Output(ranItsCourse), ranItsCourse))
+	}
 }
 
 // watchedFile notices that a file was written.

@@ -162,7 +162,7 @@ func suspendAndRestart(t *testing.T, c *realclient.Client) {
 	first := c.WaitWhileRunning(cartpole, "the first progress after the restart", func(s realclient.Status) bool {
 		return s.CPUSeconds > stored.CPUSeconds && reported(s) > 0 && countPythons(c) > 1
 	})
-	if first.FractionDone < reached {
+	if first.FractionDone < reached { // the app saves when it is told to quit, so nothing is lost
 		t.Errorf("progress fell from %g to %g at the restart", reached, first.FractionDone)
 	}
 }

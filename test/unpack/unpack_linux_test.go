@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,8 @@ import (
 const (
 	// While the project has a file named gate, the set-up command goes on writing, so no CPU is too fast.
 	slotJob = `
+graphics_status = true
+
 [[unpack]]
 archive = "input"
 into = "env"
@@ -27,6 +28,8 @@ command = ["sh", "-c", "ls env | wc -l > seen; cat env/* | wc -c >> seen"]
 `
 	// The set-up command counts its runs, and waits while the project has a file named gate.
 	cachedJob = `
+graphics_status = true
+
 [[unpack]]
 archive = "input"
 into = "env"
@@ -71,6 +74,12 @@ func closeGate(t *testing.T, s *testkit.Slot) (open func()) {
 	return func() { testkit.Check(t, os.Remove(gate)) }
 }
 
+// awaitProgress reads the screen saver's file, since the client is not told the progress of an unpack.
+func awaitProgress(t *testing.T, s *testkit.Slot, beyond float64) {
+	t.Helper()
+	testkit.WaitFor(t, "progress", func() bool { return testkit.Sum([]string{s.Read("graphics_status.xml")}, "fraction_done") > beyond })
+}
+
 func wantSuccess(t *testing.T, s *testkit.Slot, task *testkit.Task) {
 	t.Helper()
 	task.Wait()
@@ -103,7 +112,7 @@ func TestSuspendAndQuitDuringAnUnpack(t *testing.T) {
 	s.Init.NCPUs = 0.2
 	open := closeGate(t, s)
 	task := s.Start()
-	task.AwaitStatus("progress", func(status testkit.Status) bool { return status.Fraction > 0 })
+	awaitProgress(t, s, 0)
 	task.Suspend()
 	size, since := int64(-1), time.Now()
 	testkit.WaitFor(t, "the unpack to stand still", func() bool {
@@ -159,13 +168,6 @@ func TestUnpackKeepsToTheGrant(t *testing.T) {
 	if used, wall := s.Report().CPUSeconds, time.Since(began).Seconds(); used < 0.1 || used > grant*wall*1.1+0.15 {
 		t.Fatalf("%.2f CPU seconds in %.2f s, on a grant of %v", used, wall, grant)
 	}
-	var fractions []float64
-	for _, status := range task.Statuses() {
-		fractions = append(fractions, status.Fraction)
-	}
-	if !slices.IsSorted(fractions) {
-		t.Fatalf("progress fell: %v", fractions)
-	}
 }
 
 func TestTasksShareOneUnpack(t *testing.T) {
@@ -173,9 +175,8 @@ func TestTasksShareOneUnpack(t *testing.T) {
 	open, runs := closeGate(t, first), filepath.Join(first.ProjectDir, "runs")
 	second := beside(t, first)
 	tasks := []*testkit.Task{first.Start(), second.Start()}
-	for _, task := range tasks {
-		task.AwaitStatus("progress", func(status testkit.Status) bool { return status.Fraction > 0.005 })
-	}
+	awaitProgress(t, first, 0.005)
+	awaitProgress(t, second, 0.005)
 	open()
 	for _, task := range tasks {
 		task.Wait()

@@ -1,0 +1,3 @@
+// Package output tests what passes through Allot on its way out: programs' output, their progress, and
+// users' text.
+package output
