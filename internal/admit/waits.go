@@ -89,8 +89,9 @@ func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *endi
 		return now.Ending
 	}
 	wasFull = wasFull || end.DiskFull || (waits.ForDisk < mostWaitsForComplaints && slices.ContainsFunc(end.ErrorOutput, diskfull.Mentioned))
+	// A cached unpack deletes what it wrote, and so leaves room. It waits all the same, as one into the slot does.
 	switch {
-	case waits.mayPostponeForDisk() && trouble == nil && wasFull && now.HasWork():
+	case waits.mayPostponeForDisk() && trouble == nil && wasFull && (now.HasWork() || end.DiskFull):
 		trouble = errors.New("it was full")
 		fallthrough
 	case waits.mayPostponeForDisk() && trouble != nil:

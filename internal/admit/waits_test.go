@@ -34,6 +34,7 @@ func TestBlameDisk(t *testing.T) {
 		{name: "it was full", end: failed, state: withWork(1, 0), wasFull: true, delay: 2 * time.Minute},
 		{name: "it was full, with no work to lose", end: failed, wasFull: true, err: "crash"},
 		{name: "it was full for a helper", end: &ending.Ending{Reason: report.Failed, Err: crash, DiskFull: true}, state: withWork(0, 0), delay: time.Minute},
+		{name: "it was full for an unpack", end: &ending.Ending{Reason: report.Failed, Err: crash, DiskFull: true}, delay: time.Minute},
 		{name: "the program says so", end: complained, state: withWork(7, 0), delay: time.Hour},
 		{name: "it has said so too often", end: complained, state: withWork(8, 0), err: "crash"},
 		{name: "it has got further since", end: complained, state: withWork(8, 0.5), delay: time.Minute},
