@@ -4,19 +4,33 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"time"
 
+	"allot/internal/cache"
 	"allot/internal/ending"
 	"allot/internal/launch"
+	"allot/internal/state"
 	"allot/internal/unpack"
 )
 
 // cacheUse is this run's use of the cache.
 type cacheUse struct {
-	releases []func() // of the entries in use
+	held   []*cache.Held
+	begun  int         // the archives before this index have been asked for
+	lookup chan lookup // nil unless one is under way
+	logged []cache.Note
 }
 
-// Finish tells the cache that the task has done all its work, and will not come back to its entries.
-func (a *Archives) Finish() { a.Close() }
+// lookup is the result of unpack.Cached.
+type lookup struct {
+	held  *cache.Held
+	notes []cache.Note
+}
+
+// lookupWait is how long the loop waits for a lookup before it attends to its events again.
+const lookupWait = 25 * time.Millisecond
 
 // halfUnpackedMark names a file that is there while an archive goes into the slot because the cache cannot be used.
 // Its folder then stands where the link to the cache would, so a later run must finish it.
@@ -24,15 +38,25 @@ func (a *Archives) halfUnpackedMark() string { return fmt.Sprint("allot_unpackin
 
 func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action {
 	c, cached := &a.current, request
-	cached.CacheDir = cacheDir(s.Terms.Folders)
+	cached.CacheDir, cached.Sharing.Logged = cacheDir(s.Terms.Folders), slices.Clip(a.cache.logged)
+	cached.Sharing.Task = cache.Task{
+		ID: filepath.Join(s.Terms.Folders.Slot, request.Into), State: filepath.Join(s.Terms.Folders.Slot, state.File), Resumed: a.index < a.unpacked,
+	}
+	if a.cache.begun <= a.index && !cached.Sharing.Task.Resumed {
+		unpack.ForgetEarlierTask(cached)
+	}
+	a.cache.begun = a.index + 1
 	if _, err := os.Lstat(a.halfUnpackedMark()); err == nil {
 		c.cacheFailed = true
 	}
 	if !c.cacheFailed {
-		if a.useCached(cached) {
+		if held, answered := a.lookUp(cached); !answered {
+			return Action{Wait: true}
+		} else if held != nil {
+			a.use(held, request)
 			return Action{}
 		}
-		const mostCacheRuns = 3 // more than one, since another task may evict the entry before this one holds it
+		const mostCacheRuns = 3 // more than one, since another task may evict or change the entry before this one holds it
 		c.cacheFailed = c.cacheRuns == mostCacheRuns
 	}
 	if a.measureSlot(s) {
@@ -40,6 +64,7 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 	}
 	if !c.cacheFailed {
 		c.cacheRuns++
+		cached.Sharing.Logged = a.cache.logged
 		return a.helperFor(s, cached)
 	}
 	a.log.Warn().Msgf("cannot use the cache in %s, so %s goes into the slot", cached.CacheDir, request.Name)
@@ -49,26 +74,62 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 	return a.helperFor(s, request)
 }
 
-func (a *Archives) useCached(request unpack.Request) (found bool) {
-	dir, release, found := unpack.Cached(request)
-	if !found {
-		return false
+// lookUp asks the cache for the archive. The check of an entry's files can take seconds on a cold disk,
+// so it runs beside the loop. Until it has answered, the caller must ask again.
+func (a *Archives) lookUp(request unpack.Request) (held *cache.Held, answered bool) {
+	if a.cache.lookup == nil {
+		if !unpack.MayBeCached(request) {
+			return nil, true
+		}
+		result := make(chan lookup, 1)
+		a.cache.lookup = result
+		go func() {
+			held, notes := unpack.Cached(request)
+			result <- lookup{held, notes}
+		}()
 	}
+	select {
+	case found := <-a.cache.lookup:
+		a.cache.lookup, a.cache.logged = nil, append(a.cache.logged, found.notes...)
+		for _, note := range found.notes {
+			unpack.LogCacheNote(a.log, note)
+		}
+		return found.held, true
+	case <-time.After(lookupWait):
+		return nil, false
+	}
+}
+
+func (a *Archives) use(held *cache.Held, request unpack.Request) {
 	if a.current.cacheRuns == 0 {
 		a.log.Info().Msgf("%s is in the cache: nothing to unpack", request.Name)
 	}
 	folders := map[string]string{}
 	maps.Copy(folders, a.folders)
-	folders[request.Into] = dir
-	a.folders, a.cache.releases = folders, append(a.cache.releases, release)
-	linkIntoSlot(dir, request.Into)
-	return true
+	folders[request.Into] = held.Dir
+	a.folders, a.cache.held = folders, append(a.cache.held, held)
+	linkIntoSlot(held.Dir, request.Into)
+}
+
+// Finish tells the cache that the task has done all its work, and will not come back to its entries.
+func (a *Archives) Finish() {
+	for _, held := range a.cache.held {
+		held.Finish()
+	}
+	a.cache.held = nil
 }
 
 // Close lets the cache evict the entries that this run used.
 func (a *Archives) Close() {
-	for _, release := range a.cache.releases {
-		release()
+	for _, held := range a.cache.held {
+		held.Release()
 	}
-	a.cache.releases = nil
+	if pending := a.cache.lookup; pending != nil {
+		go func() {
+			if found := <-pending; found.held != nil {
+				found.held.Release()
+			}
+		}()
+	}
+	a.cache.held, a.cache.lookup = nil, nil
 }

@@ -1,11 +1,9 @@
 package archives
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"allot/internal/boinc"
 	"allot/internal/job"
@@ -16,44 +14,36 @@ import (
 
 // newRequest describes the unpacking of an archive into the slot.
 func newRequest(s launch.Setting, archive job.Unpack, name string) unpack.Request {
-	values := s.Values(launch.NoStep)
+	values, folders := s.Values(launch.NoStep), s.Terms.Folders
 	otherDir := values.Dir
-	var recipe []string
+	reads := setupInputs{folders: folders}
 	values.File = func(name string) string {
-		path := s.Terms.Folders.Absolute(boinc.Resolve(name))
-		recipe = append(recipe, fingerprint(path))
+		path := folders.Absolute(boinc.Resolve(name))
+		reads.addFile(path)
 		return path
 	}
 	values.Dir = func(into string) string {
 		if into == archive.Into {
 			return unpack.DirMacro
 		}
+		reads.addUnpacked(otherDir(into))
 		return otherDir(into)
 	}
 	setup := job.ExpandAll(archive.Setup, values)
-	if len(setup) > 0 {
-		for _, variable := range s.SetupVariables() {
-			recipe = append(recipe, variable.Name+"="+string(variable.Value))
+	var recipe []string
+	if archive.Cache && len(setup) > 0 {
+		recipe = setupVariables(s, setup)
+		reads.addProgram(setup[0], searchPath(recipe))
+		for _, text := range slices.Concat(setup, recipe) {
+			reads.addPathsIn(text)
 		}
 	}
 	return unpack.Request{
 		Archive: boinc.Resolve(name), Name: name, Into: archive.Into, Setup: setup, Recipe: recipe,
+		Sharing:  unpack.Sharing{Inputs: reads.inputs, Private: reads.unlisted},
 		Activate: archive.Activate, Threads: s.HelperThreads(), ProgressFile: s.OwnProgressFile(),
 		MaxCacheSize: s.Job.Cache.MaxSize, MaxCacheAge: s.Job.Cache.MaxAge,
 	}
-}
-
-// fingerprint changes when a set-up script does. Of a large file it takes only the size and the first MiB.
-func fingerprint(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	digest := sha256.New()
-	_, _ = io.CopyN(digest, file, 1<<20)
-	length, _ := file.Seek(0, io.SeekEnd)
-	return fmt.Sprintf("%d %x", length, digest.Sum(nil))
 }
 
 func cacheDir(folders terms.Folders) string {

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -22,17 +23,21 @@ type Progress interface {
 	Advance(fraction float64)
 }
 
-// Obtain holds the entry for key, and first builds it or waits for whoever
-// does. build fills an empty folder at its final path, and returns only when
-// that is on disk. A waiter's progress follows the builder's.
-func (c *Cache) Obtain(key Key, progress Progress, build func(dir string) error) (*Held, error) {
+// Obtain holds an entry, and first builds it or waits for whoever does. build fills an empty folder at
+// its final path, and returns only when that is on disk. A waiter's progress follows the builder's.
+// The task must still Find the entry.
+func (c *Cache) Obtain(want Want, progress Progress, build func(dir string) error) (*Held, error) {
+	s := c.newSearch(want, readFiles)
 	sibling, silence, lastBeat := 0, time.Duration(0), beat{}
 	for {
-		if held := c.Find(key); held != nil {
+		if held := s.find(); held != nil {
 			return held, nil
 		}
-		e := entry(filepath.Join(c.dir, fmt.Sprintf("%s-%d", key[:nameDigits], sibling)))
-		if held, err := e.claim(key, progress, build); held != nil || err != nil {
+		for !s.mayBuildAt(c.entryFor(want.Key, sibling)) {
+			sibling, silence = sibling+1, 0
+		}
+		e := c.entryFor(want.Key, sibling)
+		if held, err := s.claim(e, progress, build); held != nil || err != nil {
 			return held, err
 		}
 		var current beat
@@ -48,8 +53,33 @@ func (c *Cache) Obtain(key Key, progress Progress, build func(dir string) error)
 	}
 }
 
-// claim builds e, or returns nothing if someone else is at work on it.
-func (e entry) claim(key Key, progress Progress, build func(dir string) error) (held *Held, err error) {
+func (c *Cache) entryFor(key Key, sibling int) entry {
+	return entry(filepath.Join(c.dir, fmt.Sprintf("%s-%d", key[:nameDigits], sibling)))
+}
+
+// mayBuildAt reports whether e is free, or may soon hold what the search wants. It evicts what is
+// of no use to anyone there, so that the disk need not hold two copies.
+func (s *search) mayBuildAt(e entry) bool {
+	if e.abandoned() {
+		if exists(string(e)) {
+			e.evict(false)
+		}
+		return false
+	}
+	r, whole := e.record()
+	switch {
+	case !whole:
+		return true
+	case r.Key != s.Key: // another key starts with the same digits
+		return false
+	case e.retired(r):
+		return !e.leased() && e.evict(true)
+	}
+	return !s.hasRejected(e, r)
+}
+
+// claim builds e, or returns nothing if it is not free.
+func (s *search) claim(e entry, progress Progress, build func(dir string) error) (held *Held, err error) {
 	unlockUse, err := e.tryUse()
 	if err != nil {
 		return nil, unusable(err)
@@ -69,34 +99,62 @@ func (e entry) claim(key Key, progress Progress, build func(dir string) error) (
 	}
 	defer unlockBuild()
 
-	if r, whole := e.record(); whole && r.Key != key {
-		return nil, nil // another key starts with the same digits
-	} else if !whole {
-		defer e.startBeating(progress)()
-		if err := e.fill(key, build); err != nil {
-			_ = e.clear() // or else the next sweep does
-			return nil, err
+	if _, whole := e.record(); whole || e.abandoned() {
+		return nil, nil
+	} else if e.hasRemains() {
+		if err := e.abandon(); err != nil {
+			return nil, unusable(err)
 		}
+		return nil, nil
 	}
-	return e.held(unlockUse), nil
+	defer e.startBeating(progress)()
+	shared, err := s.fill(e, build)
+	if err != nil {
+		_ = e.clear() // or else the next sweep does
+		if s.SetupWords > 0 {
+			_ = e.abandon() // a child of the command may still run
+		}
+		return nil, err
+	}
+	held = &Held{Dir: string(e), unlock: unlockUse}
+	// A shared entry is leased only once the task has checked it, since others may get to it first.
+	if !shared {
+		held.lease = e.takeLease(s.Task)
+	}
+	return held, nil
 }
 
-func (e entry) fill(key Key, build func(dir string) error) error {
-	if err := e.clear(); err != nil {
-		return unusable(err)
+// fill builds the entry, and reports whether other tasks may have it too.
+func (s *search) fill(e entry, build func(dir string) error) (shared bool, err error) {
+	before, err := s.fingerprints()
+	if err != nil {
+		return false, err
 	}
-	if err := os.Mkdir(string(e), dirMode); err != nil {
-		return unusable(err)
+	if err := errors.Join(removeIfPresent(e.manifestFile()), os.Mkdir(string(e), dirMode)); err != nil {
+		return false, unusable(err)
 	}
 	if err := build(string(e)); err != nil {
-		return err
+		return false, err
+	}
+	inputs, shared, err := s.steadyInputs(before)
+	if err != nil {
+		return false, err
+	}
+	if shared {
+		files, err := scan(string(e))
+		if err == nil {
+			err = files.save(e.manifestFile())
+		}
+		if err != nil {
+			return false, unusable(err)
+		}
 	}
 	// A torn mark does not parse and so counts as none: it needs no temporary file.
-	mark, _ := json.Marshal(record{version, key, diskUse(string(e))})
+	mark, _ := json.Marshal(record{version, s.Key, diskUse(string(e)), time.Now().UnixNano(), s.SetupWords, inputs})
 	if err := os.WriteFile(e.wholeFile(), mark, 0o664); err != nil {
-		return unusable(err)
+		return false, unusable(err)
 	}
-	return nil
+	return shared, nil
 }
 
 func diskUse(dir string) (total uint64) {

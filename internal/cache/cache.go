@@ -3,10 +3,12 @@
 //
 // An entry is a folder NAME with these files beside it:
 //
-//	NAME.whole  written last; its mtime is the entry's last use
-//	NAME.use    locked shared by builders, waiters and users; exclusively to evict
-//	NAME.build  locked by the one builder
-//	NAME.beat   the builder's progress, rewritten while it runs
+//	NAME.whole    written last; its mtime is the entry's last use
+//	NAME.files    the manifest: what the folder held when it was built
+//	NAME.use      locked shared by builders and users; exclusively to evict or clean
+//	NAME.build    locked by the one builder
+//	NAME.beat     the builder's progress, rewritten while it runs
+//	NAME.task-ID  the lease of a task that has begun with the entry
 //
 // NAME is twelve digits of the key and a sibling number. It is short because
 // set-up commands write the path into #! lines, which kernels cut at 127 bytes.
@@ -23,7 +25,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
+
+	"allot/internal/diskfull"
 )
 
 const (
@@ -34,7 +39,7 @@ const (
 	dirMode = 0o775
 )
 
-// ErrUnusable marks a fault of the cache's own folder, not of what is built in it.
+// ErrUnusable marks a fault of the cache's own folder, not of what is built in it. A full disk is neither.
 var ErrUnusable = errors.New("cannot use the cache")
 
 var entryName = regexp.MustCompile(`^[0-9a-f]{12}-[0-9]+$`)
@@ -69,7 +74,12 @@ func Create(dir string, limits Limits) (*Cache, error) {
 	return Open(dir, limits)
 }
 
-func unusable(err error) error { return fmt.Errorf("%w: %w", ErrUnusable, err) }
+func unusable(err error) error {
+	if diskfull.Caused(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnusable, err)
+}
 
 // Key names an entry by all that decides its content.
 type Key string
@@ -85,41 +95,54 @@ func hashText(text string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// Want describes the entry that a task needs.
+type Want struct {
+	Key Key
+	// SetupWords is the length of the set-up command. Key joins the command to its variables, and so
+	// cannot tell an argument "A=1" from a variable.
+	SetupWords int
+	Inputs     []Input
+	Private    bool // the inputs cannot be listed, so the entry serves only the task that builds it
+	Task       Task
+	Log        func(Note)
+}
+
+// Note is something that the log should say about an entry.
+type Note struct {
+	Text    string
+	Routine bool // a sound job causes it too, so it is no warning
+}
+
 // Held is a whole entry that cannot be evicted until Release or process death.
 type Held struct {
 	Dir    string
 	unlock func()
+	lease  heldLease
 }
 
-// Release lets go of the entry, whose age counts from now.
+// Release lets go of the entry, whose age counts from now. The task keeps its lease.
 func (h *Held) Release() {
 	entry(h.Dir).touch()
+	h.lease.unlock()
 	h.unlock()
 }
 
-// Find holds a whole entry for key, or returns nil. It never waits.
-func (c *Cache) Find(key Key) *Held {
-	for _, e := range c.entries() {
-		if !e.holds(key) {
-			continue
-		}
-		unlock, _ := e.tryUse()
-		if unlock == nil {
-			continue
-		}
-		if e.holds(key) { // it may have been evicted before we had the lock
-			return e.held(unlock)
-		}
-		unlock()
-	}
-	return nil
+// Finish is Release for a task that will not come back to the entry.
+func (h *Held) Finish() {
+	h.lease.end()
+	h.Release()
 }
 
 // Contains reports whether path, with links followed, lies in an entry of any cache.
 func Contains(path string) bool {
+	_, found := entryAround(path)
+	return found
+}
+
+func entryAround(path string) (e entry, found bool) {
 	abs, err := filepath.Abs(path)
 	if err != nil {
-		return false
+		return "", false
 	}
 	for ; abs != filepath.Dir(abs); abs = filepath.Dir(abs) {
 		if resolved, err := filepath.EvalSymlinks(abs); err == nil {
@@ -129,25 +152,32 @@ func Contains(path string) bool {
 	}
 	for ; abs != filepath.Dir(abs); abs = filepath.Dir(abs) {
 		if _, whole := entry(abs).record(); whole {
-			return true
+			return entry(abs), true
 		}
 	}
-	return false
+	return "", false
 }
 
 // entry is the path of an entry's folder.
 type entry string
 
-func (e entry) wholeFile() string { return string(e) + ".whole" }
-func (e entry) useFile() string   { return string(e) + ".use" }
-func (e entry) buildFile() string { return string(e) + ".build" }
-func (e entry) beatFile() string  { return string(e) + ".beat" }
+func (e entry) wholeFile() string    { return string(e) + ".whole" }
+func (e entry) manifestFile() string { return string(e) + ".files" }
+func (e entry) useFile() string      { return string(e) + ".use" }
+func (e entry) buildFile() string    { return string(e) + ".build" }
+func (e entry) beatFile() string     { return string(e) + ".beat" }
 
-// record is the content of NAME.whole.
+// record is the content of NAME.whole. Its version must stay 1 while fields are only added: the first
+// release, which may share the cache, deletes an entry whose version it does not know.
 type record struct {
 	Version int    `json:"version"`
 	Key     Key    `json:"key"`
 	Bytes   uint64 `json:"bytes"`
+	// Built is a time that tells one build from another. It is 0 if the first release built the entry,
+	// which then has no manifest and none of the fields below.
+	Built      int64    `json:"built,omitempty"`
+	SetupWords int      `json:"setup_words,omitempty"`
+	Inputs     []string `json:"inputs,omitempty"` // a fingerprint for each of Want.Inputs
 }
 
 func (e entry) record() (r record, whole bool) {
@@ -158,15 +188,11 @@ func (e entry) record() (r record, whole bool) {
 	return r, err == nil && info.IsDir() && r.Version == version
 }
 
-func (e entry) holds(key Key) bool {
-	r, whole := e.record()
-	return whole && r.Key == key
-}
+// retired reports whether no new task may get the entry, because it was changed or is private.
+// Retiring an entry only deletes its manifest, which works on a full disk too.
+func (e entry) retired(r record) bool { return r.Built != 0 && !exists(e.manifestFile()) }
 
-func (e entry) held(unlock func()) *Held {
-	e.touch()
-	return &Held{Dir: string(e), unlock: unlock}
-}
+func (e entry) retire() { _ = os.Remove(e.manifestFile()) } // or else the next task finds the change again
 
 func (e entry) touch() {
 	now := time.Now()
@@ -185,6 +211,23 @@ func (c *Cache) entries() (found []entry) {
 		}
 	}
 	return found
+}
+
+// filesBeside lists the entry's files whose extension begins with prefix.
+func (e entry) filesBeside(prefix string) (paths []string) {
+	dir, name := filepath.Split(string(e))
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), name+prefix) {
+			paths = append(paths, dir+file.Name())
+		}
+	}
+	return paths
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func readJSON(path string, value any) error {

@@ -31,10 +31,7 @@ func buildData(dir string) error {
 	return os.WriteFile(filepath.Join(dir, "data"), make([]byte, entrySize), 0o644)
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+func want(c *Cache, name string) Want { return Want{Key: c.Key(name, nil)} }
 
 func create(t *testing.T, dir string, limits Limits) *Cache {
 	c, err := Create(dir, limits)
@@ -43,7 +40,7 @@ func create(t *testing.T, dir string, limits Limits) *Cache {
 }
 
 func obtain(t *testing.T, c *Cache, name string) *Held {
-	held, err := c.Obtain(c.Key(name, nil), noProgress{}, buildData)
+	held, err := c.Obtain(want(c, name), noProgress{}, buildData)
 	testkit.Check(t, err)
 	return held
 }
@@ -59,7 +56,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	held, err := c.Obtain(c.Key("shared", nil), noProgress{}, func(dir string) error {
+	held, err := c.Obtain(want(c, "shared"), noProgress{}, func(dir string) error {
 		fmt.Println(dir)
 		_, _ = os.Stdin.Read(make([]byte, 1))
 		return buildData(dir)
@@ -136,7 +133,7 @@ func TestSlowBuilderIsWaitedFor(t *testing.T) {
 		defer builder.Wait()
 		builder.Go(func() {
 			defer close(building)
-			if _, err := c.Obtain(c.Key("shared", nil), noProgress{}, func(dir string) error {
+			if _, err := c.Obtain(want(c, "shared"), noProgress{}, func(dir string) error {
 				building <- dir
 				time.Sleep(2 * c.patience)
 				return buildData(dir)
@@ -177,7 +174,7 @@ func TestEntryWithoutASoundMarkIsRebuilt(t *testing.T) {
 		held := obtain(t, c, name)
 		held.Release()
 		testkit.Check(t, spoil(entry(held.Dir)))
-		if c.Find(c.Key(name, nil)) != nil || !exists(obtain(t, c, name).Dir+"/data") {
+		if c.Find(want(c, name)) != nil || !exists(obtain(t, c, name).Dir+"/data") {
 			t.Fatalf("an entry with a %s was taken for whole", name)
 		}
 	}
@@ -187,7 +184,7 @@ func TestMovedCacheIsNotUsed(t *testing.T) {
 	dir := t.TempDir()
 	obtain(t, create(t, dir+"/old", Limits{}), "a").Release()
 	testkit.Check(t, os.Rename(dir+"/old", dir+"/new"))
-	if c := create(t, dir+"/new", Limits{}); c.Find(c.Key("a", nil)) != nil {
+	if c := create(t, dir+"/new", Limits{}); c.Find(want(c, "a")) != nil {
 		t.Fatal("found an entry that was set up at another path")
 	}
 }
@@ -215,7 +212,7 @@ func TestHeldEntriesSurviveConstantEviction(t *testing.T) {
 	for task := range 4 {
 		tasks.Go(func() {
 			for round := range 15 {
-				held, err := c.Obtain(c.Key(fmt.Sprint((task+round)%2), nil), noProgress{}, buildData)
+				held, err := c.Obtain(want(c, fmt.Sprint((task+round)%2)), noProgress{}, buildData)
 				if err != nil {
 					t.Error(err)
 					return

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,13 +16,14 @@ const (
 	sweepEvery = time.Hour
 )
 
-// Sweep removes what killed builders left, spare siblings, and unused entries
-// past the limits, the longest unused first. What it cannot remove stays for
-// the next sweep: that is no reason to fail a task.
+// Sweep removes what killed builders left, retired entries, spare siblings, and
+// unused entries past the limits, the longest unused first. What it cannot remove
+// stays for the next sweep: that is no reason to fail a task.
 func (c *Cache) Sweep() {
 	_ = os.WriteFile(filepath.Join(c.dir, sweptFile), nil, 0o664)
 	c.sweep(c.limits, entry.evict)
 	c.pruneMemos()
+	c.pruneAbandoned()
 }
 
 // SweepDue reports whether a host that only ever hits the cache should sweep
@@ -60,18 +62,19 @@ func (c *Cache) sweep(limits Limits, evict func(e entry, whole bool) bool) {
 	var (
 		kept  []candidate
 		total uint64
-		seen  = map[Key]bool{}
+		seen  = map[string]bool{}
 	)
 	for _, e := range c.entries() {
 		r, whole := e.record()
 		info, err := os.Stat(e.wholeFile())
+		content, retired := fmt.Sprint(r.Key, r.Built == 0, r.SetupWords, r.Inputs), e.retired(r)
 		if !whole || err != nil {
 			evict(e, false)
-		} else if !seen[r.Key] || !evict(e, true) {
+		} else if spare := retired || seen[content]; !spare || e.leased() || !evict(e, true) {
 			if time.Until(info.ModTime()) > sweepEvery { // the clock was set back, and it would never age
 				e.touch()
 			}
-			seen[r.Key] = true
+			seen[content] = seen[content] || !retired
 			total += r.Bytes
 			kept = append(kept, candidate{e, r, info.ModTime()})
 		}
@@ -94,11 +97,23 @@ func (e entry) evict(wasWhole bool) bool {
 		return false
 	}
 	defer unlock()
-	if _, whole := e.record(); whole && !wasWhole || e.clear() != nil {
+	_, whole := e.record()
+	if whole && !wasWhole {
 		return false
 	}
-	_ = os.Remove(e.beatFile())
-	_ = os.Remove(e.buildFile())
+	// On a full disk the note may fit only once the folder has gone.
+	noteLater := !whole && e.hasRemains() && e.abandon() != nil
+	if e.clear() != nil {
+		return false
+	}
+	if noteLater {
+		_ = e.abandon()
+	}
+	for _, path := range e.filesBeside(".") {
+		if path != e.useFile() {
+			_ = os.Remove(path)
+		}
+	}
 	// The lock goes last: once it has, someone may begin this entry again.
 	lockfile.Remove(e.useFile(), unlock)
 	return true
@@ -116,15 +131,19 @@ func (e entry) clear() error {
 	if err := syncDir(filepath.Dir(string(e))); err != nil {
 		return err
 	}
-	if os.RemoveAll(string(e)) == nil {
+	return removeTree(string(e))
+}
+
+func removeTree(root string) error {
+	if os.RemoveAll(root) == nil {
 		return nil
 	}
 	// A killed set-up command, or a task, may have left read-only folders.
-	_ = filepath.WalkDir(string(e), func(path string, file fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(root, func(path string, file fs.DirEntry, err error) error {
 		if err == nil && file.IsDir() {
 			_ = os.Chmod(path, dirMode)
 		}
 		return nil
 	})
-	return os.RemoveAll(string(e))
+	return os.RemoveAll(root)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -20,7 +21,7 @@ const (
 	clockTick = 20 * time.Millisecond
 )
 
-// memo remembers a file's digest for as long as the file stays the same.
+// memo remembers the digest of a file or folder for as long as that stays the same.
 type memo struct {
 	Version  int    `json:"version"`
 	Path     string `json:"path"`
@@ -33,8 +34,22 @@ func (c *Cache) memoFile(abs string) string {
 }
 
 func (m memo) describes(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && m.Version == version && m.Identity == identity(info)
+	now, err := treeIdentity(path)
+	return err == nil && m.Version == version && m.Identity == now
+}
+
+// treeIdentity is identity, but for a folder it covers all that the folder holds.
+func treeIdentity(root string) (string, error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return identity(root)
+	}
+	hash := sha256.New()
+	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+		id, _ := identity(path) // a link to nothing has none
+		_, err := fmt.Fprintf(hash, "%q %s\n", path, id)
+		return err
+	})
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // realPath is the same in every slot that links to a file.
@@ -58,6 +73,24 @@ func (c *Cache) KnownDigest(path string) (digest string, ok bool) {
 
 // Digest gives the SHA-256 of a file. If it has to read the file, it copies it to tee.
 func (c *Cache) Digest(path string, tee io.Writer) (string, error) {
+	return c.remembered(path, func(abs string) (string, error) { return hashFile(abs, tee) })
+}
+
+func hashFile(path string, tee io.Writer) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(hash, tee), file); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// remembered gives the digest in path's memo, or else computes it and writes the memo.
+func (c *Cache) remembered(path string, compute func(abs string) (string, error)) (string, error) {
 	if digest, ok := c.KnownDigest(path); ok {
 		return digest, nil
 	}
@@ -65,21 +98,14 @@ func (c *Cache) Digest(path string, tee io.Writer) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.Open(abs)
-	if err != nil {
+	m := memo{Version: version, Path: abs}
+	if m.Identity, err = treeIdentity(abs); err != nil {
 		return "", err
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
+	time.Sleep(clockTick)
+	if m.SHA256, err = compute(abs); err != nil {
 		return "", err
 	}
-	time.Sleep(clockTick - time.Since(info.ModTime()).Abs())
-	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(hash, tee), file); err != nil {
-		return "", err
-	}
-	m := memo{version, abs, identity(info), hex.EncodeToString(hash.Sum(nil))}
 	if !m.describes(abs) {
 		return "", fmt.Errorf("%s changed while it was read; run again once it is complete", path)
 	}

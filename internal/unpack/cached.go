@@ -1,81 +1,152 @@
 package unpack
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
+	"github.com/rs/zerolog"
+
 	"allot/internal/cache"
+	"allot/internal/console"
 	"allot/internal/diskfull"
 )
 
 // Sharing is what a request says only for the cache's sake.
-type Sharing struct{}
+type Sharing struct {
+	Inputs  []cache.Input // what Setup may read outside its own folder
+	Private bool          // Setup may read any of the task's files, so no other task can use its result
+	Task    cache.Task
+	Logged  []cache.Note // notes that the log has already
+}
 
-// Cached holds the archive's cache entry against eviction, until release or
-// process death. It never waits and never reads the archive. If ok is false,
-// call Run and ask again.
-func Cached(req Request) (dir string, release func(), ok bool) {
-	if req.CacheDir == "" {
-		return "", nil, false
-	}
+// MayBeCached is false if Cached is sure to find nothing. It makes only a few short calls.
+func MayBeCached(req Request) bool {
 	store, err := cache.Open(req.CacheDir, req.cacheLimits())
 	if err != nil {
-		return "", nil, false
+		return false
+	}
+	_, known := store.KnownDigest(req.Archive)
+	return known
+}
+
+// ForgetEarlierTask must come before a new task first asks for an archive, so that it is not taken
+// for a restart of the task that had its slot before.
+func ForgetEarlierTask(req Request) {
+	if store, err := cache.Open(req.CacheDir, req.cacheLimits()); err == nil {
+		store.Forget(req.Sharing.Task)
+	}
+}
+
+// Cached holds the archive's cache entry against eviction, until release or process death. It never
+// waits for another task and reads no large file, but it looks at each file of the entry. If it
+// returns no entry, call Run and ask again. The notes are for the log.
+func Cached(req Request) (held *cache.Held, notes []cache.Note) {
+	store, err := cache.Open(req.CacheDir, req.cacheLimits())
+	if err != nil {
+		return nil, nil
 	}
 	digest, known := store.KnownDigest(req.Archive)
-	if !known {
-		return "", nil, false
+	if !known || store.SweepDue() { // a sweep is too slow for here; Run sweeps and unpacks nothing
+		return nil, nil
 	}
-	held := store.Find(store.Key(digest, slices.Concat(req.Setup, req.Recipe)))
-	if held == nil {
-		return "", nil, false
+	want, err := req.want(store, digest, store.KnownFingerprint, func(note cache.Note) { notes = append(notes, note) })
+	if err != nil {
+		return nil, nil
 	}
-	if store.SweepDue() { // too slow for here; Run sweeps and unpacks nothing
-		held.Release()
-		return "", nil, false
+	held = store.Find(want)
+	return held, notes
+}
+
+// LogCacheNote writes one of the notes that Cached returns.
+func LogCacheNote(log zerolog.Logger, note cache.Note) {
+	if note.Routine {
+		log.Info().Msg(note.Text)
+	} else {
+		log.Warn().Msg(note.Text)
 	}
-	return held.Dir, held.Release, true
 }
 
 func (req Request) cacheLimits() cache.Limits {
 	return cache.Limits{MaxSize: req.MaxCacheSize, MaxAge: req.MaxCacheAge}
 }
 
-func (req Request) intoCache(progress *meter) error {
-	info, err := os.Stat(req.Archive)
-	if err != nil {
-		return err
+// want describes the entry for an archive with this digest. log gets each note that is news.
+func (req Request) want(store *cache.Cache, digest string, fingerprint func(path string) (string, error), log func(cache.Note)) (cache.Want, error) {
+	var files []string
+	for _, input := range req.Sharing.Inputs {
+		if input.Kind == cache.FileInKey {
+			text, err := fingerprint(input.Path)
+			if err != nil {
+				return cache.Want{}, err
+			}
+			files = append(files, text)
+		}
 	}
+	logged := slices.Clone(req.Sharing.Logged)
+	return cache.Want{
+		Key: store.Key(digest, slices.Concat(req.Setup, files, req.Recipe)), SetupWords: len(req.Setup),
+		Inputs: req.Sharing.Inputs, Private: req.Sharing.Private, Task: req.Sharing.Task,
+		Log: func(note cache.Note) {
+			if note.Text = cmp.Or(req.Name, req.Archive) + ": " + note.Text; !slices.Contains(logged, note) {
+				logged = append(logged, note)
+				log(note)
+			}
+		},
+	}, nil
+}
+
+func (req Request) intoCache(progress *meter) error {
+	err := req.fillCache(progress)
+	// Whichever write has found the disk full, the slot is worth a try only if it is on another one.
+	if diskfull.Caused(err) && !onSameDisk(req.CacheDir, ".") {
+		return fmt.Errorf("%w: %w", ErrNoCache, err)
+	}
+	return err
+}
+
+func (req Request) fillCache(progress *meter) error {
 	store, err := cache.Create(req.CacheDir, req.cacheLimits())
 	if err != nil {
 		return err
 	}
-	var held *cache.Held
-	obtain := func() error {
-		hashing := progress.phase(0, hashShare)
-		hashing.total = info.Size()
-		digest, err := store.Digest(req.Archive, hashing)
-		if err != nil {
-			return err
-		}
-		held, err = store.Obtain(store.Key(digest, slices.Concat(req.Setup, req.Recipe)), progress, func(dir string) error {
-			if err := req.fill(dir, hashShare, progress); err != nil {
-				return err
-			}
-			if now, _ := store.KnownDigest(req.Archive); now != digest {
-				return errors.New("it changed while it was unpacked; run again once it is complete")
-			}
-			return nil
-		})
-		return err
-	}
-	if err = obtain(); diskfull.Caused(err) && store.MakeRoom() {
-		err = obtain()
+	held, err := req.obtain(store, progress)
+	if diskfull.Caused(err) && store.MakeRoom() {
+		held, err = req.obtain(store, progress)
 	}
 	if err == nil {
 		defer held.Release()
 	}
 	store.Sweep()
 	return err
+}
+
+func (req Request) obtain(store *cache.Cache, progress *meter) (*cache.Held, error) {
+	archive, err := openSource(req.Archive) // refuses a pipe, on which hashing would wait for ever
+	if err != nil {
+		return nil, err
+	}
+	_ = archive.Close()
+	hashing := progress.phase(0, hashShare)
+	hashing.total = archive.size
+	digest, err := store.Digest(req.Archive, hashing)
+	if err != nil {
+		return nil, err
+	}
+	log := console.NewLog(os.Stderr, false)
+	want, err := req.want(store, digest, store.Fingerprint, func(note cache.Note) { LogCacheNote(log, note) })
+	if err != nil {
+		return nil, err
+	}
+	return store.Obtain(want, progress, func(dir string) error {
+		if err := req.fill(dir, hashShare, progress); err != nil {
+			return err
+		}
+		if now, _ := store.KnownDigest(req.Archive); now != digest {
+			return errors.New("it changed while it was unpacked; run again once it is complete")
+		}
+		return nil
+	})
 }

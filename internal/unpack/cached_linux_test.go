@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"allot/internal/cache"
 	"allot/internal/testkit"
 )
 
@@ -58,18 +59,18 @@ func cachedRequest(t *testing.T, dir, payload string) Request {
 
 func mustBeCached(t *testing.T, req Request, payload string) (dir string, release func()) {
 	t.Helper()
-	dir, release, ok := Cached(req)
-	if !ok {
-		t.Fatal("not in the cache")
+	held, notes := Cached(req)
+	if held == nil {
+		t.Fatalf("not in the cache: %v", notes)
 	}
-	wantContent(t, filepath.Join(dir, "data"), payload)
-	return dir, release
+	wantContent(t, filepath.Join(held.Dir, "data"), payload)
+	return held.Dir, held.Finish
 }
 
 func mustNotBeCached(t *testing.T, req Request) {
 	t.Helper()
-	if dir, _, ok := Cached(req); ok {
-		t.Fatalf("found %s", dir)
+	if held, _ := Cached(req); held != nil {
+		t.Fatalf("found %s", held.Dir)
 	}
 }
 
@@ -236,4 +237,24 @@ func TestHostThatOnlyHitsTheCacheStillEvicts(t *testing.T) {
 	mustBeCached(t, req, "new")
 	shell(t, dir, "test ! -e "+old)
 	wantContent(t, filepath.Join(dir, "runs"), "xx")
+}
+
+// Cached runs in the wrapper's own process, outside the task's limits, so it must leave the hashing to Run.
+func TestOnlyRunReadsALargeInputOfSetup(t *testing.T) {
+	dir := t.TempDir()
+	req, model := cachedRequest(t, dir, "one"), filepath.Join(dir, "model")
+	req.Setup, req.Sharing.Inputs = []string{"cp", model, "."}, []cache.Input{{Path: model, Kind: cache.FileInKey}}
+	var entries []string
+	for range 2 { // the second download has the same content
+		_ = os.Remove(model)
+		check(t, os.WriteFile(model, make([]byte, 2<<20), 0o644))
+		mustNotBeCached(t, req)
+		check(t, Run(req))
+		entry, release := mustBeCached(t, req, "one")
+		entries = append(entries, entry)
+		release()
+	}
+	if entries[0] != entries[1] {
+		t.Errorf("the same content has the entries %q", entries)
+	}
 }

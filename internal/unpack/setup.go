@@ -8,10 +8,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // DirMacro, anywhere in a word of Request.Setup, stands for the folder's final path.
 const DirMacro = "${dir}"
+
+// leftoversDelay is how long a set-up command's children may keep its output open once it has ended.
+const leftoversDelay = time.Second
 
 // ProgramDirs lists where an unpacked folder keeps its programs, in the order
 // that they go on PATH. It covers conda and virtual environments.
@@ -39,7 +43,9 @@ func runSetup(words []string, dir string) error {
 	cmd.Dir = dir
 	path := append(ProgramDirs(dir), filepath.SplitList(os.Getenv("PATH"))...)
 	cmd.Env = append(cmd.Environ(), "PATH="+strings.Join(path, string(os.PathListSeparator)))
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	output := &setupOutput{}
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.WaitDelay = leftoversDelay
 	if err := fitCommand(cmd); err != nil {
 		return fmt.Errorf("its setup command %q cannot start: %w", args[0], err)
 	}
@@ -52,6 +58,12 @@ func runSetup(words []string, dir string) error {
 		return nil
 	})
 	runErr := cmd.Run()
+	if errors.Is(runErr, exec.ErrWaitDelay) {
+		runErr = nil
+	} else if runErr != nil && (output.mentionsFullDisk || !hasRoom(dir)) {
+		// This is the last chance to see it: the failed folder is deleted next, which makes room.
+		runErr = fmt.Errorf("%w: %w", runErr, errDiskFull)
+	}
 	err = eachLockedFolder(dir, func(path string, mode fs.FileMode) error {
 		if lockedBefore[path] {
 			return nil

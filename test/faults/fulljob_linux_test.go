@@ -69,7 +69,8 @@ var expected = regexp.MustCompile(`^(slots/0/(` +
 	`)|allot_ledger/admission.lock|projects/example.test/(` +
 	`input_1.zip|env_1.zip|early_1|result.zip|` +
 	// These two folders outlive the task, and a later one clears a draft from them.
-	`allot_profiles/(lock|\w+.json|\w+.json.new)|allot_cache/v1/(swept|seen/\w+|\w+-0(.whole|.use|.build|.beat|/tool.txt|/setup.txt))` +
+	`allot_profiles/(lock|\w+.json|\w+.json.new)|allot_cache/v1/(swept|seen/\w+|abandoned/\w+-\d|` +
+	`\w+-\d(.whole|.files|.use|.build|.beat|.task-\w+|/tool.txt|/setup.txt))` +
 	`))$`)
 
 func (s slot) expectNoStrays() {
