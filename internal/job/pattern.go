@@ -26,8 +26,46 @@ func CompilePattern(pattern string) (matches func(name string) (bool, error), er
 		return nil, fmt.Errorf(`%s is not a regular expression (%.80q); write .* for any text and \. for a dot`,
 			stockxml.Quote(pattern), err.Error())
 	}
-	re.MatchTimeout = 5 * time.Second
-	return re.MatchString, nil
+	return func(name string) (bool, error) { return matchWithin(re, name, mostMatchTime) }, nil
+}
+
+const mostMatchTime = 5 * time.Second
+
+// matchWithin gives up only once a single try has used this much CPU time. The library's own limit is by
+// the wall clock, which also runs while the task is suspended, throttled or waiting for a CPU.
+func matchWithin(re *regexp2.Regexp, name string, limit time.Duration) (bool, error) {
+	for re.MatchTimeout = limit + limit/4; ; re.MatchTimeout *= 2 {
+		before := cpuTime()
+		matches, err := re.MatchString(name)
+		if err == nil {
+			return matches, nil
+		} else if cpuTime()-before >= limit {
+			return false, fmt.Errorf("the pattern %s takes over %v of CPU time on the name %.200q; write it without nested repetitions",
+				stockxml.Quote(re.String()), limit, name)
+		}
+	}
+}
+
+// MatchingNames returns the names that any of a Zip's patterns matches, in their order.
+func MatchingNames(patterns, names []string) (matching []string, err error) {
+	matched := make([]bool, len(names))
+	for _, pattern := range patterns {
+		matches, err := CompilePattern(pattern)
+		for i := 0; i < len(names) && err == nil; i++ {
+			if !matched[i] {
+				matched[i], err = matches(names[i])
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for i, name := range names {
+		if matched[i] {
+			matching = append(matching, name)
+		}
+	}
+	return matching, nil
 }
 
 // patternBudget keeps a job's progress patterns quick to parse. One that many steps share counts once.
