@@ -66,7 +66,7 @@ func (t *Task) unpack(setting launch.Setting) {
 func (t *Task) wrapUp(setting launch.Setting) {
 	if t.runner.StopDaemons() {
 		t.phase = running
-	} else if zip := t.archives.Zip(); zip != nil {
+	} else if zip := t.archives.Zip(setting); zip != nil {
 		t.runner.StartHelper(setting, *zip)
 		t.phase = running
 	} else {

@@ -3,6 +3,7 @@
 package archives
 
 import (
+	"fmt"
 	"os"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/size"
+	"allot/internal/slotnames"
 	"allot/internal/state"
 	"allot/internal/unpack"
 )
@@ -41,6 +43,7 @@ type attempt struct {
 	cacheRuns   int  // helpers that were to fill the cache
 	cacheFailed bool // so the archive goes into the slot
 	intoSlot    bool // the last helper unpacked there
+	intoChecked bool
 	inPlace     bool
 	unsaved     bool // the last save failed, so a restart would unpack the archive again
 }
@@ -77,6 +80,12 @@ func (a *Archives) Unpacking() bool { return a.index < len(a.job.Unpacks) }
 func (a *Archives) Unpack(s launch.Setting) Action {
 	archive := a.job.Unpacks[a.index]
 	name := archive.Archive.Expand(s.Values(launch.NoStep))
+	if !a.current.intoChecked {
+		if err := checkInto(slotnames.New(s.Names(a.index)), archive.Into); err != nil {
+			return Action{Failure: ending.BadInput(fmt.Errorf("cannot unpack %s: %w", name, err), boinc.ExitWrapperFailed)}
+		}
+		a.current.intoChecked = true
+	}
 	if !a.current.inPlace {
 		if action := a.putInPlace(s, archive, name); action != (Action{}) {
 			return action
@@ -111,6 +120,19 @@ func (a *Archives) removeSpentFiles(archive job.Unpack, name string) {
 	}
 }
 
+// checkInto refuses a folder whose name has an owner. The archive's own name will do, as a cached folder need not be in the slot.
+func checkInto(rule *slotnames.Rule, into string) error {
+	place := rule.Place(into)
+	owner := rule.Owner(place)
+	if rule.IsOutputLink(place) {
+		owner = slotnames.Output
+	}
+	if owner == slotnames.Nobody || owner == slotnames.Archive {
+		return nil
+	}
+	return fmt.Errorf("its folder %.200q has the name of %s; choose another `into`", into, owner)
+}
+
 func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string) Action {
 	_, err := os.Lstat(name)
 	switch {
@@ -139,6 +161,7 @@ func (a *Archives) helperFor(s launch.Setting, request unpack.Request) Action {
 	if bound := uint64(min(s.Terms.DiskBound, size.Max)); bound > 0 {
 		request.MaxBytes = bound - min(*a.slotBytes, bound-1)
 	}
+	request.Names, request.StockRules = s.Names(a.index), a.job.Format == job.XML
 	a.current.intoSlot = request.CacheDir == ""
 	// A set-up command is the project's own program, and may exit with 0 when the host shuts down.
 	return Action{Helper: &launch.Helper{Name: "unpacking " + request.Name, Spec: helperSpec(unpackRole, request), Trusted: len(request.Setup) == 0}}
@@ -159,13 +182,13 @@ func (a *Archives) record(archive job.Unpack, name string) (news bool) {
 }
 
 // Zip returns the helper that zips the outputs, the first time that it is called for a job that has some.
-func (a *Archives) Zip() *launch.Helper {
+func (a *Archives) Zip(s launch.Setting) *launch.Helper {
 	zip := a.job.Zip
 	if zip == nil || a.zipped {
 		return nil
 	}
 	a.zipped = true
-	request := unpack.ZipRequest{Archive: boinc.Resolve(zip.Archive), Patterns: zip.Patterns}
+	request := unpack.ZipRequest{Archive: boinc.Resolve(zip.Archive), Patterns: zip.Patterns, Names: s.Names(a.index), StockRules: a.job.Format == job.XML}
 	return &launch.Helper{Name: "zipping " + zip.Archive, Spec: helperSpec(zipRole, request), Trusted: true}
 }
 

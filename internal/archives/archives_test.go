@@ -17,6 +17,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/job"
 	"allot/internal/launch"
+	"allot/internal/slotnames"
 	"allot/internal/state"
 	"allot/internal/terms"
 	"allot/internal/unpack"
@@ -296,18 +297,18 @@ func TestWhatWasHandedOutNeverChanges(t *testing.T) {
 
 func TestOutputsAreZippedOnceWithoutTheInputs(t *testing.T) {
 	task := newTestTask(t)
-	if task.Zip() != nil {
+	if task.Zip(task.setting) != nil {
 		t.Error("a job with nothing to zip has a helper")
 	}
 	task.setting.Job.Zip = &job.Zip{Archive: "out.zip", Patterns: []string{`\.txt$`}}
 	write(t, "input.txt", "")
-	must(t, boinc.RecordInitialFiles(false))
+	must(t, slotnames.Listing{Inputs: []string{"input.txt"}}.Write())
 	write(t, "output.txt", "")
-	must(t, task.run(task.Zip()))
+	must(t, task.run(task.Zip(task.setting)))
 	zipped, err := zip.OpenReader("out.zip")
 	must(t, err)
 	defer zipped.Close()
-	if len(zipped.File) != 1 || zipped.File[0].Name != "output.txt" || task.Zip() != nil {
+	if len(zipped.File) != 1 || zipped.File[0].Name != "output.txt" || task.Zip(task.setting) != nil {
 		t.Errorf("it holds %d files, or is zipped again", len(zipped.File))
 	}
 }

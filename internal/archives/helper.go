@@ -5,10 +5,15 @@ import (
 	"encoding/base64"
 	"encoding/gob"
 	"errors"
+	"fmt"
+	"os"
+	"slices"
 	"strings"
 
-	"allot/internal/boinc"
+	"github.com/klauspost/compress/flate"
+
 	"allot/internal/proc"
+	"allot/internal/slotnames"
 	"allot/internal/unpack"
 )
 
@@ -28,7 +33,11 @@ func RunHelper(args []string) (isHelper bool, err error) {
 		return true, withRequest(args, unpack.Run)
 	case zipRole:
 		return true, withRequest(args, func(request unpack.ZipRequest) error {
-			request.Skip = boinc.InitialFiles()
+			listing, err := slotnames.ReadListing()
+			if _, missing := os.Stat(request.Archive); err != nil && missing != nil {
+				return fmt.Errorf("%w; no step may change or delete both", err)
+			}
+			request.Skip, request.Stamps = listing.Inputs, listing.Stamps
 			return unpack.Zip(request)
 		})
 	}
@@ -43,17 +52,23 @@ func HelperStatus(err error) int {
 	return 1
 }
 
-// The request travels as gob, since JSON would spoil a path that is not UTF-8.
+// The request travels as gob, since JSON would spoil a path that is not UTF-8. It is compressed and cut
+// into pieces, since Windows takes 32 KiB in a command line and Linux 128 KiB in one argument.
 func helperSpec(role string, request any) proc.Spec {
-	var data bytes.Buffer
-	_ = gob.NewEncoder(&data).Encode(request) // cannot fail for a struct of plain fields
-	return proc.Self(role, base64.StdEncoding.EncodeToString(data.Bytes()))
+	var data, packed bytes.Buffer
+	_ = gob.NewEncoder(&data).Encode(request)                    // cannot fail for a struct of plain fields
+	_ = flate.StatelessDeflate(&packed, data.Bytes(), true, nil) // nor can writing to a buffer
+	var pieces []string
+	for piece := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, packed.Bytes()), 64<<10) {
+		pieces = append(pieces, string(piece))
+	}
+	return proc.Self(role, pieces...)
 }
 
 func withRequest[R any](args []string, work func(R) error) error {
 	var request R
 	data := base64.NewDecoder(base64.StdEncoding, strings.NewReader(strings.Join(args[1:], "")))
-	if err := gob.NewDecoder(data).Decode(&request); err != nil {
+	if err := gob.NewDecoder(flate.NewReader(data)).Decode(&request); err != nil {
 		return err
 	}
 	return work(request)

@@ -15,8 +15,9 @@ import (
 const (
 	// WrapperCheckpointFile counts the finished tasks of a job.xml.
 	WrapperCheckpointFile = "wrapper_checkpoint.txt"
-	initialFilesFile      = "initial_file_list"
-	graphicsStatusFile    = "graphics_status.xml"
+	// InitialFilesFile lists the names that were there before the first task, which zipping leaves out.
+	InitialFilesFile   = "initial_file_list"
+	graphicsStatusFile = "graphics_status.xml"
 )
 
 // WrapperCheckpoint is the stock wrapper's state.
@@ -37,25 +38,22 @@ func (c WrapperCheckpoint) Write() error {
 	return atomicfile.Replace(WrapperCheckpointFile, fmt.Appendf(nil, "%d %f %f\n", c.Tasks, c.CPU, c.RunTime))
 }
 
-// RecordInitialFiles notes the names that are inputs, so that zipping leaves them out.
-func RecordInitialFiles(keepEarlier bool) error {
-	if keepEarlier && exists(initialFilesFile) {
-		return nil
+// InitialFilesText is InitialFilesFile with these names. One with a line break is left out, as it would read as two.
+func InitialFilesText(names []string) (text []byte) {
+	for _, name := range names {
+		if !strings.ContainsAny(name, "\r\n") {
+			text = append(append(text, name...), '\n')
+		}
 	}
-	entries, err := os.ReadDir(".")
-	if err != nil {
-		return err
-	}
-	var names bytes.Buffer
-	for _, entry := range entries {
-		names.WriteString(entry.Name() + "\n")
-	}
-	return atomicfile.Replace(initialFilesFile, names.Bytes())
+	return text
 }
 
-// InitialFiles returns the names that RecordInitialFiles or the stock wrapper noted.
+// InitialFiles returns the names in InitialFilesFile, or none if it is torn or has a zeroed stretch.
 func InitialFiles() []string {
-	text, _ := os.ReadFile(initialFilesFile)
+	text, _ := os.ReadFile(InitialFilesFile)
+	if !bytes.HasSuffix(text, []byte("\n")) || bytes.IndexByte(text, 0) >= 0 {
+		return nil
+	}
 	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 

@@ -31,7 +31,11 @@ func (s *Slot) Finish(now status.Snapshot) {
 	}
 	keepsState, closed, processes := s.restarts.KeepsState, s.saver.saved.Closed, s.processes.file
 	survivors, summary := s.processes.survivors, now.Report()
+	listsOutputs := s.prepared && !s.restarts.Automatic && !survivors && s.listsInputs()
 	s.finisher.Start(func() error {
+		if listsOutputs {
+			listOutputs()
+		}
 		if keepsState && closed {
 			_ = os.Remove(state.UnitsFile)
 		}

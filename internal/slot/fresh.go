@@ -1,9 +1,7 @@
 package slot
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"allot/internal/boinc"
@@ -12,34 +10,49 @@ import (
 	"allot/internal/state"
 )
 
-// startAfresh forgets earlier runs. The programs' checkpoints and the zipped outputs are moved aside,
-// not deleted.
+// startAfresh forgets earlier runs. The programs' checkpoints and outputs are moved aside, not deleted.
 func (s *Slot) startAfresh(earlier state.State, paths []string) (state.State, *ending.Ending) {
+	if s.restarts.Fresh && !earlier.Closed && (isPresent(state.File) || isPresent(boinc.WrapperCheckpointFile)) {
+		// If this run is cut short, the next must not continue the old task without its outputs.
+		// It starts afresh after a closed state that has any work behind it.
+		if err := (state.State{Closed: true, Shares: []float64{0}, Removed: earlier.Removed}).Save(); err != nil {
+			return earlier, ending.CannotSave(err)
+		}
+	}
 	if zip := s.job.Zip; zip != nil {
 		paths = append(paths, boinc.Resolve(zip.Archive))
+	}
+	if err := s.setOutputsAside(paths); err != nil {
+		return earlier, ending.CannotSave(err)
 	}
 	for _, path := range paths {
 		if err := s.SetAside(path); err != nil {
 			return earlier, ending.CannotSave(err)
 		}
 	}
-	state.Remove()
 	_ = os.Remove(boinc.WrapperCheckpointFile)
+	state.Remove()
 	return state.State{Removed: earlier.Removed, Afresh: true}, nil
 }
 
-// SetAside renames a file that a program must not resume from, if there is one.
-func (s *Slot) SetAside(path string) error {
-	if _, err := os.Lstat(path); err != nil {
-		return nil
+// beginAnew is for a folder with nothing to continue, where programs have run all the same. Their checkpoints stay.
+func (s *Slot) beginAnew(checkpoints []string) *ending.Ending {
+	if zip := s.job.Zip; zip != nil {
+		checkpoints = append(checkpoints, boinc.Resolve(zip.Archive)) // Prepare sets it aside
 	}
-	path = filepath.Clean(path)
-	_ = os.RemoveAll(path + ".old")
-	if err := os.Rename(path, path+".old"); err != nil {
-		return fmt.Errorf("cannot start afresh: %w; move it away yourself", err)
+	if err := s.setOutputsAside(checkpoints); err != nil {
+		return ending.CannotSave(err)
 	}
-	s.log.Info().Msgf("starting afresh: moved %s to %[1]s.old", path)
 	return nil
+}
+
+// howToStartAgain is the remedy for a task that cannot be continued. Under the client no flag helps: the
+// task fails for good, and its slot is emptied.
+func (s *Slot) howToStartAgain() string {
+	if s.restarts.Automatic {
+		return "this task cannot go on, and the project will send its work out again"
+	}
+	return s.wording.Flag("fresh") + " starts again"
 }
 
 // OwesFreshStart reports whether a fresh start has yet to reach checkpoints that only a plan can name.

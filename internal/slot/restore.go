@@ -11,6 +11,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/plural"
 	"allot/internal/progress"
+	"allot/internal/slotnames"
 	"allot/internal/state"
 )
 
@@ -41,17 +42,28 @@ func (s *Slot) Restore(checkpoints func() []string) (saved state.State, end *end
 func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
 	saved, err := state.Load()
 	r, changed := s.restarts, saved.Job != "" && saved.Job != s.job.Digest
+	wasClosed := saved.Closed
 	_, stockErr := os.Stat(boinc.WrapperCheckpointFile)
 	switch {
 	case r.Fresh, saved.Closed && len(saved.Shares) > 0: // otherwise a finished run's results would be taken for this one's
 		return s.startAfresh(saved, checkpoints())
 	case saved.Closed:
+		if saved.Prepared {
+			if end := s.beginAnew(checkpoints()); end != nil {
+				return saved, end
+			}
+		}
 		saved = state.State{Removed: saved.Removed, Afresh: saved.Afresh, Cleared: saved.Cleared}
 	case errors.Is(err, state.ErrDamaged) && r.StockFiles:
 		s.log.Warn().Msgf("%v; going on from %s", err, boinc.WrapperCheckpointFile)
 		saved = state.State{}
+	case errors.Is(err, state.ErrNewer) && r.Automatic:
+		return saved, ending.BadInput(fmt.Errorf("%w; %s; to save the other tasks that it began, put that Allot back into the app version",
+			err, s.howToStartAgain()), boinc.ExitInitFailure)
+	case errors.Is(err, state.ErrNewer):
+		return saved, ending.BadInput(fmt.Errorf("%w; run that one, or %s", err, s.howToStartAgain()), boinc.ExitInitFailure)
 	case err != nil:
-		return saved, ending.BadInput(fmt.Errorf("%w; %s starts again", err, s.wording.Flag("fresh")), boinc.ExitInitFailure)
+		return saved, ending.BadInput(fmt.Errorf("%w; %s", err, s.howToStartAgain()), boinc.ExitInitFailure)
 	case changed && !r.Automatic:
 		return saved, ending.BadInput(fmt.Errorf("the job has changed since the unfinished run in this folder; "+
 			"undo the change to continue it, or start again with %s", s.wording.Flag("fresh")), boinc.ExitInitFailure)
@@ -66,10 +78,18 @@ func (s *Slot) load(checkpoints func() []string) (state.State, *ending.Ending) {
 			return saved, end
 		}
 	} else if saved.Job == "" {
+		if !wasClosed && slotnames.HasListing() { // the user has deleted the state
+			if end := s.beginAnew(checkpoints()); end != nil {
+				return saved, end
+			}
+		}
 		state.Remove()
 	}
 	saved.Shares = saved.Shares[:min(len(saved.Shares), len(s.job.Steps))]
 	if saved.Prepared {
+		if end := s.resumeListing(); end != nil {
+			return saved, end
+		}
 		s.log.Info().Msgf("continuing an interrupted run from %.0f%%, with %d of %s finished",
 			100*progress.Resumed(s.job, saved), len(saved.Shares), plural.Of(len(s.job.Steps), "step"))
 	}
@@ -83,8 +103,8 @@ func (s *Slot) adoptStockCheckpoint(saved *state.State) *ending.Ending {
 		return nil
 	}
 	if tasks := s.job.TasksAmong(len(s.job.Steps)); stock.Tasks > tasks {
-		return ending.BadInput(fmt.Errorf("%s counts %s, but the job has %d; delete it to start again",
-			boinc.WrapperCheckpointFile, plural.Of(stock.Tasks, "finished task"), tasks), boinc.ExitWrapperFailed)
+		return ending.BadInput(fmt.Errorf("%s counts %s, but the job has %d; %s",
+			boinc.WrapperCheckpointFile, plural.Of(stock.Tasks, "finished task"), tasks, s.howToStartAgain()), boinc.ExitWrapperFailed)
 	}
 	for s.job.TasksAmong(len(saved.Shares)) < stock.Tasks {
 		saved.Shares, saved.Step = append(saved.Shares, 1), state.Step{}
@@ -94,24 +114,5 @@ func (s *Slot) adoptStockCheckpoint(saved *state.State) *ending.Ending {
 		saved.CPU, saved.CheckpointCPU, saved.Wall = stock.CPU, stock.CPU, stock.RunTime
 		saved.Sent.RunTime = stock.RunTime
 	}
-	return nil
-}
-
-// Prepared reports whether Prepare has been called, in this run or an earlier one.
-func (s *Slot) Prepared() bool { return s.prepared }
-
-// Prepare notes which files are the task's inputs, so that zipping leaves them out. Call it once they
-// are all unpacked, and then save.
-func (s *Slot) Prepare(now state.State) error {
-	if s.job.Zip != nil {
-		if s.restarts.StockFiles {
-			writeStockCheckpoint(s.job, now) // first, so that it counts as an input, as with the stock wrapper
-		}
-		// In a folder that has been used before, the earlier run's outputs are not inputs.
-		if err := boinc.RecordInitialFiles(s.afresh || !s.restarts.StockFiles); err != nil {
-			return fmt.Errorf("cannot list the task's inputs: %w", err)
-		}
-	}
-	s.prepared = true
 	return nil
 }

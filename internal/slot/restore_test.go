@@ -2,7 +2,6 @@ package slot
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -96,22 +95,5 @@ func TestStateKeepsTheSlotsFieldsAndNoOthers(t *testing.T) {
 	s.mustRestore()
 	if s.SaveTo(&got); !reflect.DeepEqual(got, state.State{Job: "this", Starts: 5, Prepared: true, Unpacked: 2, CPU: 2}) {
 		t.Errorf("got %+v", got)
-	}
-}
-
-func TestPrepareListsTheInputs(t *testing.T) {
-	s := begun(t, underClient)
-	s.job.Zip = &job.Zip{}
-	write(t, "input", "")
-	must(t, s.Prepare(state.State{}))
-	if inputs := boinc.InitialFiles(); !s.Prepared() || !slices.Contains(inputs, "input") || !slices.Contains(inputs, boinc.WrapperCheckpointFile) {
-		t.Errorf("prepared: %v, with the inputs %v", s.Prepared(), inputs)
-	}
-
-	write(t, "output", "")
-	again := newTestSlot(t, byHand)
-	again.job.Zip = &job.Zip{}
-	if must(t, again.Prepare(state.State{})); slices.Contains(boinc.InitialFiles(), "output") {
-		t.Error("an earlier run's output counts as an input")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/console"
 	"allot/internal/job"
+	"allot/internal/slotnames"
 	"allot/internal/state"
 )
 
@@ -20,10 +21,11 @@ type saver struct {
 	next    *state.State
 	askedAt time.Time
 
-	saved         state.State
-	failure       error // of the last save
-	warnings      console.Repeats
-	unitsUnsynced bool
+	saved           state.State
+	failure         error // of the last save
+	warnings        console.Repeats
+	unitsUnsynced   bool
+	listingUnsynced bool
 }
 
 type saveResult struct {
@@ -75,21 +77,28 @@ func (s *Slot) collectSave() {
 	}
 	write := stateWrite{job: s.job, state: *v.next, receipt: v.saved.Sent, stockFiles: s.restarts.StockFiles}
 	write.syncUnits = v.unitsUnsynced || v.failure != nil // the last save may have failed to sync the units
-	v.next, v.unitsUnsynced = nil, false
+	write.syncListing = v.listingUnsynced || v.failure != nil
+	v.next, v.unitsUnsynced, v.listingUnsynced = nil, false, false
 	v.worker.Start(func() saveResult { return saveResult{write.state, write.do()} })
 }
 
 // stateWrite is all that one save needs, so that it can run on another goroutine.
 type stateWrite struct {
-	job                   *job.Job
-	state                 state.State
-	receipt               state.Sent // what the receipt says now
-	syncUnits, stockFiles bool
+	job                    *job.Job
+	state                  state.State
+	receipt                state.Sent // what the receipt says now
+	syncUnits, syncListing bool
+	stockFiles             bool
 }
 
 func (w stateWrite) do() error {
 	if w.syncUnits { // first, since the state's checkpoint counts those units
 		if err := state.SyncUnits("."); err != nil {
+			return err
+		}
+	}
+	if w.syncListing { // and a state that is prepared relies on this
+		if err := slotnames.SyncListing(); err != nil {
 			return err
 		}
 	}

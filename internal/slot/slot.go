@@ -18,7 +18,9 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/ending"
 	"allot/internal/job"
+	"allot/internal/launch"
 	"allot/internal/proc"
+	"allot/internal/slotnames"
 	"allot/internal/state"
 	"allot/internal/terms"
 )
@@ -41,6 +43,7 @@ type Slot struct {
 	wording  terms.Wording
 	log      zerolog.Logger
 	mark     string
+	names    slotnames.Task
 
 	waitsSince       time.Time // for the lock
 	locked, restored bool
@@ -49,6 +52,7 @@ type Slot struct {
 	starts           int
 	prepared, closed bool
 	scratch          string
+	oldDir           string // where this run moves earlier outputs; empty until it does
 	diskWasFull      bool
 	cleanups         []func()
 
@@ -61,6 +65,7 @@ type Slot struct {
 // New touches nothing. The slot calls wake, from another goroutine, when a write has ended.
 func New(j *job.Job, t *terms.Terms, mark string, log zerolog.Logger, wake func()) *Slot {
 	s := &Slot{job: j, folders: t.Folders, restarts: t.Restarts, wording: t.Wording, log: log, mark: mark}
+	s.names = launch.Setting{Job: j, Terms: t}.Names(len(j.Unpacks))
 	s.saver.worker = background.NewWorker[saveResult](wake)
 	s.saver.saved = state.State{CPU: t.Restarts.CPUTime, CheckpointCPU: t.Restarts.CPUTime}
 	s.processes.writer = background.NewWorker[error](wake)

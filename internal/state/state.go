@@ -113,6 +113,9 @@ type Trickle struct {
 // ErrDamaged means that the file is there but is no state.
 var ErrDamaged = errors.New("it is damaged")
 
+// ErrNewer means that the file is in a later format.
+var ErrNewer = errors.New("a newer Allot wrote it")
+
 // Load reads the state in the current folder. With none it returns a zero State.
 func Load() (State, error) {
 	data, err := os.ReadFile(File)
@@ -125,7 +128,7 @@ func Load() (State, error) {
 	err = json.Unmarshal(data, &s)
 	switch {
 	case s.Version > version:
-		return State{}, fmt.Errorf("cannot read %s: a newer Allot wrote it (version %d); run that one", File, s.Version)
+		return State{}, fmt.Errorf("cannot read %s: %w (version %d)", File, ErrNewer, s.Version)
 	case err != nil || s.Version < 1 || s.Unpacked < 0:
 		return State{}, fmt.Errorf("cannot read %s: %w", File, ErrDamaged)
 	}

@@ -3,6 +3,7 @@ package unpack
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -77,7 +78,7 @@ func extract(archive string, out *tree, threads int, bound limits, progress *pha
 	} else {
 		err = extractZip(in, out, threads, bound, progress)
 	}
-	if err != nil {
+	if err = cmp.Or(err, out.guard.finish()); err != nil { // also after a failure, so that no harmful link is left
 		return err
 	}
 	return out.setFolderTimes()
@@ -95,6 +96,10 @@ func (l *limits) admit(bytes uint64) error {
 	if l.usedEntries++; l.usedEntries > l.entries {
 		return l.tooManyEntries()
 	}
+	return l.addBytes(bytes)
+}
+
+func (l *limits) addBytes(bytes uint64) error {
 	if l.bytes > 0 && bytes > l.bytes-l.usedBytes {
 		return fmt.Errorf("it unpacks to more than the %s left of the task's disk bound; raise rsc_disk_bound", humanize.Bytes(l.bytes))
 	}

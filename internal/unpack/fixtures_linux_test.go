@@ -154,7 +154,7 @@ func extractOnly(req Request, entries int) error {
 	if err := os.MkdirAll(req.Into, 0o777); err != nil {
 		return err
 	}
-	out, err := openTree(req.Into, &flusher{})
+	out, err := openTree(req.Into, &flusher{}, nil, &remarks{})
 	if err != nil {
 		return err
 	}

@@ -4,10 +4,12 @@ import (
 	"archive/tar"
 	"bufio"
 	"errors"
+	"hash/maphash"
 	"io"
+	"path"
 )
 
-// Measure returns how many bytes an archive's files hold, and writes nothing.
+// Measure returns how many bytes an archive's files hold as the client counts them, with each hard link in full. It writes nothing.
 func Measure(archive string) (uint64, error) {
 	in, err := openSource(archive)
 	if err != nil {
@@ -30,6 +32,9 @@ func measureTar(in *source, count *limits) error {
 		return damaged(err)
 	}
 	defer func() { _ = stream.Close() }()
+	// By a hash of the name, since a million names may have 4 kB each.
+	sizes, seed := map[uint64]uint64{}, maphash.MakeSeed()
+	key := func(name string) uint64 { return maphash.String(seed, path.Clean(name)) }
 	for entries := tar.NewReader(stream); ; {
 		header, err := entries.Next()
 		if err == io.EOF {
@@ -37,7 +42,14 @@ func measureTar(in *source, count *limits) error {
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return damaged(err)
 		}
-		if err := count.admit(uint64(max(0, header.Size))); err != nil {
+		name, bytes := key(header.Name), uint64(max(0, header.Size))
+		if header.Typeflag != tar.TypeLink {
+			sizes[name] = bytes
+		} else if target := key(header.Linkname); target != name { // a file that is named twice links to itself
+			bytes = sizes[target]
+			sizes[name] = bytes
+		}
+		if err := count.admit(bytes); err != nil {
 			return err
 		}
 	}

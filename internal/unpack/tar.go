@@ -53,13 +53,13 @@ func extractTar(file io.Reader, open decompressor, out *tree, threads int, bound
 		if err := bound.admit(uint64(max(0, header.Size))); err != nil {
 			return err
 		}
-		if err := placeTarEntry(header, archive, out, buffer); err != nil {
-			return entryError(header.Name, err)
+		if err := out.guard.settle(header.Name, placeTarEntry(header, archive, out, &bound, buffer)); err != nil {
+			return err
 		}
 	}
 }
 
-func placeTarEntry(header *tar.Header, content io.Reader, out *tree, buffer []byte) error {
+func placeTarEntry(header *tar.Header, content io.Reader, out *tree, bound *limits, buffer []byte) error {
 	item := item{name: header.Name, mode: fs.FileMode(header.Mode).Perm(), hasMode: true, modified: header.ModTime}
 	switch header.Typeflag {
 	case tar.TypeDir, typeGNUDumpDir:
@@ -67,15 +67,18 @@ func placeTarEntry(header *tar.Header, content io.Reader, out *tree, buffer []by
 	case tar.TypeSymlink:
 		return out.symlink(item, header.Linkname)
 	case tar.TypeLink:
-		return out.hardLink(item, header.Linkname)
+		return out.hardLink(item, header.Linkname, bound)
 	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 		file, err := out.create(item)
 		if err != nil {
 			return err
 		}
 		return file.fill(content, buffer)
-	case tar.TypeXGlobalHeader, typeGNULabel, tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
-		return nil // these hold no data, and a task could not make a device
+	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
+		out.remarks.add("has devices or FIFOs, which are left out", header.Name)
+		return nil
+	case tar.TypeXGlobalHeader, typeGNULabel:
+		return nil
 	}
 	return fmt.Errorf("its tar type %q is not supported; pack the archive again with --format=pax", header.Typeflag)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"allot/internal/slotnames"
 )
 
 const (
@@ -31,8 +33,10 @@ type item struct {
 // tree makes names beneath one folder, and through os.Root nowhere else.
 // It belongs to one goroutine.
 type tree struct {
-	root  *os.Root
-	flush *flusher
+	root    *os.Root
+	flush   *flusher
+	guard   *guard
+	remarks *remarks
 	// The folders from the root down to the last entry. Archives list neighbours
 	// together, so keeping these open saves nearly every walk from the root.
 	trail       []openFolder
@@ -42,12 +46,13 @@ type tree struct {
 type openFolder struct {
 	*os.Root
 	name string
+	path string // for the guard: from the slot, with symlinks followed
 }
 
-func openTree(dir string, flush *flusher) (*tree, error) {
+func openTree(dir string, flush *flusher, guard *guard, remarks *remarks) (*tree, error) {
 	umask() // while no other thread makes files
 	root, err := os.OpenRoot(dir)
-	return &tree{root, flush, []openFolder{{root, "."}}, map[string]time.Time{}}, err
+	return &tree{root, flush, guard, remarks, []openFolder{{root, ".", guard.follow(dir)}}, map[string]time.Time{}}, err
 }
 
 func (t *tree) close() {
@@ -81,6 +86,13 @@ func (t *tree) enter(name string) (openFolder, error) {
 		return parent, err
 	}
 	base := filepath.Base(name)
+	path := filepath.Join(parent.path, base)
+	if _, err := parent.Readlink(base); err == nil && t.guard.admit(path, true) == nil {
+		path = t.guard.follow(path)
+	}
+	if err := t.guard.admit(path, true); err != nil {
+		return parent, err
+	}
 	folder, err := parent.OpenRoot(base)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = parent.Mkdir(base, 0o777); err == nil {
@@ -93,14 +105,14 @@ func (t *tree) enter(name string) (openFolder, error) {
 	if err != nil {
 		return parent, err
 	}
-	t.trail = append(t.trail, openFolder{folder, name})
+	t.trail = append(t.trail, openFolder{folder, name, path})
 	return t.trail[len(t.trail)-1], nil
 }
 
 // replace runs add, after removing whatever has the name. Writing into an old
 // file instead would reach its other hard links, or a symlink's target.
-func (t *tree) replace(name string, add func(parent openFolder, base string) error) error {
-	name, err := localName(name)
+func (t *tree) replace(it item, isFolder bool, add func(parent openFolder, base string) error) error {
+	name, err := localName(it.name)
 	if err != nil {
 		return err
 	}
@@ -109,7 +121,14 @@ func (t *tree) replace(name string, add func(parent openFolder, base string) err
 		return err
 	}
 	base := filepath.Base(name)
+	path := filepath.Join(parent.path, base)
+	if err := t.guard.admit(path, isFolder); err != nil {
+		return err
+	}
 	if err := add(parent, base); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := t.guard.admitReplacing(path, it.modified); err != nil {
 		return err
 	}
 	if err := parent.Remove(base); errors.Is(err, syscall.ENOTEMPTY) {
@@ -126,10 +145,13 @@ func (t *tree) create(it item) (newFile, error) {
 	if it.hasMode {
 		mode = it.mode
 	}
-	err := t.replace(it.name, func(parent openFolder, base string) (err error) {
+	err := t.replace(it, false, func(parent openFolder, base string) (err error) {
 		file, err = parent.OpenFile(base, os.O_WRONLY|os.O_CREATE|os.O_EXCL|openQuickly, mode)
 		return err
 	})
+	if err == leftOut(slotnames.RivalJob) && strings.EqualFold(filepath.Base(it.name), "job.toml") {
+		file, err = t.guard.draftRival(it.name)
+	}
 	return newFile{file, it, t.flush}, err
 }
 
@@ -139,27 +161,15 @@ func (t *tree) symlink(it item, target string) error {
 	if target == "" {
 		return damaged(errors.New("a link has no target"))
 	}
-	return t.replace(it.name, func(parent openFolder, base string) error {
-		return parent.Symlink(target, base)
-	})
-}
-
-func (t *tree) hardLink(it item, target string) error {
-	target, err := localName(target)
-	if err != nil {
-		return err
-	}
-	original, err := t.root.Lstat(target)
-	if errors.Is(err, fs.ErrNotExist) {
-		return damaged(fmt.Errorf("a hard link comes without its file %.200q", target))
-	} else if err != nil {
-		return err
-	}
-	return t.replace(it.name, func(parent openFolder, base string) error {
-		if old, err := parent.Lstat(base); err == nil && os.SameFile(old, original) {
-			return nil // tar stores a file that is named twice as a link to itself
+	return t.replace(it, false, func(parent openFolder, base string) error {
+		t.guard.noteSymlink(it.name, filepath.Join(parent.path, base))
+		err := parent.Symlink(target, base)
+		if errors.Is(err, fs.ErrExist) {
+			if old, _ := parent.Readlink(base); old == target { // from an unpack that was cut short
+				return nil
+			}
 		}
-		return t.root.Link(target, filepath.Join(parent.name, base))
+		return err
 	})
 }
 
@@ -167,7 +177,7 @@ func (t *tree) folder(it item) error {
 	if name := filepath.Clean(it.name); name == "." {
 		return nil // the slot's own mode is not the archive's to set
 	}
-	return t.replace(it.name, func(parent openFolder, base string) error {
+	return t.replace(it, true, func(parent openFolder, base string) error {
 		name := filepath.Join(parent.name, base)
 		if err := parent.Mkdir(base, 0o777); errors.Is(err, fs.ErrExist) {
 			old, statErr := t.root.Stat(name)

@@ -14,6 +14,7 @@ import (
 
 	"allot/internal/cache"
 	"allot/internal/diskfull"
+	"allot/internal/slotnames"
 )
 
 // ErrNoCache is wrapped by an error that unpacking without the cache may avoid.
@@ -21,16 +22,18 @@ var ErrNoCache = cache.ErrUnusable
 
 // Request describes one unpack.
 type Request struct {
-	Archive      string        // a resolved path
-	Name         string        // the logical name, for messages
-	Into         string        // not used with a cache
-	CacheDir     string        // empty: no cache
-	MaxCacheSize uint64        // 0: no bound
-	MaxCacheAge  time.Duration // 0: no bound
-	Setup        []string      // run once in the unpacked folder; may hold DirMacro
-	Recipe       []string      // what else the result of Setup depends on; part of the cache's key
-	Sharing      Sharing       // not used without a cache
-	Activate     bool          // for the caller: see ProgramDirs
+	Archive      string         // a resolved path
+	Name         string         // the logical name, for messages
+	Into         string         // not used with a cache
+	CacheDir     string         // empty: no cache
+	MaxCacheSize uint64         // 0: no bound
+	MaxCacheAge  time.Duration  // 0: no bound
+	Setup        []string       // run once in the unpacked folder; may hold DirMacro
+	Recipe       []string       // what else the result of Setup depends on; part of the cache's key
+	Sharing      Sharing        // not used without a cache
+	Activate     bool           // for the caller: see ProgramDirs
+	Names        slotnames.Task // what the archive must keep away from, in the slot
+	StockRules   bool           // for a job.xml: allow what the stock wrapper allows, where no output is lost by it
 	Threads      int
 	MaxBytes     uint64 // what is left of the disk bound; 0: no bound
 	ProgressFile string // gets "done/total"; may be empty
@@ -110,13 +113,19 @@ func (req Request) fill(dir string, alreadyDone float64, progress *meter) error 
 		return err
 	}
 	defer flush.close()
-	out, err := openTree(dir, flush)
+	var remarks remarks
+	var slotGuard *guard
+	if req.CacheDir == "" {
+		slotGuard = &guard{rule: slotnames.New(req.Names), stockRules: req.StockRules, remarks: &remarks}
+	}
+	out, err := openTree(dir, flush, slotGuard, &remarks)
 	if err != nil {
 		return err
 	}
 	defer out.close()
 	bound := limits{bytes: req.MaxBytes, entries: maxEntries}
-	if err := extract(req.Archive, out, req.Threads, bound, progress.phase(alreadyDone, end)); err != nil {
+	err = extract(req.Archive, out, req.Threads, bound, progress.phase(alreadyDone, end))
+	if remarks.print(cmp.Or(req.Name, req.Archive)); err != nil {
 		return err
 	}
 	if len(req.Setup) > 0 {

@@ -47,8 +47,8 @@ func extractZip(in *source, out *tree, threads int, bound limits, progress *phas
 	links := newInflater(progress)
 	for i, entry := range entries {
 		entries[i] = nil // the index shrinks as the work goes on
-		if err := placeZipEntry(entry, out, fillers, links); err != nil {
-			fillers.fail(entryError(entry.Name, err))
+		if err := out.guard.settle(entry.Name, placeZipEntry(entry, out, fillers, links)); err != nil {
+			fillers.fail(err)
 		}
 		if fillers.failure.Load() != nil {
 			break

@@ -6,31 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/natefinch/atomic"
 
 	"allot/internal/atomicfile"
-	"allot/internal/job"
+	"allot/internal/slotnames"
 )
 
-const (
-	ownPrefix = "allot_"
-	// The draft is in the slot, so the client cleans up after a killed task.
-	zipDraft = ownPrefix + "output.zip"
-)
+// The draft is in the slot, so the client cleans up after a killed task.
+const zipDraft = "allot_output.zip"
 
 // ZipRequest describes the archive of a task's outputs.
 type ZipRequest struct {
-	Archive      string   // a resolved path
-	Patterns     []string // unanchored ECMAScript expressions for names in the current folder
-	Skip         []string // names in the current folder to leave out
-	ProgressFile string   // gets "done/total"; may be empty
+	Archive      string                     // a resolved path
+	Patterns     []string                   // unanchored ECMAScript expressions for names in the current folder
+	Skip         []string                   // the inputs: names in the current folder to leave out
+	Stamps       map[string]slotnames.Stamp // of those inputs; one that has changed is an output after all
+	StockRules   bool                       // for a job.xml: a changed input is left out too
+	Names        slotnames.Task
+	ProgressFile string // gets "done/total"; may be empty
 }
 
 // Zip collects matching names of the current folder into an archive, which
@@ -42,20 +39,20 @@ func Zip(req ZipRequest) error {
 		if err := req.write(progress.phase(0, 1-flushShare)); err != nil {
 			return explain("zip the outputs into", req.Archive, err)
 		}
+	} else {
+		fmt.Fprintf(os.Stderr, "allot: %.200q exists already, so nothing is zipped\n", req.Archive)
 	}
 	progress.Advance(1)
 	return nil
 }
 
 func (req ZipRequest) write(progress *phase) error {
-	names, err := req.matchingNames()
-	if err != nil {
+	finder := newOutputFinder(req)
+	if err := finder.find(); err != nil {
 		return err
 	}
-	outputs, err := listOutputs(names)
-	if err != nil {
-		return err
-	}
+	finder.remarks.print(filepath.Base(req.Archive))
+	outputs := finder.outputs
 	if len(outputs) == 0 {
 		return fmt.Errorf("no new file matches %q; check the patterns, and that the program wrote its output", req.Patterns)
 	}
@@ -71,61 +68,6 @@ func (req ZipRequest) write(progress *phase) error {
 		return err
 	}
 	return publish(zipDraft, req.Archive)
-}
-
-func (req ZipRequest) matchingNames() (names []string, err error) {
-	files, err := os.ReadDir(".")
-	if err != nil {
-		return nil, err
-	}
-	for _, text := range req.Patterns {
-		pattern, err := job.CompilePattern(text)
-		if err != nil {
-			return nil, err
-		}
-		for _, file := range files {
-			if matches, err := pattern(file.Name()); err != nil {
-				return nil, err
-			} else if matches {
-				names = append(names, file.Name())
-			}
-		}
-	}
-	skip := slices.Sorted(slices.Values(req.Skip))
-	names = slices.DeleteFunc(names, func(name string) bool {
-		_, skipped := slices.BinarySearch(skip, name)
-		return skipped || strings.HasPrefix(name, ownPrefix)
-	})
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-type output struct {
-	path string
-	info fs.FileInfo
-}
-
-// listOutputs walks folders and follows links to files. It leaves out links to
-// folders, which may loop or lead to a cached environment, and what has no content.
-func listOutputs(names []string) (outputs []output, err error) {
-	for _, name := range names {
-		if err := filepath.WalkDir(name, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil {
-				return err
-			}
-			info, err := os.Stat(path)
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			if err == nil && (info.Mode().IsRegular() || entry.IsDir()) {
-				outputs = append(outputs, output{path, info})
-			}
-			return err
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return outputs, nil
 }
 
 func writeZip(file *os.File, outputs []output, progress *phase) error {

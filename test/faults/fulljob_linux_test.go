@@ -65,7 +65,7 @@ func (s slot) checkFullJob(runs ...*testkit.Task) {
 var expected = regexp.MustCompile(`^(slots/0/(` +
 	`job.toml|input.txt|env(/tool.txt|/setup.txt)?|env.zip|early|result|starts|units|news|checkpoint|out-\w+|` + // the job's
 	`init_data.xml|stderr.txt|boinc_mmap_file|boinc_finish_called|boinc_ufs_early|wrapper_checkpoint.txt|initial_file_list|` +
-	`allot_(state.json|sent.json|units.log|report.json|timeline.json|\w+.html)` +
+	`allot_(inputs|state.json|sent.json|units.log|report.json|timeline.json|\w+.html)` +
 	`)|allot_ledger/admission.lock|projects/example.test/(` +
 	`input_1.zip|env_1.zip|early_1|result.zip|` +
 	// These two folders outlive the task, and a later one clears a draft from them.

@@ -1,0 +1,95 @@
+package slot
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"allot/internal/boinc"
+	"allot/internal/ending"
+	"allot/internal/slotnames"
+	"allot/internal/state"
+)
+
+// Prepared reports whether Prepare has been called, in this run or an earlier one.
+func (s *Slot) Prepared() bool { return s.prepared }
+
+// Prepare notes which files are the task's inputs, so that zipping leaves them out. Call it once they
+// are all unpacked, and then save.
+func (s *Slot) Prepare(now state.State) error {
+	if zip := s.job.Zip; zip != nil && s.restarts.StockFiles {
+		writeStockCheckpoint(s.job, now) // first, so that it counts as an input, as with the stock wrapper
+	} else if zip != nil {
+		if err := s.SetAside(boinc.Resolve(zip.Archive)); err != nil { // or it would pass for this run's
+			return err
+		}
+	}
+	if s.listsInputs() {
+		var earlier slotnames.Listing
+		if s.afresh || !s.restarts.StockFiles { // in a folder that has been used before, earlier outputs are not inputs
+			earlier, _ = slotnames.ReadListing()
+		}
+		listing, err := slotnames.ListInputs(earlier.Outputs)
+		if err != nil {
+			return err
+		}
+		if err := s.writeListing(listing); err != nil {
+			return err
+		}
+	}
+	s.prepared = true
+	return nil
+}
+
+// listsInputs is also true of a job with no zip, if it must keep another job's list up to date.
+func (s *Slot) listsInputs() bool {
+	return s.restarts.KeepsState && (s.job.Zip != nil || slotnames.HasListing())
+}
+
+// writeListing leaves it to the next save to get the list onto the disk.
+func (s *Slot) writeListing(listing slotnames.Listing) error {
+	s.saver.listingUnsynced = true
+	return listing.Write()
+}
+
+// resumeListing mends a copy of the list that is damaged. With both gone, the task fails now and not after all its work.
+func (s *Slot) resumeListing() *ending.Ending {
+	if !s.listsInputs() {
+		return nil
+	}
+	listing, err := slotnames.ReadListing()
+	if err == nil {
+		listing.Ended, listing.Outputs = false, nil
+		_ = s.writeListing(listing) // the copy that was read still holds
+	} else if zip := s.job.Zip; zip != nil {
+		if _, missing := os.Stat(boinc.Resolve(zip.Archive)); missing != nil {
+			return ending.BadInput(fmt.Errorf("%w; %s", err, s.howToStartAgain()), boinc.ExitWrapperFailed)
+		}
+	}
+	return nil
+}
+
+// addInput keeps a file that is set aside after Prepare out of the zip.
+func (s *Slot) addInput(path string) error {
+	if !s.prepared || !s.listsInputs() {
+		return nil
+	}
+	listing, err := slotnames.ReadListing()
+	if name := slotnames.New(slotnames.Task{}).Place(path); err == nil && filepath.Dir(name) == "." && !slices.Contains(listing.Inputs, name) {
+		listing.Inputs = append(listing.Inputs, name)
+		return s.writeListing(listing)
+	}
+	return nil
+}
+
+// listOutputs is for the end of a run. It lets a fresh start tell these from files that the user adds meanwhile.
+func listOutputs() {
+	listing, err := slotnames.ReadListing()
+	if err == nil {
+		listing.Outputs, err = slotnames.Present(listing.Inputs)
+	}
+	if listing.Ended = true; err == nil {
+		_ = listing.Write() // without it, every name that is no input counts as an output
+	}
+}
