@@ -34,6 +34,16 @@ func finishFile(file *os.File, modified time.Time) error {
 	return nil
 }
 
+// setFolderMode goes through a descriptor. Root.Chmod calls fchmodat2, which older seccomp filters forbid.
+func setFolderMode(parent *os.Root, name string, mode fs.FileMode) error {
+	folder, err := parent.Open(name)
+	if err != nil { // it was there before, and its mode forbids reading
+		return parent.Chmod(name, mode)
+	}
+	defer folder.Close()
+	return folder.Chmod(mode)
+}
+
 // syncDisk flushes dir's whole file system, as an fsync for each file would
 // cost more than the unpacking. It reports write errors since dir was opened.
 func syncDisk(dir *os.File) error {

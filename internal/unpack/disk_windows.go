@@ -18,5 +18,9 @@ func finishFile(file *os.File, modified time.Time) error {
 	return os.Chtimes(file.Name(), modified, modified)
 }
 
+func setFolderMode(parent *os.Root, name string, mode fs.FileMode) error {
+	return parent.Chmod(name, mode)
+}
+
 // syncDisk has nothing left to do where finishFile syncs each file.
 func syncDisk(*os.File) error { return nil }

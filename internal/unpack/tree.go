@@ -195,7 +195,7 @@ func (t *tree) folder(it item) error {
 		if !it.hasMode {
 			return nil
 		}
-		return parent.Chmod(base, it.mode|ownerAll)
+		return setFolderMode(parent.Root, base, it.mode|ownerAll)
 	})
 }
 
