@@ -38,10 +38,11 @@ func (r *Report) checkClient(boincDir string) {
 }
 
 func findClient() (pid int, found bool) {
-	processes, _ := process.Processes()
-	for _, p := range processes {
+	pids, _ := process.Pids() // Processes would open a pidfd for each, which a seccomp filter may kill us for
+	for _, pid := range pids {
+		p := process.Process{Pid: pid}
 		if name, _ := p.Name(); slices.Contains([]string{"boinc", "boinc_client", "boinc.exe"}, name) {
-			return int(p.Pid), true
+			return int(pid), true
 		}
 	}
 	return 0, false
