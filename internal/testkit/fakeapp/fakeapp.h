@@ -25,6 +25,16 @@ void trap(int listener);
 void trap_syncs(int listener);
 void refuse_locks(void);
 void trap_waits(int listener);
+void trap_opens(int listener);
+
+void load_filter(const char *path);
+void deny_files(script patterns);
+void isolate(void);
+void mount_in_private(const char *type, const char *dir, const char *options);
+
+void hold_file(const char *path, int megabytes);
+void hold_segment(int megabytes);
+void map_held(void);
 
 void spin(double cpu_seconds, int in_kernel);
 void rest(double seconds);

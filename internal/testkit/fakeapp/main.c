@@ -15,6 +15,9 @@
 //   ignore SIG, raise SIG, exit N
 //   onterm [ ... ]        on SIGTERM run the verbs and exit 0; children do not inherit this
 //   alloc MB              touch memory, which later children share
+//   memfd MB, hold FILE MB     write to a file and keep it open; with 0 MB, only open it for reading
+//   segment MB            fill a System V segment, which outlives the process unless it is isolated
+//   map                   map the last of those, and touch all of it
 //   fill FILE MB          write a large file, which fills the page cache
 //   write FILE TEXT, append FILE TEXT, print TEXT, warn TEXT     one line each
 //   flood FD MB TEXT      write that line over and over
@@ -22,6 +25,10 @@
 //   trapwaits FD          the same for each call that waits for a child
 //   trapsyncs FD          the same for each call that waits for the disk
 //   nolocks               make each later attempt to lock a file fail
+//   filter FILE           install the seccomp filter that FILE holds
+//   deny [ PATTERN... ]   refuse to open the paths that match, which takes root
+//   isolate               take mounts and System V segments of its own; `mount TYPE DIR OPTIONS` does that first
+//   undumpable
 //
 // A word such as $NAME stands for that environment variable.
 #include "fakeapp.h"
@@ -29,6 +36,7 @@
 #include <linux/sched.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -214,6 +222,10 @@ void run(script s) {
 		VERB("exit") finish(number(&s));
 		VERB("onterm") { on_term = block(&s); sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_sigterm}, NULL); }
 		VERB("alloc") alloc(number(&s) * 1e6);
+		VERB("memfd") hold_file(NULL, number(&s));
+		VERB("hold") { path = word(&s); hold_file(path, number(&s)); }
+		VERB("segment") hold_segment(number(&s));
+		VERB("map") map_held();
 		VERB("fill") { path = word(&s); fill(path, number(&s)); }
 		VERB("write") { path = word(&s); write_line(path, O_TRUNC, word(&s)); }
 		VERB("append") { path = word(&s); write_line(path, O_APPEND, word(&s)); }
@@ -224,6 +236,11 @@ void run(script s) {
 		VERB("trapsyncs") trap_syncs(number(&s));
 		VERB("nolocks") refuse_locks();
 		VERB("trapwaits") trap_waits(number(&s));
+		VERB("filter") load_filter(word(&s));
+		VERB("deny") deny_files(block(&s));
+		VERB("isolate") isolate();
+		VERB("mount") { const char *type = word(&s); path = word(&s); mount_in_private(type, path, word(&s)); }
+		VERB("undumpable") prctl(PR_SET_DUMPABLE, 0);
 		else misuse(verb);
 	}
 }

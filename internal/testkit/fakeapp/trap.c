@@ -37,6 +37,11 @@ void trap_syncs(int listener) {
 	install(rules, sizeof rules / sizeof *rules, listener);
 }
 
+void trap_opens(int listener) {
+	struct sock_filter rules[] = {LOAD(nr), CALL(openat), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+	install(rules, sizeof rules / sizeof *rules, listener);
+}
+
 // As on NFS with no lock daemon. No listener is needed, since the filter gives the answer.
 void refuse_locks(void) {
 	struct sock_filter rules[] = {
