@@ -48,7 +48,7 @@ func Make(j *job.Job, g Grant) Plan {
 // accept fills the gaps in a grant and says what it is.
 func (p *planner) accept(g Grant) {
 	if !(g.CPUs > 0) || math.IsInf(g.CPUs, 1) {
-		p.warn("the CPU budget is unknown, so the task is held to 1 CPU; set cpu_usage or avg_ncpus in app_config.xml")
+		p.warn("the CPU budget is unknown, so the task is held to 1 CPU; set %s in app_config.xml", cmp.Or(g.CPUSetting, "it"))
 		g.CPUs, g.CPUsSource = 1, "the default for an unknown budget"
 	}
 	g.Memory = cmp.Or(g.Memory, g.MemoryLimit)
@@ -93,12 +93,13 @@ func (p *planner) addStep(index int, s *job.Step) {
 func (p *planner) warnOfStep(label string, z *sizing) {
 	g := p.grant
 	if need := z.need(); decimal(g.CPUs).times(whole(2)).below(need) {
-		harm, knob := "run past the client's time limit", "a cpu_usage"
+		harm := "run past the client's time limit"
 		if g.Standalone {
-			harm, knob = "take over twice as long", "a budget"
+			harm = "take over twice as long"
 		}
-		p.warn("%s can use %s and has %s, so it may %s; %s of %s would not slow it",
-			label, plural.Of(need.float(), "CPU"), number(g.CPUs), harm, knob, number(need.float()))
+		// The figure to set depends on the host and on what is measured, so it is left to the package advice.
+		p.warn("%s can use %s and has %s, so it may %s; raise %s", label, plural.Of(need.float(), "CPU"), number(g.CPUs), harm,
+			cmp.Or(g.CPUSetting, "the CPU budget"))
 	}
 	if z.room > g.Memory {
 		p.warn("%s needs more than the %s allowed at all times, so it is planned for %s; the client may suspend it while the smaller limit applies",

@@ -166,17 +166,17 @@ func TestWarnings(t *testing.T) {
 		want  string
 	}{
 		{"gpugrid.toml", Grant{CPUs: 2.5, GPUMemory: 8e9}, ""},
-		{"gpugrid.toml", Grant{CPUs: 2.49, GPUMemory: 8e9}, "a cpu_usage of 5 would not slow it"},
-		{"gpugrid.toml", Grant{CPUs: 1, Memory: 8e9, GPUMemory: 8e9}, "a cpu_usage of 3.35 would"},
-		{"gpugrid.toml", Grant{CPUs: 1, GPUMemory: 8e9, Standalone: true}, "has 1, so it may take over twice as long; a budget of 5"},
+		{"gpugrid.toml", Grant{CPUs: 2.49, GPUMemory: 8e9, CPUSetting: "cpu_usage"}, "can use 5 CPUs and has 2.49, so it may run past the client's time limit; raise cpu_usage"},
+		{"gpugrid.toml", Grant{CPUs: 1, Memory: 8e9, GPUMemory: 8e9}, "can use 3.35 CPUs"},
+		{"gpugrid.toml", Grant{CPUs: 1, GPUMemory: 8e9, Standalone: true}, "has 1, so it may take over twice as long; raise the CPU budget"},
 		{"cartpole.toml", Grant{CPUs: 1}, ""},
-		{"packed.toml", Grant{CPUs: 1, GPUMemory: 8e9}, "a cpu_usage of 5 would"},
+		{"packed.toml", Grant{CPUs: 1, GPUMemory: 8e9}, "can use 5 CPUs"},
 		{"gpugrid.toml", Grant{CPUs: 5}, "has no GPU"},
 		{"gpugrid.toml", Grant{CPUs: 5, GPUAssigned: true}, "cannot be seen"},
 		{"gpugrid.toml", Grant{CPUs: 5, GPUMemory: 8e9, Memory: 4e9, MemoryLimit: 8e9}, "planned for 8 GB"},
 		{"gpugrid.toml", Grant{CPUs: 5, GPUMemory: 8e9, Workers: 40}, "gets 32 workers, not the 40 requested"},
 		{"queue.toml", Grant{CPUs: 0.5}, ""},
-		{"queue.toml", Grant{CPUs: 0.4}, "a cpu_usage of 1 would"},
+		{"queue.toml", Grant{CPUs: 0.4}, "can use 1 CPU and"},
 	} {
 		got := Make(shipped(t, c.job, nil), c.grant).Warnings
 		if len(got) != min(1, len(c.want)) || !strings.Contains(strings.Join(got, ""), c.want) {

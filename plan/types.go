@@ -5,6 +5,7 @@ package plan
 type Grant struct {
 	CPUs       float64 // 0 or less: unknown
 	CPUsSource string  // such as "the BOINC client" or "--cpus"
+	CPUSetting string  // what raises CPUs, such as "avg_ncpus"; empty: unknown
 	Standalone bool    // the task runs now with no client, and so with no time limit
 
 	// Memory is what to plan for. MemoryLimit, never smaller, is where the task is stopped.

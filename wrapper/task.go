@@ -134,6 +134,7 @@ func (t *Task) snapshot() status.Snapshot {
 		Cards: t.gpus.Cards(), Card: t.gpus.Assignment(), GPUNow: t.gpus.Latest(), GPUReport: t.gpus.Report(),
 		Suspended: t.suspended(), WaitsFor: t.gate.WaitsFor(), Ending: t.fate.ending,
 		SecondsLeft: t.meter.SecondsLeft(t.job, len(now.Shares), t.history.Steps()),
+		Use:         t.meter.Use(t.history.WithThisTask()),
 	}
 }
 

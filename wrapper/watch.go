@@ -17,6 +17,7 @@ func (c *cadence) begin() { c.status = time.Now().Add(statusEvery / 4) }
 
 // keepWatch does what is due while an activity runs.
 func (t *Task) keepWatch() {
+	t.meter.NoteGrant(t.gate.Allotment().Plan.CPUs)
 	now := time.Now()
 	statusDue := !now.Before(t.due.status) && t.front.Ready()
 	if statusDue || !now.Before(t.due.look) {
@@ -25,7 +26,7 @@ func (t *Task) keepWatch() {
 			t.due.look = now.Add(min(every, statusEvery))
 		}
 		t.observe()
-		t.slot.RecordProcesses(t.group.Processes())
+		t.slot.RecordProcesses(t.group.Processes(), t.front.Terms().CheckpointPeriod)
 	}
 	if statusDue {
 		t.due.status = now.Add(statusEvery - events.PollEvery/2)
@@ -64,6 +65,7 @@ func (t *Task) passOnStatus() {
 	if reading, isNew := t.gpus.Update(t.group.Processes, t.suspended()); isNew {
 		t.meter.NoteGPU(reading)
 	}
+	t.meter.NoteRate()
 	if t.runner.Activity().Step != nil {
 		t.meter.NotePace(t.state())
 	}

@@ -168,6 +168,7 @@ func (t *Task) stepEnded(o steps.Outcome) {
 // retrySmaller sends a step that outgrew its memory back through admission.
 func (t *Task) retrySmaller(o steps.Outcome) {
 	overrun := admit.Overrun{Name: o.Name, Step: o.Step, Index: o.Index, Workers: o.Workers, Failure: o.Failure}
+	overrun.SurplusWorkers = t.meter.SurplusWorkers()
 	if overrun.MainMemory, overrun.WorkerMemory = t.meter.StepOutgrew(); t.phase.hasEnding() {
 		return
 	}

@@ -54,7 +54,6 @@ func NewGate(name, dataDir string, disk Disk, log zerolog.Logger, wake func()) *
 func (g *Gate) Restore(saved state.State) {
 	g.waits = waitRecord{saved.Waits, saved.WaitingSince, saved.Step.DiskWaits, saved.Step.DiskWaitAt}
 	g.outgrown = saved.Step.Outgrown
-	g.listing.cpu, g.listing.wall = saved.CPU, saved.Wall
 }
 
 // SaveTo fills in the gate's part of the state.

@@ -272,6 +272,7 @@ func TestEntryIsRewrittenOnlyWithNewsOrAge(t *testing.T) {
 		task.now.Job.Steps = append(task.now.Job.Steps, job.Step{Name: "small", Memory: 5 * mb})
 		task.mustGet(t, Run)
 		now := &task.now
+		now.Terms.CheckpointPeriod = time.Minute
 		for _, c := range []struct {
 			name    string
 			change  func()
@@ -281,9 +282,20 @@ func TestEntryIsRewrittenOnlyWithNewsOrAge(t *testing.T) {
 			{"first use", func() { now.Activity.Name, now.Usage.Memory = "train", 50*mb }, true},
 			{"a little more use", func() { now.Usage.Memory += mb }, false},
 			{"a suspend", func() { now.Suspended = true }, true},
+			{"a long pause", func() { time.Sleep(time.Hour) }, false},
 			{"a resume", func() { now.Suspended = false }, true},
-			{"progress", func() { now.State.Progress = 0.5 }, true},
-			{"age", func() { time.Sleep(entryLasts); now.State = state.State{Shares: []float64{1}, CPU: 6, Wall: 4} }, true},
+			{"progress", func() { time.Sleep(59 * time.Second); now.State.Progress = 0.5 }, false},
+			{"the checkpoint period", func() { time.Sleep(time.Second) }, true},
+			{"progress that falls back", func() { now.State.Progress = 0.25 }, true},
+			{"other workers", func() { now.Activity.Workers = 3 }, true},
+			{"another grant", func() { now.Plan.CPUs = 0.5 }, true},
+			{"the client's throttle", func() { now.Suspended = true }, true},
+			{"its first resume", func() { time.Sleep(time.Second); now.Suspended = false }, true},
+			{"its next pause", func() { time.Sleep(time.Second); now.Suspended = true }, false},
+			{"a pause that lasts", func() { time.Sleep(briefPause) }, true},
+			{"the next step", func() {
+				now.Suspended, now.State, now.Use.RecentCPUs = false, state.State{Shares: []float64{1}}, new(1.5)
+			}, true},
 		} {
 			c.change()
 			if task.Publish(*now); task.Busy() != c.written {

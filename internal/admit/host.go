@@ -115,7 +115,7 @@ func entryAfter(d Decision, facts Facts, entry ledger.Entry) (after ledger.Entry
 	case d.Verdict == Run:
 		entry.Claim = d.Allotment.claim(facts.Finished)
 	case d.Shortage.Of == RAM || d.Shortage.Of == GPUMemory:
-		entry.State, entry.Claim, entry.CPUsUsed = ledger.Waiting, d.Allotment.least(), 0
+		entry.State, entry.Claim, entry.CPUsUsed, entry.Measuring = ledger.Waiting, d.Allotment.least(), 0, false
 		entry.Blocked, entry.WaitingSince = d.Shortage.Blocked, facts.WaitingSince
 		if d.Verdict == Postpone {
 			entry.ReturnsBy = facts.Now.Add(2*d.Ending.Delay + time.Minute)

@@ -8,14 +8,23 @@ import (
 	"allot/internal/status"
 )
 
-// An entry that has hardly changed is rewritten only this often, to spare the volunteer's disk.
-const entryLasts = 9500 * time.Millisecond
+const (
+	// An entry that somebody reads, as with 'watch allot status', is rewritten this often.
+	watchedEvery = 5 * time.Second
+	// A shorter suspension may be the client's own CPU throttle, which comes again every few seconds.
+	briefPause = 5 * time.Second
+	// Memory that moves by less than this, or by less than a twentieth, changes no other task's plans.
+	memoryNoise = 2e6
+)
 
 // listing is the task's entry in the ledger, which other tasks and 'allot status' read.
 type listing struct {
 	entry       ledger.Entry // as last written
 	describedAt time.Time
-	cpu, wall   float64 // the task's totals then
+	condition   status.Condition // then
+
+	suspendedAt time.Time // zero while the task runs
+	throttledAt time.Time // when a brief pause last ended
 }
 
 func (l *listing) holdsClaim() bool {
@@ -29,37 +38,65 @@ func used(now status.Snapshot) ledger.Amount {
 	return ledger.Amount{RAM: now.Usage.Memory, GPU: now.GPUNow.Memory}
 }
 
-func runState(now status.Snapshot) string {
-	if now.Suspended {
+// noteSuspension follows the task's pauses.
+func (l *listing) noteSuspension(suspended bool) {
+	switch wasSuspended := !l.suspendedAt.IsZero(); {
+	case suspended && !wasSuspended:
+		l.suspendedAt = time.Now()
+	case !suspended && wasSuspended:
+		if time.Since(l.suspendedAt) < briefPause {
+			l.throttledAt = time.Now()
+		}
+		l.suspendedAt = time.Time{}
+	}
+}
+
+// runState lists a task that the client throttles as running, or its entry would be rewritten every second.
+func (l *listing) runState(now status.Snapshot) string {
+	l.noteSuspension(now.Suspended)
+	if throttled := time.Since(l.throttledAt) < time.Minute; now.Suspended && (!throttled || time.Since(l.suspendedAt) >= briefPause) {
 		return ledger.Suspended
 	}
 	return ledger.Running
 }
 
-// describe returns the entry of a running task, without its claim. The CPU rate is that since the last call.
+// describe returns the entry of a running task, without its claim.
 func (l *listing) describe(now status.Snapshot) ledger.Entry {
 	e := ledger.Entry{
 		Slot: now.Terms.Folders.Slot, Task: now.TaskName(), App: now.Terms.Name.App,
 		GPU: now.Card.UUID, Cgroup: now.Terms.Host.MemoryCgroup,
-		State: runState(now), Step: now.Activity.Name, Workers: now.Activity.Workers, Used: used(now),
+		State: l.runState(now), Step: now.Activity.Name, Workers: now.Activity.Workers, Used: used(now), Remedy: now.Remedy(),
 		CPUs: now.Plan.CPUs, Progress: now.FractionDone(), Credit: now.Credit(), SecondsLeft: now.WholeSecondsLeft(),
 	}
-	if wall := now.State.Wall - l.wall; wall > 0 && !now.Suspended {
-		e.CPUsUsed = math.Round(100*(now.State.CPU-l.cpu)/wall) / 100
+	if rate := now.Use.RecentCPUs; e.State == ledger.Running && rate != nil {
+		e.CPUsUsed = math.Round(100**rate) / 100
+	} else {
+		e.Measuring = e.State == ledger.Running
 	}
-	l.describedAt, l.cpu, l.wall = time.Now(), now.State.CPU, now.State.Wall
+	l.describedAt, l.condition = time.Now(), now.Condition()
 	return e
 }
 
-func (l *listing) isOutOfDate(now status.Snapshot) bool {
-	differs := func(now, then uint64) bool { return math.Abs(float64(now)-float64(then)) > float64(then)/20 }
-	return time.Since(l.describedAt) >= entryLasts || runState(now) != l.entry.State || math.Abs(now.FractionDone()-l.entry.Progress) >= 0.01 ||
-		differs(used(now).RAM, l.entry.Used.RAM) || differs(used(now).GPU, l.entry.Used.GPU)
+// hasChanged reports whether the entry is now wrong in more than its progress and its rate.
+func (l *listing) hasChanged(now status.Snapshot) bool {
+	differs := func(now, then uint64) bool {
+		return math.Abs(float64(now)-float64(then)) > max(float64(then)/20, memoryNoise)
+	}
+	e := l.entry
+	return l.runState(now) != e.State || now.Condition() != l.condition || now.Activity.Name != e.Step || now.FractionDone() < e.Progress ||
+		differs(used(now).RAM, e.Used.RAM) || differs(used(now).GPU, e.Used.GPU)
+}
+
+// isDue spares the volunteer's disk: an entry that nobody reads lasts for the checkpoint period.
+func (g *Gate) isDue(now status.Snapshot) bool {
+	age := time.Since(g.listing.describedAt)
+	return g.listing.entry.State == ledger.Running &&
+		(age >= now.Terms.CheckpointPeriod || (age >= watchedEvery && g.host.ledger != nil && g.host.ledger.WasRead()))
 }
 
 // Publish keeps the entry of a running task up to date.
 func (g *Gate) Publish(now status.Snapshot) {
-	if !g.Busy() && g.listing.holdsClaim() && g.listing.isOutOfDate(now) {
+	if !g.Busy() && g.listing.holdsClaim() && (g.listing.hasChanged(now) || g.isDue(now)) {
 		entry := g.listing.describe(now)
 		entry.Claim = g.allotment.claimBeside(now.Activity, len(now.State.Shares)) // the largest step may be behind us
 		g.write(entry)

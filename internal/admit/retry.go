@@ -6,6 +6,7 @@ import (
 
 	"allot/internal/ending"
 	"allot/internal/job"
+	"allot/internal/plural"
 	"allot/internal/profile"
 	"allot/internal/size"
 )
@@ -17,8 +18,10 @@ type Overrun struct {
 	Index        int // of that step
 	Workers      int
 	MainMemory   uint64
-	WorkerMemory uint64         // of one; 0 if the workers could not be told from the rest
-	Failure      *ending.Ending // how the task ends if nothing can be done
+	WorkerMemory uint64 // of one; 0 if the workers could not be told from the rest
+	// SurplusWorkers is how many workers the program started, if that is clearly more than Workers. Otherwise it is 0.
+	SurplusWorkers int
+	Failure        *ending.Ending // how the task ends if nothing can be done
 }
 
 // Outgrew takes back the task's admission, and notes how much smaller the step must be, or how much more
@@ -28,19 +31,38 @@ func (g *Gate) Outgrew(o Overrun) *ending.Ending {
 	g.admitted = false
 	g.outgrown.Times++
 	limit := g.allotment.Plan.MemoryLimit
-	if o.Step.Workers != nil && o.Workers > max(1, o.Step.Workers.Fewest()) {
+	if o.Step.Workers != nil && o.Workers > max(1, o.Step.Workers.Fewest()) && o.mayHeedCount() {
 		g.shrink(o, limit)
 		return nil
 	}
-	if g.outgrown.LeastMemory = limit + limit/4; g.outgrown.LeastMemory > g.allotment.task.Terms.Memory.Ceiling {
-		return o.Failure
+	failure := *o.Failure
+	if o.SurplusWorkers > 0 {
+		failure.Err = fmt.Errorf("%s ignored ${workers}: it was given %d and started %s, so no lower count can help; "+
+			"have the program start that many, or declare all of its memory in the step's own 'memory'. %w",
+			o.Name, o.Workers, o.surplus(), failure.Err)
 	}
-	g.log.Warn().Msg(o.Failure.Err.Error()) // the volunteer's preference was the limit, and may be raised
+	if g.outgrown.LeastMemory = limit + limit/4; g.outgrown.LeastMemory > g.allotment.task.Terms.Memory.Ceiling {
+		return &failure
+	}
+	g.log.Warn().Msg(failure.Err.Error()) // the volunteer's preference was the limit, and may be raised
 	return nil
+}
+
+// mayHeedCount allows for a program in which each worker is two processes, beside one more for a launcher.
+// If such a program does ignore its count, the retry with fewer shows that.
+func (o Overrun) mayHeedCount() bool { return o.SurplusWorkers <= 2*o.Workers+1 }
+
+func (o Overrun) surplus() string {
+	return plural.Of(o.SurplusWorkers, "process") + " of about " + size.Format(o.WorkerMemory)
 }
 
 func (g *Gate) shrink(o Overrun, limit uint64) {
 	declared := min(limit, g.allotment.need(o.Index, func(int) int { return 0 }).RAM) // the main program and the daemons
+	if o.SurplusWorkers > 0 {
+		g.log.Warn().Msgf("%s started %s though ${workers} was %d: either each worker is two processes, or it ignores that count",
+			o.Name, o.surplus(), o.Workers)
+		o.WorkerMemory = o.WorkerMemory * uint64(o.SurplusWorkers) / uint64(o.Workers)
+	}
 	fewer := fewerWorkers(o.Workers, g.outgrown.Times, limit-min(limit, max(declared, o.MainMemory)), o.WorkerMemory)
 	g.outgrown.MostWorkers = max(fewer, o.Step.Workers.Fewest(), 1)
 
@@ -53,8 +75,8 @@ func (g *Gate) shrink(o Overrun, limit uint64) {
 	if o.WorkerMemory > 0 {
 		each = fmt.Sprintf(" of at least %s each (the job says %s)", size.Format(o.WorkerMemory), size.Format(o.Step.Workers.Memory))
 	}
-	g.log.Warn().Msgf("%s outgrew its memory limit of %s with %d workers%s; it restarts from its checkpoint with fewer",
-		o.Name, size.Format(limit), o.Workers, each)
+	g.log.Warn().Msgf("%s outgrew its memory limit of %s with %s%s; it restarts from its checkpoint with fewer",
+		o.Name, size.Format(limit), plural.Of(o.Workers, "worker"), each)
 }
 
 // fewerWorkers sizes a retry. The workers were killed while they grew, so their size is only a lower

@@ -3,6 +3,7 @@ package admit
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"allot/internal/ending"
@@ -43,5 +44,20 @@ func TestStepThatOutgrowsTheHostFails(t *testing.T) {
 	task.mustGet(t, Run)
 	if end := task.outgrow(0); end == nil || !end.Final() {
 		t.Errorf("got %+v", end)
+	}
+}
+
+func TestACountThatIsIgnoredIsNotLowered(t *testing.T) {
+	for started, ignored := range map[int]bool{16: false, 17: false, 18: true} { // for 8 workers
+		task := newTestTask(t, t.TempDir(), "task", underClient(8, 100*mb))
+		task.now.Terms.Memory.Ceiling = 100 * mb
+		task.mustGet(t, Run)
+		end := task.Outgrew(Overrun{
+			Name: "train", Step: &task.now.Job.Steps[0], Workers: 8, WorkerMemory: 10 * mb, SurplusWorkers: started,
+			Failure: ending.Failed(errors.New("out of memory")),
+		})
+		if said := end != nil && strings.Contains(end.Err.Error(), "train ignored ${workers}"); said != ignored || (task.outgrown.MostWorkers == 0) != ignored {
+			t.Errorf("with %d processes: ending %+v, and at most %d workers", started, end, task.outgrown.MostWorkers)
+		}
 	}
 }

@@ -77,13 +77,19 @@ func (a *Advice) lower(tasks int, by string) {
 	}
 }
 
-// tag returns the name under which the budget stands in the file.
-func (n Need) tag() string {
-	if n.GPU {
+// Setting returns the tag of app_config.xml that holds the CPU budget of a GPU app, or of a CPU app.
+func Setting(gpuApp bool) string {
+	if gpuApp {
 		return "cpu_usage"
 	}
 	return "avg_ncpus"
 }
+
+// Budget returns the CPUs to give a task with this need. Every figure that Allot advises comes from here.
+func Budget(need Need, m Machine) float64 { return min(need.wholeCPUs(), float64(m.UsableCPUs())) }
+
+// MetBy reports whether a budget covers the need.
+func (n Need) MetBy(budget float64) bool { return n.wholeCPUs() <= budget }
 
 // wholeCPUs rounds the need up. A measurement counts to a tenth, or noise would cost a whole CPU.
 func (n Need) wholeCPUs() float64 {
@@ -109,11 +115,11 @@ func (n Need) describe() string {
 
 func (a *Advice) budget(m Machine) {
 	need := a.Need
-	a.CPUs = min(need.wholeCPUs(), float64(m.UsableCPUs()))
-	switch setting := need.tag() + " " + number(a.CPUs); {
+	a.CPUs = Budget(need, m)
+	switch setting := Setting(need.GPU) + " " + number(a.CPUs); {
 	case !(need.CPUs > 0):
 		a.say("%s: the need is not known, as the job declares no cpu; once a task has run, tune the project's directory", setting)
-	case a.CPUs < need.wholeCPUs():
+	case !need.MetBy(a.CPUs):
 		a.say("%s: %s, but BOINC may use only %s here, and a wider task may never start", setting, need.describe(), number(a.CPUs))
 	case number(a.CPUs) == number(need.CPUs):
 		a.say("%s: %s", setting, need.describe())

@@ -179,3 +179,25 @@ func TestANarrowRunIsScaledToTheFullJob(t *testing.T) {
 		t.Errorf("got %+v", needs)
 	}
 }
+
+func TestWorkersThatAreThreadsAreScaledByWhatTheyDeclare(t *testing.T) {
+	step := profile.Step{FullWorkers: 32, DeclaredCPU: 0.15, Samples: []profile.Sample{{MainCPU: 0.95, UnseenWorkers: 5}}}
+	m := Machine{CPUs: 16}
+	if got := Budget(ProfileNeeds([]profile.Profile{{Steps: []profile.Step{step}}}, m)[0], m); got != 5 {
+		t.Errorf("got %v CPUs, want 0.2 + 32 * 0.15", got)
+	}
+}
+
+func TestAStepThatIsStillToComeCountsAsItIsDeclared(t *testing.T) {
+	j, m := job.New("job.toml", job.TOML), Machine{CPUs: 16}
+	j.Steps = []job.Step{{Command: []job.Text{"first"}, CPU: 8}, {Command: []job.Text{"second"}, CPU: 3}}
+	ran := profile.Step{Samples: []profile.Sample{{MainCPU: 2, Seconds: 10}}}
+	for finished, c := range []struct {
+		steps []profile.Step
+		want  float64
+	}{{[]profile.Step{{}, {}}, 8}, {[]profile.Step{ran, {}}, 3}, {[]profile.Step{ran, ran}, 2}} {
+		if got := Budget(TaskNeed(j, finished, c.steps, m), m); got != c.want {
+			t.Errorf("after %d of the steps: %v CPUs, want %v", finished, got, c.want)
+		}
+	}
+}

@@ -8,14 +8,18 @@ import (
 	"allot/internal/profile"
 )
 
-// The budget lasts for the whole task, so a step with less than this share of its time does not set it.
-const briefStep = 0.05
+const (
+	// The budget lasts for the whole task, so steps that together take less than this share of its time do not set it.
+	briefSteps = 0.05
+	// The rate of a burst is measured over few seconds, and may be too high by this many CPUs.
+	burstError = 0.25
+)
 
 // ProfileNeeds returns a need for each app and plan class, from the first profile that has one.
 func ProfileNeeds(newestFirst []profile.Profile, m Machine) (needs []Need) {
 	for _, p := range newestFirst {
 		seen := slices.ContainsFunc(needs, func(n Need) bool { return n.App == p.App && n.PlanClass == p.PlanClass })
-		if !seen && slices.ContainsFunc(p.Steps, func(s profile.Step) bool { return len(s.Samples) > 0 }) {
+		if !seen && isMeasured(p.Steps) {
 			needs = append(needs, profileNeed(p, m))
 		}
 	}
@@ -23,20 +27,43 @@ func ProfileNeeds(newestFirst []profile.Profile, m Machine) (needs []Need) {
 	return needs
 }
 
+// TaskNeed is the need of a task that has finished some of its job's steps. steps is the profile with this
+// task's own samples in it. A step that is still to be measured counts as the job declares it, so once all
+// have run, the CPUs are those that ProfileNeeds gives.
+func TaskNeed(j *job.Job, finished int, steps []profile.Step, m Machine) Need {
+	need := JobNeed(j, m)
+	if !isMeasured(steps) {
+		return need
+	}
+	toCome := *j
+	toCome.Steps = nil
+	for i, step := range j.Steps {
+		if step.Daemon || (i >= finished && len(steps[i].Samples) == 0) {
+			toCome.Steps = append(toCome.Steps, step)
+		}
+	}
+	larger := profileNeed(profile.Profile{Steps: steps}, m)
+	if toCome.TasksAmong(len(toCome.Steps)) > 0 {
+		if declared := JobNeed(&toCome, m); declared.wholeCPUs() > larger.wholeCPUs() {
+			larger = declared
+		}
+	}
+	// A task claims the memory that it declares, even if it uses less.
+	larger.Memory, larger.GPUMemory, larger.GPU = max(larger.Memory, need.Memory), max(larger.GPUMemory, need.GPUMemory), need.GPU
+	return larger
+}
+
+func isMeasured(steps []profile.Step) bool {
+	return slices.ContainsFunc(steps, func(s profile.Step) bool { return len(s.Samples) > 0 })
+}
+
 // profileNeed plans a job that declares what was measured, and so scales a narrow run to the full width.
 func profileNeed(p profile.Profile, m Machine) Need {
-	var total, gpuUse float64
-	for _, history := range p.Steps {
-		total += history.Typical().Seconds
-	}
+	var gpuUse float64
 	j := job.New(p.App, job.TOML)
-	for _, history := range p.Steps {
-		used := history.Typical()
-		if used.Seconds < briefStep*total {
-			used.MainCPU, used.WorkerCPU, used.GPUUtilization = 0, 0, 0
-		}
+	for i, used := range typicalUse(p.Steps) {
 		gpuUse = max(gpuUse, used.GPUUtilization)
-		j.Steps = append(j.Steps, measuredStep(history, used))
+		j.Steps = append(j.Steps, measuredStep(p.Steps[i], used))
 	}
 	need := JobNeed(j, m)
 	need.App, need.PlanClass, need.GPU = p.App, p.PlanClass, p.UsesGPU
@@ -44,8 +71,33 @@ func profileNeed(p profile.Profile, m Machine) Need {
 	return need
 }
 
+// typicalUse returns each step's typical sample. Those of the briefest steps have no CPU or GPU use.
+func typicalUse(steps []profile.Step) []profile.Sample {
+	samples, shortestFirst := make([]profile.Sample, len(steps)), make([]*profile.Sample, len(steps))
+	var total, brief float64
+	for i, history := range steps {
+		samples[i], shortestFirst[i] = history.Typical(), &samples[i]
+		total += samples[i].Seconds
+	}
+	slices.SortStableFunc(shortestFirst, func(a, b *profile.Sample) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	for _, s := range shortestFirst {
+		if brief += s.Seconds; brief < briefSteps*total {
+			s.MainCPU, s.WorkerCPU, s.BurstCPU, s.GPUUtilization = 0, 0, 0, 0
+		}
+	}
+	return samples
+}
+
 func measuredStep(history profile.Step, used profile.Sample) job.Step {
 	plausible := func(cpus float64) float64 { return min(max(cpus, 0), job.MaxThreads) }
+	if n := used.UnseenWorkers; n > 0 && used.WorkerCPU == 0 && history.FullWorkers > 0 && !history.Packed {
+		// Workers that are threads are taken to use what they declare, as far as the step used that much.
+		used.Workers, used.WorkerCPU = n, min(history.DeclaredCPU, used.MainCPU/float64(n))
+		used.MainCPU -= used.WorkerCPU * float64(n)
+	}
+	if used.WorkerCPU == 0 { // workers are budgeted by their average, as the job declares them
+		used.MainCPU = max(used.MainCPU, used.BurstCPU-burstError)
+	}
 	step := job.Step{
 		Name: history.Name, Command: []job.Text{"measured"},
 		CPU: plausible(used.MainCPU), Memory: used.MainMemory, GPUMemory: used.GPUMemory,

@@ -148,7 +148,7 @@ func readCmdline(o appconfig.Outcome) (options wrapper.Options, findings []appco
 	case err != nil:
 		found("Allot fails every task on this <cmdline>, unless the workunit passes it to the app: %v", err)
 	case options.CPUs > 0 && options.CPUs != o.CPUs:
-		found("--allot-cpus holds the task to %g, which the client does not see; set cpu_usage or avg_ncpus instead", options.CPUs)
+		found("--allot-cpus holds the task to %g, which the client does not see; set %s instead", options.CPUs, advice.Setting(o.GPU))
 	case options.MaxThreads > 0 && o.CPUsLine > 0 && options.MaxThreads != max(1, int(o.CPUs)):
 		found("--nthreads is %d and the budget is %g; Allot needs only the budget, so remove the flag", options.MaxThreads, o.CPUs)
 	}

@@ -76,8 +76,18 @@ func printTasks(out io.Writer, tasks []ledger.Entry) error {
 		if t.Claim.RAM > 0 {
 			planned = size.Format(t.Claim.RAM)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%.2f/%.4g\t%s/%s\t%d\t%d%%\t%s\t%s\t%s\n", visible(t.Task), visible(t.State), t.CPUsUsed, t.CPUs,
+		cpus := "-"
+		if !t.Measuring {
+			cpus = fmt.Sprintf("%.2f", t.CPUsUsed)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s/%.4g\t%s/%s\t%d\t%d%%\t%s\t%s\t%s\n", visible(t.Task), visible(t.State), cpus, t.CPUs,
 			size.Format(t.Used.RAM), planned, t.Workers, int(100*t.Progress), left, console.Credit(t.Credit), visible(t.Slot))
 	}
-	return table.Flush()
+	err := table.Flush()
+	for _, t := range tasks {
+		if t.Remedy != "" && err == nil {
+			_, err = fmt.Fprintf(out, "%s is held back by its grant: %s\n", visible(t.Task), visible(t.Remedy))
+		}
+	}
+	return err
 }

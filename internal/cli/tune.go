@@ -102,8 +102,8 @@ func (t *tuning) decide() error {
 	} else if err := t.write(settings); err != nil {
 		return err
 	}
-	t.note("then choose Options > Read config files, or run 'boinccmd --read_cc_config'; " +
-		"tasks that are running keep their budget until the client restarts")
+	t.note("then restart the client; with Options > Read config files, or 'boinccmd --read_cc_config', " +
+		"running tasks keep their old budget, though a client before 8.2 counts them at the new one")
 	return nil
 }
 

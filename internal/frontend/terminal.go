@@ -18,8 +18,11 @@ func (t *terminal) Show(now status.Snapshot) {
 	if t.showGraphics(now, false); now.Ending != nil || now.Suspended {
 		return
 	}
-	details := fmt.Sprintf("%s: %.2f of %s, %s", now.Activity.Name,
-		now.Usage.CPU.Seconds()/now.Usage.Running.Seconds(), plural.Of(now.Plan.CPUs, "CPU"), size.Format(now.Usage.Memory))
+	used := "granted"
+	if rate := now.Use.RecentCPUs; rate != nil {
+		used = fmt.Sprintf("%.2f of", *rate)
+	}
+	details := fmt.Sprintf("%s: %s %s, %s", now.Activity.Name, used, plural.Of(now.Plan.CPUs, "CPU"), size.Format(now.Usage.Memory))
 	if now.Plan.Credit > 0 {
 		details += ", credit " + console.Credit(now.Credit())
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"allot/gpu"
+	"allot/internal/advice"
 	"allot/internal/job"
 	"allot/internal/size"
 	"allot/internal/terms"
@@ -21,6 +22,7 @@ func (o *Order) Terms() *terms.Terms {
 		Host: o.host, Wording: o.wording(), GPU: o.gpuRequest(), Notes: slices.Clip(o.notes),
 		Name: terms.Name{
 			Task: init.TaskName, App: init.AppName, PlanClass: init.PlanClass, AppVersion: init.AppVersion, GPUUsage: init.GPUUsage,
+			GPUVersion: o.isGPUVersion(),
 		},
 		Folders: terms.Folders{Slot: o.folder, Project: init.ProjectDir, Data: init.BoincDir, Reused: o.inSlot},
 		Restarts: terms.Restarts{
@@ -49,21 +51,40 @@ func (o *Order) Terms() *terms.Terms {
 }
 
 func (o *Order) wording() terms.Wording {
-	w := terms.Wording{FlagPrefix: "--", CPUSetting: "--cpus (cpu_usage under BOINC)", MemoryRemedy: "Close other programs, or run fewer tasks at once"}
+	w := terms.Wording{FlagPrefix: "--", MemoryRemedy: "Close other programs, or run fewer tasks at once"}
 	if o.options.AsWrapper {
 		w.FlagPrefix = "--allot-"
 	}
 	if o.inSlot {
-		w.CPUSetting = "cpu_usage"
 		w.MemoryRemedy = "Close other programs, let BOINC use more memory, or lower max_concurrent in app_config.xml"
 	}
+	w.CPUSetting = o.cpuSetting(w)
 	return w
+}
+
+// cpuSetting names the setting that the CPU grant comes from, in the order of grantedCPUs.
+func (o *Order) cpuSetting(w terms.Wording) string {
+	switch {
+	case o.inSlot && o.options.CPUs == 0:
+		return advice.Setting(o.isGPUVersion())
+	case o.batch.CPUs > 0 && o.options.CPUs == 0:
+		return o.batch.CPUSetting()
+	}
+	return w.Flag("cpus")
+}
+
+// An old client tells of the card only with --device.
+func (o *Order) isGPUVersion() bool {
+	return o.inSlot && (o.init.GPUUsage > 0 || o.init.GPUDevice >= 0 || o.options.Device != nil)
 }
 
 func (o *Order) grant(w terms.Wording) plan.Grant {
 	g := plan.Grant{
 		Workers: o.options.Workers, MaxThreads: o.options.MaxThreads, FpopsEstimate: o.init.FpopsEstimate,
-		Standalone: o.runsNow && !o.inSlot,
+		Standalone: o.runsNow && !o.inSlot, CPUSetting: w.CPUSetting,
+	}
+	if !o.runsNow && !o.inSlot && o.batch.System == "" { // such a dry run stands for a task under a client
+		g.CPUSetting = advice.Setting(advice.UsesGPU(o.Job))
 	}
 	g.CPUs, g.CPUsSource = o.grantedCPUs(w)
 	g.Memory, g.MemoryLimit, g.MemorySource = o.grantedMemory(w)

@@ -46,7 +46,9 @@ type Entry struct {
 	ReturnsBy time.Time `json:"returns_by,omitzero"`
 
 	CPUs        float64  `json:"cpus"`
-	CPUsUsed    float64  `json:"cpus_used"`
+	CPUsUsed    float64  `json:"cpus_used"`           // in the last seconds
+	Measuring   bool     `json:"measuring,omitempty"` // it is too early for CPUsUsed, which is 0
+	Remedy      string   `json:"remedy,omitempty"`    // for a task that its grant holds back
 	Workers     int      `json:"workers"`
 	Progress    float64  `json:"fraction_done"`
 	SecondsLeft *float64 `json:"seconds_left"`
@@ -124,8 +126,13 @@ func (l *Ledger) Write(entry Entry) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Replace(filepath.Join(l.dir, l.name+".json"), data)
+	return atomicfile.Replace(l.entryPath(), data)
 }
+
+// WasRead reports whether anybody has read this task's entry since it was written.
+func (l *Ledger) WasRead() bool { return atomicfile.WasRead(l.entryPath()) }
+
+func (l *Ledger) entryPath() string { return filepath.Join(l.dir, l.name+".json") }
 
 // Leave ends this task's claim. With keepPlace, its entry stands until its ReturnsBy.
 func (l *Ledger) Leave(keepPlace bool) {

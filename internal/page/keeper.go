@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// People watch a young task. An old one's page is redrawn less often, to spare the volunteer's disk.
 	firstPageAfter = time.Second
-	youngFor       = 5 * time.Minute
-	youngPageEvery = 10 * time.Second
-	oldPageEvery   = 30 * time.Second
+	// A program that was named in place of a job, and ends before this, sees no file of ours appear.
+	firstTimelineAfter = 10 * time.Second
+	// An open page reloads itself every 10 s, and finds a new one each time.
+	watchedEvery = 9 * time.Second
 	// A shorter suspension may be the client's own CPU throttle.
 	pauseAfter = 5 * time.Second
 )
@@ -37,9 +37,16 @@ type Keeper struct {
 	quiet   bool // failures are not worth a warning
 	toOffer bool // the user has yet to be told where the page is
 
-	began, due, saveDue, ranAt time.Time
-	running                    time.Duration
-	waiting                    bool // at the last sample
+	firstAt, drawnAt, savedAt, ranAt time.Time
+	shown                            shown // by the last write
+	running                          time.Duration
+	waiting                          bool // at the last sample
+}
+
+// shown is what must not be left out of date on the page.
+type shown struct {
+	condition       status.Condition
+	paused, waiting bool
 }
 
 // NewKeeper returns a keeper that does nothing until Open. It calls offer when there first is a page,
@@ -55,7 +62,7 @@ func (k *Keeper) Open(now status.Snapshot) {
 		if other, _ := state.Load(); other.Job != "" && !other.Closed {
 			return // the folder's timeline is that of an unfinished job
 		}
-		firstAfter = youngPageEvery // so that a short program sees no file of ours appear
+		firstAfter = firstTimelineAfter
 	}
 	k.record = &timeline.Timeline{Job: now.Job.Digest}
 	if now.State.Starts > 1 {
@@ -66,9 +73,9 @@ func (k *Keeper) Open(now status.Snapshot) {
 		}
 	}
 	k.slot, k.quiet, k.toOffer = now.Terms.Folders.Slot, !keepsState, now.Terms.ShowsPage
-	k.began = time.Now()
-	k.ranAt, k.due = k.began, k.began.Add(firstAfter)
-	k.record.Begin(k.began)
+	k.ranAt = time.Now()
+	k.firstAt = k.ranAt.Add(firstAfter)
+	k.record.Begin(k.ranAt)
 }
 
 // Sample adds a moment to the timeline.
@@ -95,22 +102,24 @@ func (k *Keeper) EndWait(now status.Snapshot) {
 	}
 }
 
-// Keep takes a sample, and starts a write if one is due.
+// Keep takes a sample, and starts a write if one is due. To spare the volunteer's disk, that is once a
+// checkpoint period, unless the task's condition has changed or somebody is watching.
 func (k *Keeper) Keep(now status.Snapshot) {
 	k.Sample(now)
-	clock, paused := time.Now(), k.pausedForLong(now)
-	if k.record == nil || k.Busy() || clock.Before(k.due) || (paused && k.record.Now.Paused) {
+	if k.record == nil || k.Busy() || time.Now().Before(k.firstAt) {
 		return
 	}
-	if k.due = clock.Add(youngPageEvery); clock.Sub(k.began) > youngFor {
-		k.due = clock.Add(oldPageEvery)
+	present := shown{now.Condition(), k.pausedForLong(now), now.WaitsFor != ""}
+	changed := k.savedAt.IsZero() || present != k.shown || now.FractionDone() < k.record.Now.Report.FractionDone
+	switch k.shown = present; {
+	case changed || (!present.paused && time.Since(k.savedAt) >= now.Terms.CheckpointPeriod):
+		k.write(now, true)
+	case present.paused || time.Since(k.drawnAt) < watchedEvery:
+	case now.Terms.ShowsPage && (k.toOffer || atomicfile.WasRead(File)): // a page that is still to offer could not be written
+		k.write(now, false)
+	case atomicfile.WasRead(timeline.File): // by 'allot report'
+		k.write(now, true)
 	}
-	// With a page to look at, the timeline is needed only at a restart, and is saved as seldom as a checkpoint.
-	save := paused || !clock.Before(k.saveDue)
-	if save && now.Terms.ShowsPage && !k.toOffer {
-		k.saveDue = clock.Add(now.Terms.CheckpointPeriod)
-	}
-	k.write(now, save)
 }
 
 func (k *Keeper) pausedForLong(now status.Snapshot) bool {
@@ -129,6 +138,9 @@ func (k *Keeper) Finish(now status.Snapshot) {
 
 func (k *Keeper) write(now status.Snapshot, saveTimeline bool) {
 	k.record.Now = statusOf(now, k.pausedForLong(now))
+	if k.drawnAt = time.Now(); saveTimeline {
+		k.savedAt = k.drawnAt
+	}
 	record, draw := k.record.Clone(), now.Terms.ShowsPage
 	k.writer.Start(func() error {
 		var saveErr, drawErr error

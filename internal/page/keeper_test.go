@@ -12,6 +12,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/host"
 	"allot/internal/job"
+	"allot/internal/profile"
 	"allot/internal/report"
 	"allot/internal/state"
 	"allot/internal/status"
@@ -80,7 +81,7 @@ func (k *keptTask) finish(t *testing.T, end *ending.Ending) *timeline.Timeline {
 	return record
 }
 
-func TestAnOldTaskWritesLessAndAPausedOneNothing(t *testing.T) {
+func TestAPageThatNobodyReadsIsWrittenOnlyWithNewsOrAge(t *testing.T) {
 	withKeptTask(t, func(t *testing.T, k *keptTask) {
 		expect := func(what string, seconds, wantPages, wantRecords int) {
 			t.Helper()
@@ -90,9 +91,14 @@ func TestAnOldTaskWritesLessAndAPausedOneNothing(t *testing.T) {
 		}
 		k.open()
 		expect("the first second", 1, 1, 1)
-		expect("the first minute", 60, 6, 1)
-		k.began = k.began.Add(-youngFor)
-		expect("an old task", 120, 4, 2)
+		k.now.State.Progress = 0.8
+		expect("two minutes", 120, 2, 2)
+		k.now.State.Progress = 0.05
+		expect("progress that falls back", 1, 1, 1)
+		k.now.Activity.Workers = 3
+		expect("other workers", 1, 1, 1)
+		k.now.Plan.CPUs = 0.5
+		expect("another grant", 30, 1, 1)
 		k.now.Suspended = true
 		expect("a pause", 120, 1, 1)
 		k.now.Suspended = false
@@ -163,11 +169,45 @@ func TestAPageThatCannotBeWrittenIsWarnedOfOnceAndNotOffered(t *testing.T) {
 
 func TestTheAdviceFollowsTheMeasuredUseOnceThatHasSettled(t *testing.T) {
 	withKeptTask(t, func(t *testing.T, k *keptTask) {
-		k.now.State.CPU, k.now.State.Wall = 4*9, 9
+		k.now.Use = status.Use{Profile: make([]profile.Step, 1), Step: &k.now.Job.Steps[0], Sample: profile.Sample{MainCPU: 4}}
 		early := statusOf(k.now, false).AppConfig
-		k.now.State.CPU, k.now.State.Wall = 4*10, 10
+		k.now.Use.Settled = true
 		if late := statusOf(k.now, false).AppConfig; !strings.Contains(early, "ncpus>1<") || !strings.Contains(late, "ncpus>4<") {
-			t.Errorf("after 9 s:\n%s\nafter 10 s:\n%s", early, late)
+			t.Errorf("at first:\n%s\nlater:\n%s", early, late)
+		}
+	})
+}
+
+func TestThePageSaysWhatHoldsNow(t *testing.T) {
+	withKeptTask(t, func(t *testing.T, k *keptTask) {
+		expect := func(wanted ...string) {
+			t.Helper()
+			k.run(10)
+			html := render(t, k.record, true)
+			for _, want := range wanted {
+				if !strings.Contains(html, want) {
+					t.Errorf("want %q in\n%s", want, html[strings.Index(html, "<body>"):])
+				}
+			}
+		}
+		k.open()
+		k.now.Plan = plan.Plan{CPUs: 2, Steps: []plan.Step{{Workers: 4}}}
+		k.now.State = state.State{CPU: 193, Wall: 100, Progress: 0.8}
+		k.now.Activity.Workers, k.now.Use.RecentCPUs = 4, new(1.93)
+		expect("<b>1.93</b>of 2 granted", "<dt>Workers</dt><dd>4<", "<b>80%</b>")
+		k.now.Plan, k.now.Use.RecentCPUs = plan.Plan{CPUs: 0.5, Steps: []plan.Step{{Workers: 1}}}, nil
+		expect("<b>not known yet</b>0.5 granted", "<dt>Workers</dt><dd>4<") // a running program keeps its own
+		k.now.Activity.Workers, k.now.Use.RecentCPUs, k.now.State.Progress = 1, new(0.49), 0.05
+		expect("<b>0.49</b>of 0.5 granted", "<dt>Workers</dt><dd>1<", "<b>5%</b>")
+		if got := timeline.Total(k.record.History).Progress; got != 0.05 {
+			t.Errorf("the timeline ends at %v", got)
+		}
+		k.now.Suspended = true
+		expect(">Paused<", "<b>0.00</b>of 0.5 granted")
+		k.now.State.MeanGrant = 1.95
+		html := render(t, k.finish(t, ending.Done()), true)
+		if !strings.Contains(html, "<b>1.93</b>of 1.95 granted on average") || !strings.Contains(html, "<dt>Workers</dt><dd>4<") {
+			t.Errorf("at the end:\n%s", html[strings.Index(html, "<body>"):])
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"allot/internal/plural"
 	"allot/internal/report"
 	"allot/internal/size"
+	"allot/internal/status"
 	"allot/internal/timeline"
 )
 
@@ -125,9 +127,11 @@ func withoutHome(text string) string {
 
 func notes(now timeline.Status) (notes []string) {
 	r := now.Report
-	if r.CPUsWanted > r.CPUs && r.WallSeconds > 0 {
-		notes = append(notes, fmt.Sprintf("The grant of %s held the task back %.0f%% of the time. With %s it would run freely.",
-			cpus(r.CPUs), 100*r.HeldSeconds/r.WallSeconds, cpus(r.CPUsWanted)))
+	if now.HeldBack != "" {
+		notes = append(notes, "The task is "+now.HeldBack+".")
+	} else if r.CPUsWanted > r.CPUs && r.WallSeconds > 0 { // a report alone does not name the setting
+		notes = append(notes, fmt.Sprintf("The task was held back %.0f%% of the time. Raise its grant from %s to %s.",
+			100*r.HeldSeconds/r.WallSeconds, number(r.CPUs), plural.Of(r.CPUsWanted, "CPU")))
 	}
 	if left := now.SecondsLeft; left != nil && !over(r) && !now.Deadline.IsZero() && now.Deadline.Sub(now.At).Seconds() < *left {
 		notes = append(notes, "At this pace the task will miss its deadline.")
@@ -152,10 +156,39 @@ func figures(now timeline.Status) []figure {
 		credit.Note = "of " + console.Credit(now.FullCredit) + " when done"
 	}
 	return []figure{
-		clock, credit,
-		{"CPUs, on average", fmt.Sprintf("%.2f", r.CPUsUsed), "of " + number(r.CPUs) + " granted"},
+		clock, credit, cpuFigure(now),
 		{"Peak memory", size.Format(r.PeakMemory), "limit " + size.Format(r.MemoryLimit)},
 	}
+}
+
+// cpuFigure never sets the use under one grant against another.
+func cpuFigure(now timeline.Status) figure {
+	r := now.Report
+	granted := "of " + number(r.CPUs) + " granted"
+	switch {
+	case r.EndReason != "" && r.MeanCPUs > 0:
+		return figure{"CPUs, on average", fmt.Sprintf("%.2f", r.CPUsUsed), "of " + number(r.MeanCPUs) + " granted on average"}
+	case r.EndReason != "" && r.WallSeconds < status.CapEvensOut.Seconds() && r.CPUsUsed > r.CPUs:
+		return figure{"CPU time", console.Duration(r.CPUSeconds), "too short a run to average out to " + plural.Of(r.CPUs, "CPU")}
+	case r.EndReason != "":
+		return figure{"CPUs, on average", fmt.Sprintf("%.2f", r.CPUsUsed), granted}
+	case now.Paused || now.WaitsFor != "":
+		return figure{"CPUs now", "0.00", granted}
+	case now.RecentCPUs == nil:
+		return figure{"CPUs now", "not known yet", number(r.CPUs) + " granted"}
+	}
+	return figure{"CPUs now", fmt.Sprintf("%.2f", *now.RecentCPUs), granted}
+}
+
+// workers goes by what ran. The report has the latest plan, which a program that was running did not follow.
+func workers(t *timeline.Timeline) int {
+	switch {
+	case len(t.History) == 0:
+		return t.Now.Report.Workers
+	case t.Now.Report.EndReason == "":
+		return int(timeline.Total(t.History).Workers)
+	}
+	return int(slices.MaxFunc(t.History, func(a, b timeline.Point) int { return cmp.Compare(a.Workers, b.Workers) }).Workers)
 }
 
 func facts(t *timeline.Timeline) (facts []figure) {
@@ -166,7 +199,7 @@ func facts(t *timeline.Timeline) (facts []figure) {
 		}
 	}
 	add(r.Step != "", "Step", r.Step)
-	add(r.Workers > 0, "Workers", fmt.Sprint(r.Workers))
+	add(workers(t) > 0, "Workers", fmt.Sprint(workers(t)))
 	if g := r.GPU; g != nil {
 		add(true, "GPU", g.Name)
 		add(g.Watts > 0 || g.Utilization > 0, "GPU use", fmt.Sprintf("%.0f%% busy and %.0f W on average; at most %s and %d °C",
@@ -183,12 +216,5 @@ func facts(t *timeline.Timeline) (facts []figure) {
 }
 
 func number(x float64) string { return fmt.Sprintf("%.4g", x) }
-
-func cpus(x float64) string {
-	if x == 1 {
-		return "1 CPU"
-	}
-	return number(x) + " CPUs"
-}
 
 func clockTime(unix float64) time.Time { return time.UnixMilli(int64(unix * 1000)) }

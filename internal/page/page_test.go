@@ -58,7 +58,7 @@ func TestAMonthFitsASmallPage(t *testing.T) {
 	for _, want := range []string{
 		"The last 10 min", "The whole task", "lowest to highest", "grant: 4.5", "limit: 14 GB", "GPU busy", "Workers",
 		"step 1 (train)", "step 2 (refine)", "paused", "waiting for memory", "restart", "23.1 days", "of 87500.00 when done",
-		"miss its deadline", "held the task back 7%", "&lt;name&gt;agents",
+		"miss its deadline", "held back 7% of the time. Raise its grant from 4.5 to 5 CPUs", "&lt;name&gt;agents",
 	} {
 		if !strings.Contains(html, want) {
 			t.Errorf("the page lacks %q", want)

@@ -44,14 +44,16 @@ type Profile struct {
 type Step struct {
 	Name string `json:"name"`
 	// FullWorkers is how many workers, or units if they are packed, the full job has; 0 with no bound.
-	FullWorkers int      `json:"full_workers,omitempty"`
-	Packed      bool     `json:"packed,omitempty"`
+	FullWorkers int  `json:"full_workers,omitempty"`
+	Packed      bool `json:"packed,omitempty"`
+	// DeclaredCPU is what the job says that one worker uses.
+	DeclaredCPU float64  `json:"declared_worker_cpu,omitempty"`
 	Samples     []Sample `json:"samples"`
 }
 
 // Sample is what one task's step used. CPU is an average over the time that it was not held back.
 type Sample struct {
-	Workers        int     `json:"workers"`
+	Workers        int     `json:"workers"` // that were seen
 	MainCPU        float64 `json:"main_cpu"`
 	WorkerCPU      float64 `json:"worker_cpu"` // of one worker, or one unit if they are packed
 	MainMemory     uint64  `json:"main_memory_bytes"`
@@ -59,12 +61,25 @@ type Sample struct {
 	GPUMemory      uint64  `json:"gpu_memory_bytes"`
 	GPUUtilization float64 `json:"gpu_utilization"` // 0 to 1
 	Seconds        float64 `json:"seconds"`
+	// BurstCPU is the whole step's average over only those seconds in which the cap held it; 0 if there were few.
+	BurstCPU float64 `json:"burst_cpu,omitempty"`
+	// UnseenWorkers were planned but not seen as processes. If they are threads, their use is part of MainCPU.
+	UnseenWorkers int `json:"unseen_workers,omitempty"`
+}
+
+// With returns the history as it is after one more sample.
+func (s Step) With(sample Sample) Step {
+	s.Samples = append(slices.Clip(s.Samples[max(0, len(s.Samples)+1-keptSamples):]), sample)
+	return s
 }
 
 // Typical returns the median of each figure; of two middle ones the larger, as too little costs more.
 func (s Step) Typical() Sample {
+	heldBack := slices.DeleteFunc(slices.Clone(s.Samples), func(s Sample) bool { return s.BurstCPU == 0 })
 	return Sample{
+		BurstCPU:       median(heldBack, func(s Sample) float64 { return s.BurstCPU }),
 		Workers:        median(s.Samples, func(s Sample) int { return s.Workers }),
+		UnseenWorkers:  median(s.Samples, func(s Sample) int { return s.UnseenWorkers }),
 		MainCPU:        median(s.Samples, func(s Sample) float64 { return s.MainCPU }),
 		WorkerCPU:      median(s.Samples, func(s Sample) float64 { return s.WorkerCPU }),
 		MainMemory:     median(s.Samples, func(s Sample) uint64 { return s.MainMemory }),
@@ -100,7 +115,7 @@ func New(j *job.Job) Profile {
 				fmt.Fprintf(shape, " %d", w.Units)
 				step.FullWorkers = min(w.Max, w.Units)
 			}
-			if step.Packed = w.Packed; w.Packed {
+			if step.Packed, step.DeclaredCPU = w.Packed, w.CPU; w.Packed {
 				step.FullWorkers = w.Units
 			}
 		}
@@ -108,6 +123,15 @@ func New(j *job.Job) Profile {
 	}
 	p.Shape = fmt.Sprintf("%.8x", shape.Sum(nil))
 	return p
+}
+
+// FixWidths notes that the user has set the number of workers, so that more CPUs would start no more of them.
+func (p *Profile) FixWidths() {
+	for i := range p.Steps {
+		if !p.Steps[i].Packed {
+			p.Steps[i].FullWorkers = 0
+		}
+	}
 }
 
 // Dir returns where profiles are kept: in the project's directory, or else in the user's cache.
@@ -143,7 +167,10 @@ func read(path string) (p Profile, err error) {
 
 func (s Step) isAbsurd() bool {
 	return slices.ContainsFunc(s.Samples, func(x Sample) bool {
-		figures := []float64{float64(s.FullWorkers), float64(x.Workers), x.MainCPU, x.WorkerCPU, x.GPUUtilization, x.Seconds}
+		figures := []float64{
+			float64(s.FullWorkers), s.DeclaredCPU, float64(x.Workers), float64(x.UnseenWorkers),
+			x.MainCPU, x.WorkerCPU, x.BurstCPU, x.GPUUtilization, x.Seconds,
+		}
 		return slices.Min(figures) < 0 || slices.Max(figures) > 1e12 || max(x.MainMemory, x.WorkerMemory, x.GPUMemory) > size.Max
 	})
 }
@@ -178,8 +205,7 @@ func (p Profile) Record(dir string, step int, sample Sample) error {
 	if err := p.Load(dir); errors.Is(err, errNewer) {
 		return err
 	}
-	samples := append(p.Steps[step].Samples, sample)
-	p.Steps[step].Samples, p.Updated = samples[max(0, len(samples)-keptSamples):], time.Now().Truncate(time.Second)
+	p.Steps[step], p.Updated = p.Steps[step].With(sample), time.Now().Truncate(time.Second)
 	data, err := json.Marshal(p)
 	if err == nil {
 		err = atomicfile.Replace(p.path(dir), data)

@@ -46,7 +46,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 		`"main_memory_bytes":4,"worker_memory_bytes":5,"gpu_memory_bytes":6,"gpu_utilization":0.7,"seconds":8}]}]}`
 	testkit.Check(t, os.WriteFile(filepath.Join(dir, "89f090800564e8284388.json"), []byte(stored), 0o600))
 	testkit.Check(t, p.Load(dir))
-	if got := p.Steps[0].Typical(); got != (Sample{1, 2, 3, 4, 5, 6, 0.7, 8}) {
+	if got := p.Steps[0].Typical(); got != (Sample{1, 2, 3, 4, 5, 6, 0.7, 8, 0, 0}) {
 		t.Errorf("%s gives %+v", p.path(""), got)
 	}
 }

@@ -45,8 +45,9 @@ type Report struct {
 	Step        string `json:"step,omitempty"` // the one that it ended in, unless it is done
 	Confinement string `json:"confinement"`
 
-	CPUs        float64 `json:"cpus"`      // declared
-	CPUsUsed    float64 `json:"cpus_used"` // on average
+	CPUs        float64 `json:"cpus"`                // declared
+	MeanCPUs    float64 `json:"mean_cpus,omitempty"` // the average grant, if it changed
+	CPUsUsed    float64 `json:"cpus_used"`           // on average
 	CPUsWanted  float64 `json:"cpus_wanted,omitempty"`
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	WallSeconds float64 `json:"wall_seconds"` // not suspended

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"slices"
+	"time"
 
 	"allot/cgroup"
 	"allot/internal/atomicfile"
@@ -45,7 +46,8 @@ func (f processFile) write() error {
 type processList struct {
 	file      processFile // as last written
 	writer    background.Worker[error]
-	survivors bool // some would not die, so the next run must look for them
+	paidUntil time.Time // each write moves this on by one period
+	survivors bool      // some would not die, so the next run must look for them
 }
 
 // sweep ends what an earlier run in this folder left. The folder must be locked.
@@ -76,14 +78,19 @@ func (s *Slot) markInUse() (wasInUse bool) {
 	return wasInUse
 }
 
+// A task that starts processes all the time may rewrite the list this often in a row, and then once a period.
+const listWritesInARow = 10
+
 // RecordProcesses rewrites the list if it lacks one of these. While a write is under way it does nothing.
-func (s *Slot) RecordProcesses(processes []proc.Info) {
+// period is the volunteer's wish for the time between two writes.
+func (s *Slot) RecordProcesses(processes []proc.Info, period time.Duration) {
 	l := &s.processes
 	isNew := func(p proc.Info) bool {
 		_, known := slices.BinarySearchFunc(l.file.Processes, p.Identity, byPID)
 		return !known
 	}
-	if s.locked && !l.writer.Busy() && slices.ContainsFunc(processes, isNew) {
+	if s.locked && !l.writer.Busy() && time.Until(l.paidUntil) <= (listWritesInARow-1)*period && slices.ContainsFunc(processes, isNew) {
+		l.paidUntil = time.Now().Add(max(0, time.Until(l.paidUntil)) + period)
 		l.file.Processes = identities(processes)
 		l.writer.Start(l.file.write)
 	}

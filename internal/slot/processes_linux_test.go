@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"allot/internal/ending"
 	"allot/internal/ledger"
@@ -34,9 +35,9 @@ func TestNextRunEndsOnlyItsOwnFoldersLeftovers(t *testing.T) {
 		{"an earlier boot", func(f *processFile) { f.Boot = "other" }, false},
 	} {
 		killed, child := begun(t, underClient), startChild(t)
-		killed.RecordProcesses([]proc.Info{child})
+		killed.RecordProcesses([]proc.Info{child}, time.Minute)
 		killed.settle()
-		if killed.RecordProcesses([]proc.Info{child}); killed.Busy() {
+		if killed.RecordProcesses([]proc.Info{child}, time.Minute); killed.Busy() {
 			t.Error("the list is written again with no news")
 		}
 		file, _ := readProcessFile(killed.mark)
@@ -64,5 +65,19 @@ func TestSurvivorsAreLeftOnRecord(t *testing.T) {
 		if inUse, _ := ledger.MarkSlot(s.folders.Data, s.folders.Slot); inUse != survives || slices.Contains(file.Processes, stuck) != survives {
 			t.Errorf("with survivors: %v, the slot is in use: %v, and the list is %v", survives, inUse, file.Processes)
 		}
+	}
+}
+
+func TestProcessesThatComeAndGoDoNotKeepTheDiskBusy(t *testing.T) {
+	s, writes := begun(t, underClient), 0
+	for pid := range 3 * listWritesInARow {
+		if s.RecordProcesses([]proc.Info{{Identity: proc.Identity{PID: 1<<30 + pid}}}, time.Hour); s.Busy() {
+			writes++
+		}
+		s.settle()
+	}
+	s.processes.paidUntil = s.processes.paidUntil.Add(-time.Hour)
+	if s.RecordProcesses([]proc.Info{{Identity: proc.Identity{PID: 1 << 29}}}, time.Hour); writes != listWritesInARow || !s.Busy() {
+		t.Errorf("%d writes in a row; one more after a period: %v", writes, s.Busy())
 	}
 }

@@ -39,6 +39,7 @@ type Snapshot struct {
 
 	Confinement string       // the back end; empty until the task is first admitted
 	Usage       cgroup.Usage // in this run
+	Use         Use
 	Activity    Activity
 
 	Cards     []gpu.Card
@@ -108,7 +109,7 @@ func (s Snapshot) Report() report.Report {
 	r := report.Report{
 		Version: report.Version, Allot: version.String(), App: s.Terms.Name.App, Task: s.Terms.Name.Task,
 		Confinement: s.Confinement, CPUs: s.Plan.CPUs, CPUsUsed: round(now.CPU / max(now.Wall, 0.001)), CPUsWanted: s.WantedCPUs(),
-		CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
+		MeanCPUs: s.meanGrant(), CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
 		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Starts: now.Starts,
 		GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
 	}

@@ -59,6 +59,16 @@ type Name struct {
 	Task, App, PlanClass string
 	AppVersion           int
 	GPUUsage             float64 // as the client budgeted it
+	GPUVersion           bool    // the client counts the app's version as one for a GPU
+}
+
+// IsGPUApp reports which kind of settings app_config.xml has for the task's app. Only under a client is
+// that known; elsewhere the guess counts.
+func (t *Terms) IsGPUApp(guess bool) bool {
+	if t.GPU.OnlyIfGiven {
+		return t.Name.GPUVersion
+	}
+	return guess
 }
 
 // Folders are where a task works and keeps its files.

@@ -45,6 +45,8 @@ type Status struct {
 	SecondsLeft *float64  `json:"seconds_left,omitempty"`
 	Deadline    time.Time `json:"deadline,omitzero"`
 	FullCredit  float64   `json:"full_credit,omitempty"`
+	RecentCPUs  *float64  `json:"recent_cpus,omitempty"`
+	HeldBack    string    `json:"held_back,omitempty"` // as the log words it
 
 	AppConfig string   `json:"app_config,omitempty"`
 	Reasons   []string `json:"reasons,omitempty"` // for AppConfig

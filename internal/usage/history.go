@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -11,6 +12,7 @@ import (
 	"allot/internal/background"
 	"allot/internal/console"
 	"allot/internal/job"
+	"allot/internal/plural"
 	"allot/internal/profile"
 	"allot/internal/state"
 	"allot/internal/terms"
@@ -22,8 +24,9 @@ type History struct {
 	log zerolog.Logger
 
 	profile  profile.Profile
-	dir      string                 // empty with learning off
-	measured map[int]profile.Sample // of the steps that this run finished
+	dir      string              // empty with learning off
+	measured map[int]Measurement // of the steps that this run finished
+	withOwn  []profile.Step      // the profile's steps with those measurements; nil until there is one
 	unsaved  []stepSample
 	writer   background.Worker[error]
 	warnings console.Repeats
@@ -36,18 +39,21 @@ type stepSample struct {
 
 // NewHistory returns a history that is empty until Load. It calls wake, from another goroutine, when a write has ended.
 func NewHistory(j *job.Job, log zerolog.Logger, wake func()) *History {
-	return &History{job: j, log: log, profile: profile.New(j), measured: map[int]profile.Sample{}, writer: background.NewWorker[error](wake)}
+	return &History{job: j, log: log, profile: profile.New(j), measured: map[int]Measurement{}, writer: background.NewWorker[error](wake)}
 }
 
 // Load reads the profile, unless learning is off. If it cannot, it says why.
 func (h *History) Load(t *terms.Terms, card gpu.Assignment) (problem string) {
+	if t.Grant.Workers > 0 {
+		h.profile.FixWidths()
+	}
 	dir, err := profile.Dir(t.Folders.Project)
 	if t.NoLearning || h.job.NoLearning || err != nil { // an error means that the user has no home
 		return ""
 	}
 	p := &h.profile
 	p.App, p.AppVersion, p.PlanClass = cmp.Or(t.Name.App, t.Folders.Absolute(h.job.File)), t.Name.AppVersion, t.Name.PlanClass
-	p.UsesGPU, p.GPUUsage, h.dir = card.InUse(), t.Name.GPUUsage, dir
+	p.UsesGPU, p.GPUUsage, h.dir = t.IsGPUApp(card.InUse()), t.Name.GPUUsage, dir
 	if err := p.Load(dir); err != nil {
 		return fmt.Sprintf("cannot use the profile of earlier tasks, so the job's own figures count: %v", err)
 	}
@@ -57,17 +63,35 @@ func (h *History) Load(t *terms.Terms, card gpu.Assignment) (problem string) {
 // Steps returns what earlier tasks used.
 func (h *History) Steps() []profile.Step { return h.profile.Steps }
 
+// WithThisTask returns the steps as the profile has them once this run's samples are stored.
+func (h *History) WithThisTask() []profile.Step {
+	if h.withOwn == nil {
+		return h.profile.Steps
+	}
+	return h.withOwn
+}
+
 // Learn keeps the measurement of a step that ran to its end. Flush stores it.
 func (h *History) Learn(index int, m Measurement) {
-	h.measured[index] = m.Sample
-	// A step that ended before it was looked at says nothing, unless it had run out of memory.
-	if h.dir == "" || (m.memory == state.Memory{} && m.outgrown.MostWorkers == 0) {
+	h.measured[index] = m
+	// A step that ended before it was looked at tells later tasks nothing, unless it had run out of memory.
+	if h.dir != "" && m.memory == (state.Memory{}) && m.outgrown.MostWorkers == 0 {
 		return
 	}
-	if step := &h.job.Steps[index]; step.Workers != nil && m.WorkerMemory == 0 {
-		m.MainMemory, m.WorkerMemory = divideAmongThreads(m, step, h.profile.Steps[index].Typical().WorkerMemory)
+	switch step := &h.job.Steps[index]; {
+	case step.Workers == nil || m.surplus > 0: // its memory may not depend on the count, so only the total is known
+	case m.WorkerMemory == 0:
+		if m.MainMemory, m.WorkerMemory = divideAmongThreads(m, step, h.profile.Steps[index].Typical().WorkerMemory); m.WorkerMemory > 0 {
+			m.Workers = m.memory.Workers
+		}
+	case m.outgrown.WorkerMemory > m.WorkerMemory+m.WorkerMemory/2: // before its retry, each worker was seen to be several processes
+		m.WorkerMemory = m.outgrown.WorkerMemory
 	}
-	h.unsaved = append(h.unsaved, stepSample{index, m.Sample})
+	h.withOwn = slices.Clone(h.WithThisTask()) // snapshots share the old one
+	h.withOwn[index] = h.withOwn[index].With(m.Sample)
+	if h.dir != "" {
+		h.unsaved = append(h.unsaved, stepSample{index, m.Sample})
+	}
 }
 
 // divideAmongThreads moves memory from the main program to workers that were not seen as processes.
@@ -117,9 +141,21 @@ func (h *History) Measured() string {
 	var text strings.Builder
 	text.WriteString("# Measured on this host. Memory has a margin of 10%.\n")
 	for index := range h.job.Steps {
-		if sample, ok := h.measured[index]; ok {
-			text.WriteString(sample.TOML(h.job.Steps[index].Name))
+		if m, ok := h.measured[index]; ok {
+			text.WriteString(m.TOML(h.job.Steps[index].Name) + m.remark())
 		}
 	}
 	return text.String()
+}
+
+// remark says why a step that was planned with workers has no figures for them.
+func (m Measurement) remark() string {
+	switch {
+	case m.Workers > 0 || m.planned == 0:
+		return ""
+	case m.surplus > 0:
+		return fmt.Sprintf("# These figures are for the whole step: it started %s of like size, though ${workers} was %d.\n",
+			plural.Of(m.surplus, "process"), m.planned)
+	}
+	return fmt.Sprintf("# These figures are for the whole step: ${workers} was %d, but no worker process was seen.\n", m.planned)
 }

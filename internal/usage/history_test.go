@@ -99,7 +99,7 @@ func TestTheMemoryOfThreadsIsNotCountedTwice(t *testing.T) {
 		"no more than it used": {900, state.Outgrown{}, 0, 125},
 		"after a retry":        {0, state.Outgrown{MostWorkers: 4, WorkerMemory: 60}, 100, 100},
 	} {
-		m := Measurement{profile.Sample{MainMemory: 500}, state.Memory{Workers: 4, Main: 500}, c.outgrown}
+		m := Measurement{Sample: profile.Sample{MainMemory: 500}, memory: state.Memory{Workers: 4, Main: 500}, outgrown: c.outgrown}
 		if main, worker := divideAmongThreads(m, step, c.earlier); main != c.main || worker != c.worker {
 			t.Errorf("%s: main %d and a worker %d, want %d and %d", name, main, worker, c.main, c.worker)
 		}

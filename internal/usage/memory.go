@@ -14,6 +14,7 @@ type memoryPeaks struct {
 	processes int  // how many workers were seen as processes of their own
 	packed    bool // the main process holds one more
 	pool      bool // Allot started the workers, and so knows which they are
+	surplus   int  // how many processes looked like workers at the peak, if far more than were planned
 }
 
 // notePool takes in a reading where Allot started the workers. The largest counts.
@@ -29,15 +30,15 @@ func (m *memoryPeaks) notePool(leader uint64, workers []uint64) {
 // program's N largest descendants to be the workers, and uses their median size. The median keeps a
 // launcher's trainer, or a small helper, from being taken for a worker.
 func (m *memoryPeaks) noteOwnWorkers(leader uint64, others []uint64, workers int, packed bool) {
-	m.note(leader, others)
+	peak := m.total
+	if m.note(leader, others); m.total > peak {
+		m.surplus = surplusWorkers(others, workers, m.total)
+	}
 	if m.packed = packed; packed {
 		workers--
 	}
-	// If far fewer processes are there, the workers have not started yet, have ended, or are threads.
-	if seen := min(len(others), workers); seen > 0 && seen >= min(workers, max(2, workers/2)) {
-		slices.Sort(others)
-		m.worker, m.processes = max(m.worker, others[len(others)-1-seen/2]), max(m.processes, seen)
-	}
+	size, seen := medianOfLargest(others, workers)
+	m.worker, m.processes = max(m.worker, size), max(m.processes, seen)
 }
 
 func (m *memoryPeaks) note(leader uint64, others []uint64) {

@@ -9,6 +9,7 @@ import (
 
 	"allot/cgroup"
 	"allot/internal/proc"
+	"allot/internal/profile"
 	"allot/internal/state"
 	"allot/internal/status"
 )
@@ -30,13 +31,16 @@ type Meter struct {
 	seen          state.Seen // of the step in progress, over all of its runs
 	run           stepRun    // the latest of those runs
 	pace          pace
+	grant         grantRecord
 
 	warnedOfDeadline, warnedOfCap bool
+	capCheckedAt                  time.Duration // on the running clock
 }
 
 type totals struct {
 	cpu, wall, held float64
 	peakMemory      uint64
+	meanGrant       float64
 }
 
 // NewMeter returns a meter with no earlier runs.
@@ -44,7 +48,7 @@ func NewMeter(source Source, log zerolog.Logger) *Meter { return &Meter{source: 
 
 // Restore takes the meter's part of a saved state.
 func (m *Meter) Restore(saved state.State) {
-	m.earlier = totals{saved.CPU, saved.Wall, saved.Held, saved.PeakMemory}
+	m.earlier = totals{saved.CPU, saved.Wall, saved.Held, saved.PeakMemory, saved.MeanGrant}
 	m.checkpointCPU, m.seen, m.pace = saved.CheckpointCPU, saved.Step.Seen, pace{start: saved.Progress}
 }
 
@@ -53,7 +57,15 @@ func (m *Meter) SaveTo(now *state.State) {
 	used, earlier := m.source.Usage(), m.earlier
 	now.CPU, now.Wall = earlier.cpu+used.CPU.Seconds(), earlier.wall+used.Running.Seconds()
 	now.Held, now.PeakMemory = earlier.held+used.Held.Seconds(), max(earlier.peakMemory, used.PeakMemory)
-	now.CheckpointCPU, now.Step.Seen = m.checkpointCPU, m.seen
+	now.CheckpointCPU, now.Step.Seen, now.MeanGrant = m.checkpointCPU, m.seen, m.meanGrant(used)
+}
+
+// Use returns what advice and the task's present figures are made from. profiled is History.WithThisTask.
+func (m *Meter) Use(profiled []profile.Step) status.Use {
+	return status.Use{
+		UnderGrant: usedBetween(m.grant.since, m.source.Usage()), RecentCPUs: m.grant.recentCPUs(), Profile: profiled,
+		Step: m.run.Step, Sample: m.sample(), Settled: m.seen.Averages.Seconds >= rateSettles.Seconds(),
+	}
 }
 
 // Checkpointed notes that all CPU time up to the last sample went into work that is saved.
@@ -70,8 +82,11 @@ func (m *Meter) Warn(now status.Snapshot) {
 	if !m.warnedOfDeadline && now.Activity.Step != nil && m.pace.seconds() >= paceSettlesSeconds {
 		m.warnedOfDeadline = m.warn("", now.DeadlineWarning(time.Now()))
 	}
-	if !m.warnedOfCap && now.Usage.Running > rateSettles {
-		m.warnedOfCap = m.warn("the task is ", now.HeldBack())
+	// A job of short steps never has a settled one, and is judged by those that it has finished.
+	canTell := now.Use.Settled || now.Usage.Running > time.Minute
+	if !m.warnedOfCap && canTell && now.Usage.Running-m.capCheckedAt >= rateSettles { // advice plans the whole job, so it is not made each second
+		m.capCheckedAt = now.Usage.Running
+		m.warnedOfCap = now.WantedCPUs() > 0 && m.warn("the task is ", now.HeldBack())
 	}
 }
 

@@ -183,11 +183,13 @@ func TestEachWarningWaitsForSettledFiguresAndComesOnce(t *testing.T) {
 	g := newFakeGroup()
 	now := status.Snapshot{
 		Terms: &terms.Terms{Host: host.Host{CPUs: 4}, Deadline: time.Now().Add(-time.Hour)}, Plan: plan.Plan{CPUs: 1},
+		Job:      &job.Job{Steps: []job.Step{{Command: []job.Text{"app"}, CPU: 2}}},
 		Activity: status.Activity{Step: &job.Step{}}, SecondsLeft: new(100.0),
 	}
 	for second := 1; second <= 20; second++ {
 		now.Usage.Running = time.Duration(second) * time.Second
 		now.Usage.CPU, now.Usage.Held = now.Usage.Running, now.Usage.Running/2
+		now.Use.UnderGrant, now.Use.Settled = now.Usage, second >= 11
 		g.meter.NotePace(state.State{Wall: float64(second), Progress: float64(second) / 100})
 		g.meter.Warn(now)
 		for text, from := range map[string]int{"deadline has passed": 6, "held back": 11} {
@@ -195,5 +197,41 @@ func TestEachWarningWaitsForSettledFiguresAndComesOnce(t *testing.T) {
 				t.Fatalf("after %d s, %q was said %d times", second, text, got)
 			}
 		}
+	}
+}
+
+func TestHelpersAreNotTakenForWorkers(t *testing.T) {
+	g := newFakeGroup()
+	g.meter.BeginStep(Start{Step: &job.Step{Workers: &job.Workers{Memory: 50e6}}})
+	g.spend(20, 20, 0)
+	g.shares = []cgroup.Share{process(mainFamily, true, 20, 100e6), process(mainFamily, false, 0, 1e6), process(mainFamily, false, 0, 1e6)}
+	g.meter.ObserveStep(2, notDaemon, mainFamily)
+	if got, want := g.meter.FinishStep().Sample, (profile.Sample{MainCPU: 1, MainMemory: 102e6, Seconds: 20, UnseenWorkers: 2}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestUseUnderOneGrantIsNotSetAgainstAnother(t *testing.T) {
+	g := newFakeGroup()
+	run := func(grant float64, seconds int, cpus time.Duration) *float64 {
+		g.meter.NoteGrant(grant)
+		for range seconds {
+			g.spend(cpus, 1, 0)
+			g.meter.NoteRate()
+		}
+		return g.meter.Use(nil).RecentCPUs
+	}
+	if rate := run(4, 30, 4); rate == nil || *rate != 4 {
+		t.Errorf("under the first grant: %v", rate)
+	}
+	if rate := run(1, 3, 1); rate != nil {
+		t.Errorf("just after the change: %v", *rate)
+	}
+	if rate := run(1, 27, 1); rate == nil || *rate != 1 {
+		t.Errorf("under the second grant: %v", rate)
+	}
+	var now state.State
+	if g.meter.SaveTo(&now); now.MeanGrant != 2.5 {
+		t.Errorf("the mean grant is %v", now.MeanGrant)
 	}
 }

@@ -33,7 +33,11 @@ type stepRun struct {
 	memoryAt time.Time // of the last reading that was taken in
 
 	mainCPU, allCPU time.Duration // the main program's clock, and the whole step's at the same moment
+	workerCPU       time.Duration // the most that was seen on a typical worker's clock
 	cpuDueAt        time.Time
+
+	lastLook cgroup.Usage
+	inHolds  cgroup.Usage // the sum of those seconds in which the cap held the step
 
 	gpuSamples, gpuUtilization float64 // a count and a sum
 	gpuMemory                  uint64
@@ -41,7 +45,8 @@ type stepRun struct {
 
 // BeginStep starts to follow a run of a step.
 func (m *Meter) BeginStep(start Start) {
-	m.run = stepRun{Start: start, atStart: m.source.Usage(), startedAt: time.Now(), earlier: m.seen}
+	now := m.source.Usage()
+	m.run = stepRun{Start: start, atStart: now, lastLook: now, startedAt: time.Now(), earlier: m.seen}
 }
 
 // ObserveStep takes in the group's latest figures. ofStep tells the step's processes from the daemons',
@@ -70,7 +75,10 @@ func (m *Meter) StepOutgrew() (main, worker uint64) {
 	killed := m.run
 	m.seen.Memory = killed.earlier.Memory
 	m.run = stepRun{} // or SecondsLeft would take a wait for memory for work on the step
-	return killed.memory.leader, killed.memory.worker
+	if killed.hasWorkerProcesses() || killed.memory.surplus > 0 {
+		worker = killed.memory.worker
+	}
+	return killed.memory.leader, worker
 }
 
 // RestartStep notes that the step's work is done again from the start.
@@ -81,21 +89,45 @@ type Measurement struct {
 	profile.Sample
 	memory   state.Memory
 	outgrown state.Outgrown
+
+	planned, surplus int // workers; see SurplusWorkers
 }
 
 // FinishStep returns the step's measurement, and forgets the step.
 func (m *Meter) FinishStep() Measurement {
-	seen, r := m.seen, m.run
+	r := &m.run
+	measured := Measurement{Sample: m.sample(), memory: m.seen.Memory, outgrown: r.Outgrown, planned: r.workers, surplus: r.memory.surplus}
+	m.seen, m.run = state.Seen{}, stepRun{}
+	return measured
+}
+
+// sample is what the step in progress has been seen to use.
+func (m *Meter) sample() profile.Sample {
+	seen, r := m.seen, &m.run
 	s := profile.Sample{
 		Workers: seen.Averages.Workers, MainCPU: seen.Averages.MainCPU, WorkerCPU: seen.Averages.WorkerCPU,
 		MainMemory: seen.Memory.Main, WorkerMemory: seen.Memory.Worker,
 		GPUMemory: seen.GPUMemory, GPUUtilization: seen.Averages.GPUUtilization, Seconds: seen.Seconds,
 	}
-	if r.Fraction < 0.95 { // the time of a smaller remainder says too little about the whole
+	if s.Workers == 0 && r.memory.surplus == 0 {
+		s.UnseenWorkers = r.workers
+	}
+	if r.Step != nil && r.Fraction < 0.95 { // the time of a smaller remainder says too little about the whole
 		s.Seconds = max(s.Seconds, thousandths(r.averages(m.source.Usage()).Seconds/(1-r.Fraction)))
 	}
-	m.seen, m.run = state.Seen{}, stepRun{}
-	return Measurement{s, seen.Memory, r.Outgrown}
+	// A shorter time gives no exact rate, and a few holds do not call for more CPUs.
+	if r.inHolds.Running-r.inHolds.Held >= time.Second/2 && r.inHolds.Held >= (r.lastLook.Running-r.atStart.Running)/20 {
+		s.BurstCPU = thousandths(cpusWhileFree(r.inHolds))
+	}
+	return s
+}
+
+// noteHolds adds the time since the last look to inHolds, if the cap held the step in it.
+func (r *stepRun) noteHolds(now cgroup.Usage) {
+	if used, sum := usedBetween(r.lastLook, now), &r.inHolds; used.Held > 0 {
+		sum.CPU, sum.Running, sum.Held = sum.CPU+used.CPU, sum.Running+used.Running, sum.Held+used.Held
+	}
+	r.lastLook = now
 }
 
 func (r *stepRun) noteMemory(source Source, ofStep proc.Scope, isMain func(proc.Info) bool) {
@@ -120,7 +152,7 @@ func (r *stepRun) noteMemory(source Source, ofStep proc.Scope, isMain func(proc.
 	if r.Step.HasPool() {
 		r.memory.notePool(leader, slices.Collect(maps.Values(families)))
 	} else {
-		r.memory.noteOwnWorkers(leader, others, r.workers, r.Step.Workers != nil && r.Step.Workers.Packed)
+		r.memory.noteOwnWorkers(leader, others, r.workers, r.isPacked())
 	}
 }
 
@@ -133,14 +165,23 @@ func (r *stepRun) noteCPU(source Source, ofStep proc.Scope, isMain func(proc.Inf
 	}
 	r.cpuDueAt = now.Add(now.Sub(r.startedAt) / 10)
 	var mainCPU, allCPU time.Duration
+	var others []time.Duration
 	for _, p := range source.Processes() {
-		if ofStep(p.Family) {
-			allCPU += p.CPU
+		if !ofStep(p.Family) {
+			continue
 		}
-		if isMain(p) {
+		if allCPU += p.CPU; isMain(p) {
 			mainCPU += p.CPU
+		} else {
+			others = append(others, p.CPU)
 		}
 	}
+	planned := r.workers
+	if r.isPacked() {
+		planned-- // the main process is one of them
+	}
+	typical, _ := medianOfLargest(others, planned)
+	r.workerCPU = max(r.workerCPU, typical)
 	if allCPU > r.allCPU { // the sum falls as processes end
 		r.mainCPU, r.allCPU = mainCPU, allCPU
 	}
@@ -148,8 +189,12 @@ func (r *stepRun) noteCPU(source Source, ofStep proc.Scope, isMain func(proc.Inf
 
 // seen combines this run's figures with those of earlier runs. The longest run gives the averages.
 func (r *stepRun) seen(now cgroup.Usage) state.Seen {
+	memory := r.memory
+	if !r.hasWorkerProcesses() {
+		memory.worker, memory.processes = 0, 0
+	}
 	seen := state.Seen{
-		Memory:   larger(r.earlier.Memory, r.memory.split(r.workers)),
+		Memory:   larger(r.earlier.Memory, memory.split(r.workers)),
 		Averages: r.averages(now), GPUMemory: max(r.earlier.GPUMemory, r.gpuMemory),
 	}
 	seen.Seconds = thousandths(r.earlier.Seconds + seen.Averages.Seconds)
@@ -160,16 +205,16 @@ func (r *stepRun) seen(now cgroup.Usage) state.Seen {
 }
 
 func (r *stepRun) averages(now cgroup.Usage) state.Averages {
-	running := (now.Running - r.atStart.Running).Seconds()
-	cpus := (now.CPU - r.atStart.CPU).Seconds() / max(running-(now.Held-r.atStart.Held).Seconds(), 0.001)
+	used := usedBetween(r.atStart, now)
+	cpus := cpusWhileFree(used)
 	s := state.Averages{
-		Seconds: thousandths(running), Workers: r.workers, MainCPU: thousandths(cpus),
+		Seconds: thousandths(used.Running.Seconds()), Workers: r.seenWorkers(), MainCPU: thousandths(cpus),
 		GPUUtilization: math.Round(100*r.gpuUtilization/max(r.gpuSamples, 1)) / 100,
 	}
-	if r.workers == 0 {
+	if s.Workers == 0 {
 		return s
 	}
-	mainShare, sharers := 0.0, float64(r.workers)
+	mainShare, sharers := 0.0, float64(s.Workers)
 	if r.allCPU > 0 {
 		mainShare = float64(r.mainCPU) / float64(r.allCPU)
 	}

@@ -103,7 +103,7 @@ func TestAnAppUnderItsBudgetIsNeverStopped(t *testing.T) {
 			if stops := s.Ledger.Interruptions(); stops > 0 {
 				t.Errorf("the app was stopped %d times", stops)
 			}
-			if strings.Contains(message, "cpu_usage") {
+			if strings.Contains(message, "avg_ncpus") {
 				t.Errorf("advice for a task that was not held back: %s", message)
 			}
 		})
@@ -158,8 +158,8 @@ func TestAHeldBackTaskSaysWhatWouldFreeIt(t *testing.T) {
 		s.awaitStatuses(task, 3)
 		s.Write("go", "")
 		message := s.expectSuccess(task)
-		expectMention(t, "the finish message", message, "cpu_usage")
-		expectMention(t, "the log", s.log(), "cpu_usage")
+		expectMention(t, "the finish message", message, "avg_ncpus")
+		expectMention(t, "the log", s.log(), "avg_ncpus")
 	})
 }
 

@@ -219,6 +219,6 @@ func TestDeadlineWarningNamesTheGrantThatMeetsIt(t *testing.T) {
 	s.Init.NCPUs = 0.1 // 120 s of CPU then take 1,200 s, which asks for 0.2, or more on a busy host
 	s.Init.Extra = fmt.Sprintf("<computation_deadline>%d</computation_deadline>", time.Now().Unix()+1000)
 	s.start()
-	warning := regexp.MustCompile(`will miss its deadline.*cpu_usage of 0\.[2-9] would meet it`)
+	warning := regexp.MustCompile(`will miss its deadline.*raise avg_ncpus to 1 to meet it`)
 	testkit.WaitFor(t, "the warning", func() bool { return warning.MatchString(s.Stderr()) })
 }

@@ -1,0 +1,110 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"allot/internal/advice"
+	"allot/internal/console"
+	"allot/internal/plural"
+	"allot/internal/profile"
+)
+
+// Machine is the task's host, as advice sees it.
+func (s Snapshot) Machine() advice.Machine {
+	t := s.Terms
+	return advice.Machine{
+		CPUs: t.Host.CPUs, Memory: t.Host.Memory, GPUs: s.Cards,
+		CPUPercent: t.Preferences.CPUPercent, BusyMemory: t.Preferences.BusyMemory, IdleMemory: t.Preferences.IdleMemory,
+	}
+}
+
+// Need is what all advice about this task is made from: in the log, the report, the ledger and the page.
+// It goes by the samples that 'allot tune' finds once the task has ended.
+func (s Snapshot) Need() advice.Need {
+	steps := s.Use.Profile
+	for i := range steps {
+		if s.Use.Step == &s.Job.Steps[i] && (s.Use.Settled || s.Ending != nil) {
+			steps = slices.Clone(steps)
+			steps[i] = steps[i].With(s.Use.Sample)
+		}
+	}
+	need := advice.TaskNeed(cmp.Or(s.Sized, s.Job), len(s.State.Shares), steps, s.Machine())
+	need.App, need.PlanClass, need.GPU = s.Terms.Name.App, s.Terms.Name.PlanClass, s.Terms.IsGPUApp(need.GPU)
+	need.Memory = max(need.Memory, profile.WithMargin(s.State.PeakMemory))
+	return need
+}
+
+// heldShare is the share of the time under the present grant that the cap took away, or 0 if that is little.
+func (s Snapshot) heldShare() float64 {
+	held, running := s.Use.UnderGrant.Held.Seconds(), s.Use.UnderGrant.Running.Seconds()
+	if held < 0.5 || held < running/20 {
+		return 0
+	}
+	return held / running
+}
+
+// WantedCPUs returns the grant to advise for a task that its own holds back. It returns 0 if the task is
+// not held back, if its need is not known yet, or if the advice is for no more than it has.
+func (s Snapshot) WantedCPUs() float64 {
+	if s.heldShare() == 0 {
+		return 0
+	}
+	need := s.Need()
+	if wanted := advice.Budget(need, s.Machine()); wanted > s.Plan.CPUs && (need.CPUs > 0 || s.Ending != nil) {
+		return wanted
+	}
+	return 0
+}
+
+// Remedy tells the user of a task that is held back what to set, or is empty.
+func (s Snapshot) Remedy() string {
+	if wanted := s.WantedCPUs(); wanted > 0 {
+		return s.raiseTo(wanted)
+	}
+	return ""
+}
+
+func (s Snapshot) raiseTo(cpus float64) string {
+	return fmt.Sprintf("raise %s to %g", s.Terms.Wording.CPUSetting, cpus)
+}
+
+// HeldBack says how much the present grant has slowed the task, and what to set. It may be empty.
+func (s Snapshot) HeldBack() string {
+	if s.heldShare() == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("held back %.0f%% of the time by its grant of %s", 100*s.heldShare(), plural.Of(s.Plan.CPUs, "CPU"))
+	if remedy := s.Remedy(); remedy != "" {
+		text += "; " + remedy
+	}
+	return text
+}
+
+// DeadlineWarning says that the running step's pace will miss the task's deadline, or nothing.
+func (s Snapshot) DeadlineWarning(now time.Time) string {
+	available := s.Terms.Deadline.Sub(now).Seconds()
+	if s.Terms.Deadline.IsZero() || s.SecondsLeft == nil || *s.SecondsLeft <= available {
+		return ""
+	}
+	left := *s.SecondsLeft
+	if available <= 0 {
+		return fmt.Sprintf("the task's deadline has passed, with %s of work left", console.Duration(left))
+	}
+	s.Use.Settled = true // the pace was measured over the same seconds
+	least := math.Ceil(s.Plan.CPUs*left/available*10) / 10
+	need, machine := s.Need(), s.Machine()
+	canUse := float64(machine.UsableCPUs())
+	if !s.Activity.Step.IsQueue() { // a queue starts more workers for any larger grant
+		canUse = min(canUse, max(need.CPUs, s.Plan.Steps[s.Activity.Index].CPUNeed))
+	}
+	remedy := "that would take " + plural.Of(least, "CPU") + ", more than the task can use on this host"
+	if least <= canUse {
+		remedy = s.raiseTo(max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine))) + " to meet it"
+	}
+	return fmt.Sprintf("at this pace the task will miss its deadline: it needs %s more and has %s; %s",
+		console.Duration(left), console.Duration(available), remedy)
+}
