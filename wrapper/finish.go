@@ -24,7 +24,7 @@ func (t *Task) stop() (wait time.Duration) {
 
 // close is the work of the phase closing.
 func (t *Task) close() {
-	if t.writing() {
+	if t.writing() || t.runner.Delivering(t.fate.request != nil) {
 		return
 	}
 	disk, done := t.slot.Inspect(admit.DiskMayCause(t.fate.ending))

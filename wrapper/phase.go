@@ -13,7 +13,7 @@ const (
 	between                // letting the state reach the disk, and then choosing what runs next
 	running                // a step or a helper, or the daemons as they end
 	stopping               // the run has its ending, and programs may still save
-	closing                // no process is left; finding out whether the disk is to blame
+	closing                // no process is left; delivering the last output, and finding out whether the disk is to blame
 	sending                // the last trickles and uploads, and then the last state
 	recording              // the report and the page
 	reporting              // the log's last lines and the last status

@@ -12,9 +12,10 @@ import (
 
 // startNext is the work of the phase between. It is the task in order: unpack, start the daemons, run
 // the steps, end the daemons, zip. Nothing starts until what came before it is on the disk, or a
-// restart could run a step again after its successor had begun.
+// restart could run a step again after its successor had begun. Its output must be delivered too, so
+// that later output cannot overtake it.
 func (t *Task) startNext() (wait time.Duration) {
-	if t.slot.Saving() || t.gate.Deciding() {
+	if t.slot.Saving() || t.gate.Deciding() || t.runner.Delivering(false) {
 		return untilNews
 	}
 	setting := t.setting()

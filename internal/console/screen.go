@@ -6,10 +6,14 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"allot/internal/plural"
+	"allot/internal/proc"
 )
 
 // Screen is standard error. On a terminal it keeps a live progress line below all other output;
@@ -23,7 +27,8 @@ type Screen struct {
 	// A terminal that Ctrl-S has stopped, or a full pipe, must not stop the loop that holds the task to
 	// its limits. So another goroutine writes, unless this is a regular file.
 	writes           chan func()
-	drawn, inMidLine bool // that goroutine's
+	drawn, inMidLine bool         // that goroutine's
+	dropped          atomic.Int64 // lines that found no room
 
 	plainAt       time.Time
 	plainFraction float64
@@ -57,7 +62,7 @@ func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // Live reports whether there is a progress line, which other output must go through ForPrograms to avoid.
 func (s *Screen) Live() bool { return s.bar != nil }
 
-// Write never waits for a reader. It drops text if thousands of lines are already waiting.
+// Write never waits for a reader. It drops text if thousands of lines are already waiting, and says so later.
 func (s *Screen) Write(text []byte) (int, error) {
 	if s.writes == nil {
 		return s.file.Write(text)
@@ -66,6 +71,7 @@ func (s *Screen) Write(text []byte) (int, error) {
 	select {
 	case s.writes <- func() { s.put(text) }:
 	default:
+		s.dropped.Add(1)
 	}
 	return len(text), nil
 }
@@ -75,7 +81,11 @@ func (s *Screen) put(text []byte) {
 		fmt.Fprint(s.file, "\r\x1b[K")
 	}
 	s.drawn, s.inMidLine = false, !bytes.HasSuffix(text, []byte("\n"))
-	_, _ = s.file.Write(text)
+	out := Patient(s.file)
+	_, _ = out.Write(text)
+	if len(s.writes) == 0 && s.dropped.Load() > 0 {
+		fmt.Fprintf(out, "allot: warning: dropped %s of this log, since nobody read it\n", plural.Of(int(s.dropped.Swap(0)), "line"))
+	}
 }
 
 // ForPrograms returns a writer that waits, so that a slow reader slows a program and loses nothing.
@@ -93,16 +103,25 @@ func (w waitingWriter) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// Close waits until all is written: for a while, or if patient for as long as somebody reads.
+// Close waits until all is written: for a while, or if patient until a signal asks Allot to stop.
 func (s *Screen) Close(patient bool) {
-	done, patience := make(chan struct{}), 2*time.Second
-	if patient {
-		patience = time.Hour
-	}
+	done := make(chan struct{})
 	go func() { _, _ = s.ForPrograms().Write(nil); close(done) }()
-	select {
-	case <-done:
-	case <-time.After(patience):
+	var signals <-chan os.Signal
+	for timeout := time.After(2 * time.Second); ; {
+		select {
+		case <-done:
+			return
+		case <-timeout:
+			if !patient {
+				return
+			}
+			signals = proc.Listen()
+		case sig := <-signals:
+			if proc.Meaning(sig) == proc.StopAsked {
+				return
+			}
+		}
 	}
 }
 

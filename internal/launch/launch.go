@@ -38,6 +38,8 @@ func New(starter Starter, screen *console.Screen, clientLog *output.Log) *Launch
 type Step struct {
 	Index                        int
 	ProgressFile, CheckpointFile string // absolute; empty with none
+	// Shared holds back the output that a queue's units write to one file. It is nil for other steps.
+	Shared *output.SharedFiles
 
 	inherited environment // kept, since a queue may start thousands of programs
 }
@@ -56,6 +58,12 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 	if err != nil {
 		return nil, err
 	}
+	if role.Kind == scheduler.QueueUnit && step.Shared != nil {
+		if err := names.holdBack(step.Shared, role.Unit); err != nil {
+			return nil, fmt.Errorf("cannot open its output: %w", err)
+		}
+	}
+	names.lasting = s.Job.Steps[step.Index].Daemon
 	followStdout := s.Job.Steps[step.Index].ProgressPattern != "" && role.Kind == scheduler.Main
 	return l.start(spec, filepath.Base(spec.Args[0]), names, followStdout)
 }
@@ -89,8 +97,8 @@ func startError(spec proc.Spec, err error) error {
 	return fmt.Errorf("cannot start %s: %w%s", spec.Args[0], err, startHint(err))
 }
 
-// Drain waits until the output of programs that have ended is passed on.
-func (l *Launcher) Drain() { l.relays.Drain() }
+// Relays returns the streams that pass through Allot.
+func (l *Launcher) Relays() *output.Relays { return &l.relays }
 
 func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers int) (spec proc.Spec, names streamNames, err error) {
 	step, values, folders := &s.Job.Steps[run.Index], s.Values(run.Index), s.Terms.Folders

@@ -41,7 +41,7 @@ func newBench(t *testing.T) *bench {
 	}}
 	screen := console.NewScreen(os.Stderr, false, 0)
 	b.launcher, b.step = New(b, screen, nil), &b.Job.Steps[0]
-	t.Cleanup(func() { b.launcher.Drain(); screen.Close(true) })
+	t.Cleanup(func() { screen.Close(true) })
 	return b
 }
 

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,21 +17,64 @@ import (
 type streamNames struct {
 	stdin          string
 	stdout, stderr sink
+	lasting        bool // they are a daemon's
 }
 
 type sink struct {
 	path       string
 	empty      bool // before the program starts
 	makeFolder bool
+	heldBack   bool // path stands in for a shared file
 }
 
 func resolveStreams(streams job.Streams, values *job.Values, isUnit, makeFolders bool) streamNames {
 	resolve := func(name job.Text) string { return boinc.Resolve(name.Expand(values)) }
 	// A unit that runs again must not leave its output twice.
 	out := func(name job.Text) sink {
-		return sink{resolve(name), isUnit && strings.Contains(string(name), "${unit}"), makeFolders}
+		return sink{path: resolve(name), empty: isUnit && strings.Contains(string(name), "${unit}"), makeFolder: makeFolders}
 	}
-	return streamNames{resolve(streams.Stdin), out(streams.Stdout), out(streams.Stderr)}
+	return streamNames{stdin: resolve(streams.Stdin), stdout: out(streams.Stdout), stderr: out(streams.Stderr)}
+}
+
+// holdBack gives a queue's unit a file of its own in place of a stdout that it shares with other units.
+// A separate stderr is a log, and stays as it is.
+func (n *streamNames) holdBack(shared *output.SharedFiles, unit int) error {
+	if n.stdout.path == "" || n.stdout.empty {
+		return nil
+	}
+	file, err := n.stdout.open() // so that it exists even if no unit prints
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	path, err := shared.Hold(unit, n.stdout.path)
+	own := sink{path: path, heldBack: true}
+	if n.stderr.path == n.stdout.path {
+		n.stderr = own
+	}
+	n.stdout = own
+	return err
+}
+
+func (to sink) open() (*os.File, error) {
+	if err := refusePipe(to.path); err != nil {
+		return nil, err
+	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if to.empty { // on Windows, O_TRUNC would cancel O_APPEND
+		_ = os.Truncate(to.path, 0) // it may not be there; OpenFile reports any other error
+	}
+	file, err := os.OpenFile(to.path, flags, 0o666)
+	if os.IsNotExist(err) && to.makeFolder && os.MkdirAll(filepath.Dir(to.path), 0o777) == nil {
+		file, err = os.OpenFile(to.path, flags, 0o666)
+	}
+	if err == nil && to.heldBack {
+		output.MarkWriter(file)
+	}
+	return file, err
 }
 
 // connect gives spec its streams, and lets p read the last of its output. A program writes straight to
@@ -55,12 +97,12 @@ func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, follo
 		return closeOurEnds, fmt.Errorf("cannot open its input: %w", err)
 	}
 	spec.Stdin = closeLater(stdin, os.Stdin)
-	stdout, stdoutTail, err := l.openOutput(names.stdout, os.Stdout, followStdout)
+	stdout, stdoutTail, err := l.openOutput(names.stdout, os.Stdout, relayed{"the output of " + p.name, followStdout, names.lasting})
 	if err != nil {
 		return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
 	}
 	spec.Stdout, p.stdout = closeLater(stdout, os.Stdout), stdoutTail
-	stderr, stderrTail, err := l.openOutput(names.stderr, os.Stderr, true)
+	stderr, stderrTail, err := l.openOutput(names.stderr, os.Stderr, relayed{"the error output of " + p.name, true, names.lasting})
 	if err != nil {
 		return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
 	}
@@ -89,34 +131,30 @@ func openInput(path string) (*os.File, error) {
 	return os.Stdin, nil
 }
 
-func (l *Launcher) openOutput(to sink, inherited *os.File, follow bool) (*os.File, output.Tail, error) {
+// relayed describes a stream, in case it must pass through Allot.
+type relayed struct {
+	name            string
+	follow, lasting bool
+}
+
+func (l *Launcher) openOutput(to sink, inherited *os.File, stream relayed) (*os.File, output.Tail, error) {
 	if to.path != "" {
-		if err := refusePipe(to.path); err != nil {
-			return nil, nil, err
-		}
-		const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-		if to.empty { // on Windows, O_TRUNC would cancel O_APPEND
-			_ = os.Truncate(to.path, 0) // it may not be there; OpenFile reports any other error
-		}
-		file, err := os.OpenFile(to.path, flags, 0o666)
-		if os.IsNotExist(err) && to.makeFolder && os.MkdirAll(filepath.Dir(to.path), 0o777) == nil {
-			file, err = os.OpenFile(to.path, flags, 0o666)
-		}
+		file, err := to.open()
 		return file, output.Watch(to.path), err
 	}
-	var destination io.Writer = inherited
+	destination := console.Patient(inherited)
 	if inherited == os.Stderr && l.clientLog != nil {
 		return inherited, l.clientLog.Watch(), nil
 	} else if info, err := inherited.Stat(); err == nil && info.Mode().IsRegular() {
 		return inherited, output.Watch(output.PathOf(inherited)), nil
 	} else if inherited == os.Stderr || (l.screen.Live() && console.IsTerminal(inherited)) {
 		destination = l.screen.ForPrograms()
-	} else if !follow {
+	} else if !stream.follow {
 		return inherited, nil, nil
 	}
 	readEnd, writeEnd, err := output.PipeLike(inherited)
 	if err != nil {
 		return nil, nil, err
 	}
-	return writeEnd, l.relays.Start(readEnd, destination), nil
+	return writeEnd, l.relays.Start(readEnd, destination, stream.name, stream.lasting), nil
 }

@@ -16,6 +16,7 @@ const (
 	smallest, largest  = 4 * Uploaded, 16 << 20
 	keptStart, keptEnd = 8 << 10, Uploaded + Kept
 	cutMark            = "[allot: output was cut here]\n"
+	nulMark            = "[allot: NUL bytes were removed from the output below]\n"
 )
 
 // Log is stderr.txt, to which Allot and its programs append. A nil Log does nothing.
@@ -105,9 +106,15 @@ func (l *Log) FitUpload() {
 		return
 	}
 	text := bytes.ReplaceAll(end, []byte{0}, nil)
-	if size > Uploaded || len(lastThatFit(text, Uploaded)) < len(text) {
-		text = append([]byte(cutMark), afterFirstLine(lastThatFit(text, Uploaded-len(cutMark)))...)
+	marks := ""
+	if len(text) < len(end) {
+		marks = nulMark
 	}
+	if size > Uploaded || len(lastThatFit(text, Uploaded-len(marks))) < len(text) {
+		marks = cutMark + marks
+		text = afterFirstLine(lastThatFit(text, Uploaded-len(marks)))
+	}
+	text = append([]byte(marks), text...)
 	if _, err := l.file.WriteAt(text, 0); err == nil {
 		l.cut(int64(len(text)), size)
 	}

@@ -37,8 +37,12 @@ func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
 			}
 		}
 		fmt.Fprintln(stream, "the cause ✗")
+		hadNUL := strings.Contains(string(log.read(log.size()-Uploaded, log.size())), "\x00")
 		log.FitUpload()
 		text := read()
+		if strings.Contains(text, nulMark) != hadNUL {
+			t.Fatalf("there was a NUL: %v; the log begins %.80q", hadNUL, text)
+		}
 		end := []byte(text[max(0, len(text)-Uploaded):])
 		escaped := len(end)
 		for _, b := range end {

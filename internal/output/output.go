@@ -1,4 +1,4 @@
-// Package output keeps the end of what a program writes, for error messages and progress.
+// Package output delivers what programs write, and keeps its end for error messages and progress.
 package output
 
 import (

@@ -47,7 +47,7 @@ func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
 	return p, err
 }
 
-func (a *activity) Paused() bool                   { return a.runner.group.Paused() }
+func (a *activity) Paused() bool                   { return a.runner.group.Paused() || a.mustWaitForOutput() }
 func (a *activity) Terminate(family proc.Family)   { a.runner.group.Terminate(family) }
 func (a *activity) TerminateRest(scope proc.Scope) { a.runner.group.TerminateRest(scope) }
 func (a *activity) Kill(scope proc.Scope)          { a.runner.group.KillFamilies(scope) }

@@ -19,7 +19,7 @@ func (r *Runner) Close() (survivors []proc.Info) {
 	if err := r.group.Close(); err != nil {
 		r.log.Warn().Msg(err.Error())
 	}
-	r.launcher.Drain()
+	r.launcher.Relays().EndAll()
 	_ = os.Remove(r.setting.OwnProgressFile())
 	return survivors
 }

@@ -86,6 +86,7 @@ func (r *Runner) ObserveEvery() time.Duration {
 func (r *Runner) Observe() (o progress.Observation) {
 	a := r.current
 	f := &a.follower
+	r.logLosses()
 	verdict, _, over := a.run.Outcome()
 	finished := over && verdict == scheduler.Finished
 	o.Reading, o.HasReading = a.latestReading(finished)

@@ -14,6 +14,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
+	"allot/internal/output"
 	"allot/internal/plural"
 	"allot/internal/proc"
 	"allot/internal/state"
@@ -34,6 +35,7 @@ type Runner struct {
 
 	current             *activity // nil between activities
 	daemons             daemons
+	delivery            delivery
 	interrupted, killed bool
 
 	repeats struct{ steps, retries, stalls, progress, daemons, resizes console.Repeats }
@@ -64,7 +66,8 @@ func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step
 		Spent: time.Duration(earlier.Seconds * float64(time.Second)),
 	}
 	if units != nil {
-		config.Units, config.Workers = units, max(1, config.Workers)
+		a.launchAs.Shared = output.OpenSharedFiles(setting.Scratch, index, units, step.Workers.Units, r.warnOfLoss)
+		config.Units, config.Workers = a.launchAs.Shared, max(1, config.Workers)
 	}
 	a.run = scheduler.New(config, a, r.clock())
 	if a.announced = !setting.Terms.OneProgram && r.repeats.steps.Within(50); a.announced {
@@ -129,7 +132,12 @@ func (r *Runner) Advance() (wait time.Duration, over bool) {
 		r.group.MeasureStarvation()
 	}
 	wait = r.current.run.Advance(r.clock())
-	_, _, over = r.current.run.Outcome()
+	if r.current.appendOutput() {
+		return 0, false
+	}
+	if _, _, over = r.current.run.Outcome(); over {
+		r.launcher.Relays().EndStep()
+	}
 	return wait, over
 }
 
@@ -169,15 +177,16 @@ type Outcome struct {
 func (r *Runner) Outcome() Outcome {
 	a, o := r.current, Outcome{Activity: r.Activity()}
 	r.group.WatchStarvation(false)
-	if r.current = nil; a.follower.units != nil {
-		a.follower.units.Close()
-	}
+	r.current = nil
+	defer a.closeUnits() // the failure's last lines may be in a file that this removes
 	took := console.Duration((r.clock().Running - a.began).Seconds())
 	switch verdict, failure, _ := a.run.Outcome(); {
 	case a.brokeLimit: // it counts as interrupted, whatever its exit status
 	case a.outgrew:
 		o.Result, o.Failure = Outgrew, r.outOfMemory(a.name)
 		r.group.ClearBreach()
+	case a.outputFailure(verdict) != nil:
+		o.Result, o.Failure = Failed, a.outputFailure(verdict)
 	case verdict == scheduler.TimedOut:
 		o.Result = TimedOut
 		r.log.Info().Msgf("%s has reached its time limit of %v, which counts as success", a.name, a.step.TimeLimit)

@@ -41,10 +41,10 @@ func queue(units int, script string) string {
 
 func await(file string) string { return fmt.Sprintf("until test -e %s; do sleep 0.02; done", file) }
 
-// typed starts Allot from a shell's command line. Without the client's files, the slot is a plain folder.
+// typed runs a shell's command line, in which $ALLOT is Allot. Without the client's files, the slot is a plain folder.
 func (s slot) typed(line string) *testkit.Task {
-	s.Program, s.Args = "/bin/sh", []string{"-c", "rm init_data.xml boinc_mmap_file; exec " + testkit.Allot(s.t) + " " + line}
-	s.Env = []string{"HOME=" + s.ProjectDir, "XDG_CACHE_HOME=", "TERM=xterm"}
+	s.Program, s.Args = "/bin/sh", []string{"-c", "rm init_data.xml boinc_mmap_file; " + line}
+	s.Env = []string{"HOME=" + s.ProjectDir, "XDG_CACHE_HOME=", "TERM=xterm", "ALLOT=" + testkit.Allot(s.t)}
 	return s.Start()
 }
 

@@ -1,0 +1,225 @@
+package output
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"allot/internal/plural"
+)
+
+const (
+	// heldFolder has a file for each run of a unit whose output is held back, and the note of an append.
+	heldFolder = "allot_unit_output"
+	// Advance copies this much at a time, so that a large output does not hold up the loop.
+	copyAtOnce = 4 << 20
+	// A unit is taken back within a second of its end, and fewer than this many end in a second.
+	appendsRemembered = 4096
+)
+
+// UnitLog is a queue's record of finished units.
+type UnitLog interface {
+	Done(unit int) bool
+	Set(unit int, done bool) error
+}
+
+// SharedFiles keeps the files to which all units of a queue write. Each unit writes to a file of its own,
+// which is appended when the unit has finished. So a shared file holds the whole output of each finished
+// unit once, and nothing else. It stands in front of the queue's UnitLog.
+type SharedFiles struct {
+	units  UnitLog
+	folder string
+	step   int
+	warn   func(message string)
+
+	runs     int // so far; they number the files
+	held     map[int]heldOutput
+	finished []heldOutput // not appended yet
+	current  *copying
+	appended []appendNote // the latest
+	failure  error
+}
+
+// heldOutput is what one run of a unit has written.
+type heldOutput struct {
+	unit         int
+	path, shared string
+}
+
+// OpenSharedFiles begins a run of a queue. It takes back an append that the last run was killed in.
+func OpenSharedFiles(scratch string, step int, units UnitLog, total int, warn func(message string)) *SharedFiles {
+	s := &SharedFiles{units: units, folder: filepath.Join(scratch, heldFolder), step: step, warn: warn, held: map[int]heldOutput{}}
+	if note, ok := readNote(s.folder); ok && note.Step == step && note.Unit >= 0 && note.Unit < total && !units.Done(note.Unit) {
+		s.takeBack(note)
+	}
+	var left int64
+	entries, _ := os.ReadDir(s.folder)
+	for _, entry := range entries {
+		if entry.Name() != noteFile {
+			left += sizeOf(filepath.Join(s.folder, entry.Name()))
+		}
+	}
+	if left > 0 {
+		warn(fmt.Sprintf("dropped %s of output from units that were running when the last run was killed", plural.Of(int(left), "byte")))
+	}
+	_ = os.RemoveAll(s.folder)
+	return s
+}
+
+// Hold returns the name of a new file, to which a run of a unit must write in place of shared.
+func (s *SharedFiles) Hold(unit int, shared string) (path string, err error) {
+	if earlier, ok := s.held[unit]; ok {
+		s.drop(earlier)
+	}
+	s.runs++
+	s.held[unit] = heldOutput{unit, filepath.Join(s.folder, strconv.Itoa(s.runs)), shared}
+	return s.held[unit].path, os.MkdirAll(s.folder, 0o777)
+}
+
+func (s *SharedFiles) drop(h heldOutput) {
+	if size := sizeOf(h.path); size > 0 {
+		s.warnOfDrop(h.unit, size, h.shared)
+	}
+	_ = os.Remove(h.path)
+}
+
+func (s *SharedFiles) warnOfDrop(unit int, bytes int64, shared string) {
+	s.warn(fmt.Sprintf("dropped %s that unit %d wrote for %s, since that run of it does not count as finished",
+		plural.Of(int(bytes), "byte"), unit, filepath.Base(shared)))
+}
+
+// Done reports whether a unit is finished, with its output in place.
+func (s *SharedFiles) Done(unit int) bool { return s.units.Done(unit) }
+
+// Set takes the end of a unit, or takes that back. The unit is recorded once its output is appended.
+func (s *SharedFiles) Set(unit int, done bool) error {
+	if !done {
+		return s.revoke(unit)
+	}
+	h, ok := s.held[unit]
+	if !ok {
+		return s.units.Set(unit, true)
+	}
+	delete(s.held, unit)
+	s.finished = append(s.finished, h)
+	s.Advance(false)
+	return s.failure
+}
+
+// revoke can cut a file only at its end, so the units that were appended later must run again too.
+func (s *SharedFiles) revoke(unit int) error {
+	if s.current != nil {
+		s.finished = append(s.finished, s.current.heldOutput)
+		s.abandonCopy()
+	}
+	if i := slices.IndexFunc(s.finished, func(h heldOutput) bool { return h.unit == unit }); i >= 0 {
+		s.held[unit] = s.finished[i]
+		s.finished = slices.Delete(s.finished, i, i+1)
+	}
+	for first := slices.IndexFunc(s.appended, func(n appendNote) bool { return n.Unit == unit }); first >= 0 && len(s.appended) > first; {
+		last := s.appended[len(s.appended)-1]
+		if err := cmp.Or(last.write(s.folder), s.units.Set(last.Unit, false)); s.units.Done(last.Unit) {
+			return err
+		}
+		s.takeBack(last)
+		s.appended = s.appended[:len(s.appended)-1]
+	}
+	if !s.units.Done(unit) {
+		return nil
+	}
+	return s.units.Set(unit, false)
+}
+
+func (s *SharedFiles) takeBack(note appendNote) {
+	if cut, err := note.undo(); err != nil {
+		s.warn(fmt.Sprintf("%s keeps output of unit %d, which is not finished: %v", filepath.Base(note.File), note.Unit, err))
+	} else if cut > 0 {
+		s.warnOfDrop(note.Unit, cut, note.File)
+	}
+}
+
+// Advance appends some of the finished units' output, and reports whether more is ready. It waits for
+// a unit's children that still have the file open, unless the step has ended.
+func (s *SharedFiles) Advance(ended bool) (more bool) {
+	for budget := int64(copyAtOnce); s.failure == nil; {
+		if s.current == nil {
+			i := slices.IndexFunc(s.finished, func(h heldOutput) bool { return ended || !hasWriter(h.path) })
+			if i < 0 {
+				return false
+			}
+			s.current = &copying{heldOutput: s.finished[i]}
+			s.finished = slices.Delete(s.finished, i, i+1)
+		}
+		if budget <= 0 {
+			return true
+		}
+		copied, whole, err := s.current.advance(s.folder, s.step, budget)
+		if budget -= copied; err != nil {
+			s.failure = fmt.Errorf("cannot append the output of unit %d to %s: %w", s.current.unit, s.current.shared, err)
+		} else if whole {
+			s.record()
+		}
+	}
+	if s.current != nil {
+		s.held[s.current.unit] = s.current.heldOutput
+		s.abandonCopy()
+	}
+	return false
+}
+
+func (s *SharedFiles) record() {
+	c := s.current
+	if s.failure = s.units.Set(c.unit, true); !s.units.Done(c.unit) { // on a full disk it may be recorded in spite of an error
+		return
+	}
+	if s.current = nil; c.note.End > c.note.Start {
+		s.appended = append(s.appended[max(0, len(s.appended)-appendsRemembered):], c.note)
+		eraseNote(s.folder)
+	}
+	_ = os.Remove(c.path)
+}
+
+// abandonCopy takes what was copied so far out of the shared file.
+func (s *SharedFiles) abandonCopy() {
+	if _, err := s.current.note.undo(); err != nil {
+		s.failure = errors.Join(s.failure, err)
+	}
+	s.current = nil
+}
+
+// Interrupt notes that the step is being stopped before its end. A unit whose output still waits for its
+// children is then not finished.
+func (s *SharedFiles) Interrupt() {
+	for _, h := range s.finished {
+		s.held[h.unit] = h
+	}
+	s.finished = nil
+}
+
+// Appending reports whether a large output is partly appended.
+func (s *SharedFiles) Appending() bool { return s.current != nil }
+
+// Failure returns the error that has kept a finished unit's output from its file, if any.
+func (s *SharedFiles) Failure() error { return s.failure }
+
+// Close drops the output of units that have not finished.
+func (s *SharedFiles) Close() {
+	s.Interrupt()
+	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
+		s.drop(s.held[unit])
+	}
+	_ = os.RemoveAll(s.folder)
+}
+
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
