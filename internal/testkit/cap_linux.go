@@ -17,7 +17,7 @@ import (
 func (task *Task) ExpectCap(grant, seconds, slack float64) {
 	s := task.slot
 	s.t.Helper()
-	s.favour()
+	s.Favour()
 	isHeld := task.watchHolds()
 	began, before := time.Now(), s.Ledger.CPU()
 	// last is the CPU time at the last look, and heldAt that at which the app was last seen to stand still.

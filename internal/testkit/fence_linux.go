@@ -92,9 +92,9 @@ func (s *Slot) addFence(parent, leaf string) fence {
 	return f
 }
 
-// favour gives the slot's tasks as much of a busy machine as 64 other slots get, where v1 allows that.
+// Favour gives the slot's tasks as much of a busy machine as 64 other slots get, where v1 allows that.
 // An app that is starved stays under any cap, so a loose one would not show.
-func (s *Slot) favour() {
+func (s *Slot) Favour() {
 	for _, f := range s.fences {
 		if shares := filepath.Join(f.dir, "cpu.shares"); s.Exists(shares) {
 			Check(s.t, os.WriteFile(shares, []byte(strconv.Itoa(64*1024)), 0))

@@ -26,7 +26,7 @@ func cpuOf(t *testing.T, processes ...testkit.Process) (total time.Duration) {
 	return total
 }
 
-// A busy host only lowers the figures.
+// A busy host only lowers the figures, so the slot is favoured.
 func TestAFloodStaysInTheGrant(t *testing.T) {
 	_, err := os.Stat("/proc/self/schedstat")
 	testkit.Need(t, err == nil, "use a kernel with CONFIG_SCHED_INFO")
@@ -41,6 +41,7 @@ func TestAFloodStaysInTheGrant(t *testing.T) {
 			}
 			s := newSlot(t)
 			s.Init.NCPUs = 0.25
+			s.Favour()
 			s.job("[[step]]\ncommand = "+c.command, pattern)
 			var task *testkit.Task
 			if c.line != "" {
