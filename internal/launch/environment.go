@@ -108,6 +108,9 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	}
 	if step.NoThreadVariables {
 		e.suggestPools(values.Threads)
+		if s.capsOpenMP() {
+			e.setDefault("OMP_WAIT_POLICY", "passive")
+		}
 	}
 	s.Card.Fence(e)
 	for _, archive := range slices.Backward(s.Job.Unpacks) {

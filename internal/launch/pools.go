@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 )
@@ -63,9 +64,13 @@ func (e environment) suggestPools(threads int) {
 			e.setDefault(name, threadsFor(name, threads))
 		}
 	}
-	// OpenMP now starts a thread for each CPU of the host. If they spun while they waited for one
-	// another on a busy host, that would use up the grant.
-	e.setDefault("OMP_WAIT_POLICY", "passive")
+}
+
+// capsOpenMP reports whether the task is held to fewer CPUs than OpenMP starts threads by default.
+// Threads that spin while they wait for one another would then use up the grant. With a CPU for each
+// thread, spinning is faster.
+func (s Setting) capsOpenMP() bool {
+	return !s.Terms.NoCPULimit && s.Plan.CPUs < float64(runtime.NumCPU())
 }
 
 // writeSitecustomize writes once in a run, since a program that is running may be reading the file.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,7 +85,7 @@ func TestSetenvKeepsPathsAndAddsOnlyDefaultThreadVariables(t *testing.T) {
 	env := s.awaitStart("app", 1).Env
 	for variable, want := range map[string]bool{
 		"PATH=/bin": true, "LD_LIBRARY_PATH=/libs": true, "MKL_NUM_THREADS=7": true, marker: false,
-		"OPENBLAS_NUM_THREADS=2": true, "OMP_WAIT_POLICY=passive": true, "OMP_NUM_THREADS=2": false,
+		"OPENBLAS_NUM_THREADS=2": true, "OMP_WAIT_POLICY=passive": runtime.NumCPU() > 2, "OMP_NUM_THREADS=2": false,
 	} {
 		if slices.Contains(env, strconv.Quote(variable)) != want {
 			t.Errorf("%s should be there: %v; got %s", variable, want, env)
