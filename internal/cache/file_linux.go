@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"allot/internal/proc"
 )
 
 // identity changes whenever the content may have. No program can set ctime back.
@@ -24,7 +26,7 @@ func identity(path string) (string, error) {
 // birthTime is when a file was made, or 0 if the file system or the kernel does not tell.
 func birthTime(path string) int64 {
 	var st unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
+	if !proc.MayStatx() || unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
 		return 0
 	}
 	return time.Unix(st.Btime.Sec, int64(st.Btime.Nsec)).UnixNano()

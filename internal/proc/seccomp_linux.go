@@ -29,6 +29,7 @@ var optionalCalls = []systemCall{
 	{number: unix.SYS_SCHED_SETATTR},
 	{number: unix.SYS_SCHED_GETATTR},
 	{number: unix.SYS_SCHED_SETAFFINITY},
+	{number: unix.SYS_STATX, args: [5]uintptr{badDescriptor}},
 }
 
 func isFiltered() bool {
@@ -66,6 +67,9 @@ func checkSafe(numbers ...uintptr) error {
 	}
 	return nil
 }
+
+// MayStatx reports whether this process would survive a call of statx.
+func MayStatx() bool { return checkSafe(unix.SYS_STATX) == nil }
 
 // findProcess is os.FindProcess, which opens a pidfd, where that is safe. Elsewhere signals go by the pid.
 func findProcess(pid int) (*os.Process, error) {
