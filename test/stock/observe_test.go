@@ -126,6 +126,9 @@ func (s *slot) describe(path string) string {
 		for _, name := range []string{"boinc_lockfile", "initial_file_list", "graphics_status.xml"} {
 			delete(entries, name) // a wrapper's own, which a wide pattern takes
 		}
+		if s.Exists("job.toml") && entries["log"] != s.c.Slot["log"] {
+			delete(entries, "log") // only a job.toml zips an input that a step has written to
+		}
 		return fmt.Sprintf("zip of %q", entries)
 	}
 	return fmt.Sprintf("%q, executable: %v", s.Read(path), info.Mode()&0o100 != 0)
