@@ -19,6 +19,9 @@ import (
 // Refusal returns why the system has refused to start a program, with the remedy, or "" if its file does not show that.
 func Refusal(spec proc.Spec, err error) string { return refusalCause(spec, "it", err) }
 
+// Script returns what is wrong with the first line of a script that has exited with an error, or "".
+func Script(spec proc.Spec, code int) string { return scriptCause(spec, code) }
+
 // Run is how and when a program was started.
 type Run struct {
 	Spec    proc.Spec

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"allot/internal/diagnose"
+	"allot/internal/proc"
 )
 
 // DirMacro, anywhere in a word of Request.Setup, stands for the folder's final path.
@@ -57,7 +60,7 @@ func runSetup(words []string, dir string) error {
 		lockedBefore[path] = true
 		return nil
 	})
-	runErr := cmd.Run()
+	runErr := explainSetup(cmd, cmd.Run())
 	if errors.Is(runErr, exec.ErrWaitDelay) {
 		runErr = nil
 	} else if runErr != nil && (output.mentionsFullDisk || !hasRoom(dir)) {
@@ -72,6 +75,24 @@ func runSetup(words []string, dir string) error {
 	})
 	if runErr != nil {
 		return fmt.Errorf("its setup command %q failed: %w", args[0], runErr)
+	}
+	return err
+}
+
+// explainSetup names the real cause of a failure, if the program's file shows it.
+func explainSetup(cmd *exec.Cmd, err error) error {
+	spec := proc.Spec{Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env}
+	if !filepath.IsAbs(spec.Path) {
+		spec.Path = filepath.Join(spec.Dir, spec.Path)
+	}
+	if cmd.ProcessState == nil {
+		if cause := diagnose.Refusal(spec, err); cause != "" {
+			return errors.New(cause)
+		}
+	} else if code := cmd.ProcessState.ExitCode(); code > 0 {
+		if cause := diagnose.Script(spec, code); cause != "" {
+			return fmt.Errorf("%w: %s", err, cause)
+		}
 	}
 	return err
 }

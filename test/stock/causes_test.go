@@ -88,6 +88,23 @@ func TestAProgramThatCannotStartHasItsCauseNamed(t *testing.T) {
 	}
 }
 
+func TestASetupCommandThatCannotStartHasItsCauseNamed(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ command, program, want string }{
+		{"prepare", "#!/no/such/python\n", `names "/no/such/python", which this computer lacks`},
+		{"bin/prepare", "#!/bin/sh\r\n", "it has Windows line endings"},
+		{"prepare", "#!/usr/bin/env no-such-python\n", `names "no-such-python", which is not in PATH`},
+	} {
+		job := newCase()
+		job.Slot["env.zip"] = zipOf(map[string]string{"bin/prepare": c.program})
+		job.Slot["job.toml"] = "step = []\n[[unpack]]\narchive = 'env.zip'\ninto = 'env'\nsetup = ['" + c.command + "']\n"
+		s := job.forAllot(t)
+		if s.expectExit(s.Start(), 1); !strings.Contains(s.Stderr(), c.want) {
+			t.Errorf("the log lacks %s", c.want)
+		}
+	}
+}
+
 func TestAFileThatNeededCopyFileIsNamed(t *testing.T) {
 	t.Parallel()
 	const python = "/usr/bin/python3"

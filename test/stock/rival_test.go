@@ -32,6 +32,15 @@ func TestAJobTOMLThatIsNotAllotsYieldsToJobXML(t *testing.T) {
 	}
 }
 
+func TestTuneChoosesTheFileThatATaskWould(t *testing.T) {
+	t.Parallel()
+	job := caseOf(task("app", ""), orders{"app": {}})
+	job.Slot["job.toml"] = dockerJob
+	if advice, err := job.forAllot(t).allot("tune"); err != nil || !strings.Contains(advice, "<avg_ncpus>1<") {
+		t.Errorf("%v\n%s", err, advice)
+	}
+}
+
 func TestAllotsJobTOMLWinsEvenWithAMistake(t *testing.T) {
 	t.Parallel()
 	for toml, want := range map[string]string{
