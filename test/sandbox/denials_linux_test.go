@@ -10,6 +10,7 @@ import (
 )
 
 func TestWhereTheUsualWayIsDeniedAnotherHoldsTheCap(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		backend testkit.Backend
 		deny    denial
@@ -40,6 +41,7 @@ func TestWhereTheUsualWayIsDeniedAnotherHoldsTheCap(t *testing.T) {
 var clocksOfOthers = callWith(refuse, unix.SYS_CLOCK_GETTIME, 0, negative)
 
 func TestWhereTheUsualWayIsDeniedAnotherHoldsTheMemoryLimit(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		backend testkit.Backend
 		deny    denial
@@ -60,6 +62,7 @@ func TestWhereTheUsualWayIsDeniedAnotherHoldsTheMemoryLimit(t *testing.T) {
 }
 
 func TestACgroupThatCannotFreezeIsPassedOver(t *testing.T) {
+	t.Parallel()
 	for _, backend := range []testkit.Backend{testkit.Cgroup1, testkit.Cgroup2} {
 		t.Run(string(backend), func(t *testing.T) {
 			s := newSlot(t, backend)
@@ -79,6 +82,7 @@ func TestACgroupThatCannotFreezeIsPassedOver(t *testing.T) {
 var noStatus = files("/proc/*/stat")
 
 func TestTheLogSaysWhichLimitsDoNotHold(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		deny denial
 		says []string
@@ -102,6 +106,7 @@ func TestTheLogSaysWhichLimitsDoNotHold(t *testing.T) {
 }
 
 func TestWithNoSandboxNothingIsSaidToBeDenied(t *testing.T) {
+	t.Parallel()
 	for _, backend := range []testkit.Backend{testkit.Signals, testkit.Cgroup1, testkit.Cgroup2} {
 		t.Run(string(backend), func(t *testing.T) {
 			s := newSlot(t, backend)
@@ -139,6 +144,7 @@ func TestChildrenThatCannotBeCountedAreNamed(t *testing.T) {
 }
 
 func TestDoctorReportsDenials(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		deny denial
 		code int

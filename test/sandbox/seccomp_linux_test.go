@@ -71,6 +71,7 @@ func TestArchivesWorkUnderAFilterThatKnowsNoOptionalCall(t *testing.T) {
 }
 
 func TestAFilterThatKillsForANeededCallIsNamed(t *testing.T) {
+	t.Parallel()
 	for name, answer := range map[string]uint32{"trap": trap, "kill": kill} {
 		t.Run(name, func(t *testing.T) {
 			s := newSlot(t, testkit.Signals)

@@ -84,6 +84,7 @@ func (s slot) expectSuspension(task *testkit.Task) {
 }
 
 func TestInASnapTheLimitsReachDescendants(t *testing.T) {
+	t.Parallel()
 	for reason, c := range map[string]struct {
 		script string
 		code   int
@@ -102,6 +103,7 @@ func TestInASnapTheLimitsReachDescendants(t *testing.T) {
 }
 
 func TestInASnapNothingOutlivesAllot(t *testing.T) {
+	t.Parallel()
 	start := func(s slot, script string) *testkit.Task {
 		snap(s)
 		s.job(script)
