@@ -175,7 +175,7 @@ def main() -> None:
     if state.version != CHECKPOINT_VERSION:
         sys.exit(f"cannot load {checkpoint.path}: another version wrote it; delete it")
     resumed_from = state.steps
-    print(f"{args.workers} workers, starting from step {resumed_from}", flush=True)
+    print(f"workers: {args.workers}; starting from step {resumed_from}", flush=True)
     allot.progress(state.steps, args.steps)
 
     # CartPole is so cheap that the default would keep it in this process. It stands for a costly

@@ -66,7 +66,7 @@ func (a axis) section(title string, gpu, whole bool) section {
 		if most := a.highest(func(p timeline.Point) float64 { return p.Workers }); most > 0 {
 			s.Charts = append(s.Charts, a.workers(most))
 		}
-		if total.Progress > 0 {
+		if a.highest(func(p timeline.Point) float64 { return p.Progress }) > 0 { // it may have fallen back to 0
 			s.Charts = append(s.Charts, a.progress())
 		}
 	}

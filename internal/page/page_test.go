@@ -108,6 +108,13 @@ func TestPathsFollowThePointsAndBreakAtAPause(t *testing.T) {
 	}
 }
 
+func TestProgressThatFellBackToNothingIsStillDrawn(t *testing.T) {
+	points := []timeline.Point{{Running: 5, Progress: 0.8}, {Running: 5, Restarts: 1}}
+	if html := render(t, &timeline.Timeline{History: points, Recent: points}, false); !strings.Contains(html, "Progress over time") {
+		t.Error("the page has no chart of progress")
+	}
+}
+
 func TestANightOffLeavesRoomForTheWork(t *testing.T) {
 	a := newAxis([]timeline.Point{{End: 60, Running: 60}, {End: 36060, Stopped: 36000}, {End: 36120, Running: 60}})
 	if gap := a.edges[2] - a.edges[1]; !a.shortened || gap > width/10 {
