@@ -17,7 +17,7 @@ var (
 )
 
 // stepLine finds the start of a step in text that cannot be parsed.
-var stepLine = lazy.Regexp(`(?im)^[^\w#]*(\[[\s"']*step\b|step\s*=\s*\[)`)
+var stepLine = lazy.Regexp(`(?im)(^|\r)[^\w#]*(\[[\s"']*step\b|step\s*=\s*\[)`)
 
 // Foreign says why a file named job.toml is no job for Allot, or returns "" if it has a step.
 // A file with a step may still have mistakes.

@@ -19,6 +19,7 @@ func TestWhoseAJobTOMLIs(t *testing.T) {
 		"step = [{command = 'a'":    ours,
 		"verbose = true\n[[step]]":  ours,
 		"[[step]\ncommand = 'a'":    ours,
+		"version = 1\r[[step]]":     ours,
 
 		"[[steps]]\ncommand = ['a']": misspelled,
 		"[stpe]\ncommand = 'a'":      misspelled,
