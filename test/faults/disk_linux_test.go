@@ -247,3 +247,29 @@ func TestADiskThatStaysFullEndsInAClearError(t *testing.T) {
 	s.expectFailure(s.Start(), "the disk may be to blame: cannot write to "+s.ProjectDir+": no space left on device")
 	expectMention(t, uploaded(s.Stderr()), "granted 1 CPU", "fakeapp exited with code 99")
 }
+
+func TestProjectFillsUnderASharedOutputFile(t *testing.T) {
+	const row = 100_000 // more than the file's last block has room for
+	s := newSlot(t)
+	d, shared := s.mount(s.ProjectDir), s.Link("all.csv", "result_0")
+	s.job(fmt.Sprintf(`[[step]]
+[step.workers]
+units = 3
+command = ['sh', '-c', 'until test -e go${unit}; do sleep 0.02; done; printf "%%0%dd\n" ${unit}']
+stdout = 'all.csv'`, row-1))
+	s.Write("go0", "")
+	task := s.Start()
+	testkit.WaitFor(t, "the first row", func() bool { return len(s.Read(shared)) == row })
+	d.fillForGood()
+	s.Write("go1", "")
+	s.Write("go2", "")
+	s.expectWait(task, "no space left")
+	if size := len(s.Read(shared)); size != row {
+		t.Errorf("%d bytes are in the file while the task waits", size)
+	}
+	d.free()
+	s.expectSuccess(s.Start())
+	if text := s.Read(shared); len(text) != 3*row || strings.ReplaceAll(text, "0", "") != "\n1\n2\n" {
+		t.Errorf("%d bytes, which without zeros are %q", len(text), strings.ReplaceAll(text, "0", ""))
+	}
+}

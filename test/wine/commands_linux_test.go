@@ -176,3 +176,12 @@ func TestDoctorAsksNVMLAndMeasuresTheCap(t *testing.T) {
 	}
 	s.expectIn(text, "cannot cap a Job Object's CPU rate", "on a grant of 0.25")
 }
+
+func TestUnitsShareAnOutputFile(t *testing.T) {
+	s := newSlot(t)
+	s.write("job.toml", "[[step]]\nworkers = { units = 2, command = ['app', 'describe', 'd${unit}'], stdout = 'all.log', stderr = 'all.log' }")
+	s.allot("run", "--cpus", "2")
+	if got := s.read("all.log"); got != strings.Repeat("said on stdout\nsaid on stderr\n", 2) || s.exists("allot_unit_output") {
+		t.Errorf("the file holds %q; the units' own files are left: %v", got, s.exists("allot_unit_output"))
+	}
+}
