@@ -44,7 +44,7 @@ func (s *Slot) Prepare(now state.State) error {
 
 // listsInputs is also true of a job with no zip, if it must keep another job's list up to date.
 func (s *Slot) listsInputs() bool {
-	return s.restarts.KeepsState && (s.job.Zip != nil || slotnames.HasListing())
+	return s.job.Zip != nil || s.restarts.KeepsState && slotnames.HasListing()
 }
 
 // writeListing leaves it to the next save to get the list onto the disk.

@@ -46,9 +46,8 @@ func ReadListing() (Listing, error) {
 	if listing, whole := parseListing(data); whole {
 		return listing, nil
 	}
-	// Either wrapper makes one of these files before it lists the folder, so a list with neither is not whole.
 	inputs := boinc.InitialFiles()
-	if !slices.Contains(inputs, boinc.WrapperCheckpointFile) && !slices.Contains(inputs, "allot_processes.json") {
+	if !looksWhole(inputs) {
 		return Listing{}, ErrNoListing
 	}
 	listing := Listing{Inputs: inputs, Stamps: map[string]Stamp{}}
@@ -58,6 +57,15 @@ func ReadListing() (Listing, error) {
 		}
 	}
 	return listing, nil
+}
+
+// looksWhole asks for a file that is made before the folder is listed. The stock checkpoint is the better
+// sign, since its name comes late in the list. Only "allot run" writes none.
+func looksWhole(inputs []string) bool {
+	if _, err := os.Lstat(boinc.WrapperCheckpointFile); err != nil && slices.Contains(inputs, "boinc_lockfile") {
+		return true
+	}
+	return slices.Contains(inputs, boinc.WrapperCheckpointFile)
 }
 
 // ListInputs takes all that is in the slot for an input, but for the names given.

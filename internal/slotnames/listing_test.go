@@ -42,12 +42,17 @@ func TestDamageToOneCopyChangesNothing(t *testing.T) {
 func TestListOfAnotherWrapperMustLookWhole(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for text, whole := range map[string]bool{
-		"in\nwrapper_checkpoint.txt\n": true, "in\r\nwrapper_checkpoint.txt\r\n": true, "allot_processes.json\nin\n": true,
+		"in\nwrapper_checkpoint.txt\n": true, "in\r\nwrapper_checkpoint.txt\r\n": true, "boinc_lockfile\nin\n": true,
 		"": false, "in\n": false, "wrapper_checkpoint.txt\ni": false, "wrapper_checkpoint.txt\n\x00\x00\n": false,
 	} {
 		write(t, boinc.InitialFilesFile, text)
 		if got, err := ReadListing(); (err == nil) != whole || whole && !slices.Contains(got.Inputs, "in") {
 			t.Errorf("%q gives %q (%v)", text, got.Inputs, err)
 		}
+	}
+	write(t, boinc.WrapperCheckpointFile, "")
+	write(t, boinc.InitialFilesFile, "boinc_lockfile\nin\n")
+	if got, err := ReadListing(); err == nil {
+		t.Errorf("a list that is cut after a line gives %q", got.Inputs)
 	}
 }
