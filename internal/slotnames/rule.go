@@ -140,7 +140,7 @@ func (r *Rule) linkedFile(path string) (target string, isLink bool) {
 		return "", false
 	}
 	target = r.Follow(target)
-	return target, r.project == "" || filepath.Dir(target) == r.project
+	return target, r.project == "" || r.key(filepath.Dir(target)) == r.key(r.project)
 }
 
 // IsClientLink reports whether a path is the client's link to a file in the project's folder.
