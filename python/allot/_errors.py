@@ -11,6 +11,6 @@ class WorkerError(RuntimeError):
     __module__ = "allot"
 
 
-def _count(number, noun):
+def _count(number: int, noun: str) -> str:
     """Return "1 seed" or "2 seeds"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
