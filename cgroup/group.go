@@ -71,6 +71,7 @@ type Group struct {
 	usage      Usage
 	last       reading
 	breach     Breach
+	oddities   []proc.Oddity
 
 	suspended, throttled, frozen bool
 	missedTime                   bool // Allot itself was stopped, or the host slept, since the last sample
@@ -107,6 +108,9 @@ func (g *Group) Confine() error {
 		return err
 	}
 	g.backend, g.can, g.skipped = b, b.abilities(), skipped
+	if !g.can.capsCPU {
+		proc.WakePromptly()
+	}
 	g.active, g.clockAt = true, time.Now()
 	g.applyFreeze(false)
 	return nil

@@ -23,6 +23,9 @@ func (g *Group) Reap() []proc.Exit { return g.tree.Reap() }
 // Processes lists the task's processes as the last sample found them.
 func (g *Group) Processes() []proc.Info { return g.tree.List() }
 
+// Oddities lists what the last sample of a running task found that may hang or spoil it.
+func (g *Group) Oddities() []proc.Oddity { return g.oddities }
+
 // Count looks again, and returns how many processes of these families are left.
 func (g *Group) Count(scope proc.Scope) int { return g.tree.Count(scope) }
 

@@ -85,6 +85,7 @@ func (g *Group) sample(full bool) {
 		return
 	}
 	began := g.Usage().Running
+	g.holdIfCrowded()
 	var active bool
 	if full {
 		active, g.cpuAtFullSample = g.tree.Refresh(), g.usage.CPU
@@ -102,7 +103,15 @@ func (g *Group) sample(full bool) {
 	// On a slow host, watching memory full must not take the CPU from the task.
 	leastWait := min(10*(g.usage.Running-began), slowestSample)
 	wait := min(g.noteCPU(now, began, threads), max(g.noteMemory(now), leastWait))
-	g.applyFreeze(active)
+	g.keepACPUFree(threads) // while a crowd is still held
+	// A process's state tells most after it has been free to run, but a crowd is never seen that way.
+	ranFreely := !g.frozen && !g.suspended
+	if ranFreely {
+		g.oddities = g.tree.Review()
+	}
+	if g.applyFreeze(active); !ranFreely && !g.frozen && !g.suspended {
+		g.oddities = g.tree.Review()
+	}
 	g.noteStarvation(slowestSample * 3 / 4)
 	if g.suspended {
 		wait = slowestSample

@@ -15,12 +15,16 @@ const (
 type member struct {
 	Identity
 	stat
-	family      Family
-	foundAt     time.Time
-	cpu         time.Duration // its own CPU clock
-	statusAt    time.Time     // when stat was read
-	cpuAtStatus time.Duration // its CPU clock at statusAt
-	gone        bool          // it has ended, and the next walk drops it from the list
+	family        Family
+	foundAt       time.Time
+	cpu           time.Duration // its own CPU clock
+	statusAt      time.Time     // when stat was read
+	cpuAtStatus   time.Duration // its CPU clock at statusAt
+	stoppedAt     time.Time     // when it was first seen in its present stop
+	pause         pauseRecord
+	affinityTried bool // by LeaveOneCPU
+	leavesCPU     bool // LeaveOneCPU has changed its affinity
+	gone          bool // it has ended, and the next walk drops it from the list
 }
 
 // update reads the process's CPU clock, and its status if the policy asks for that.
@@ -38,6 +42,9 @@ func (m *member) update(p policy, now time.Time) (exists bool) {
 	}
 	s.handlesSIGTERM = s.handlesSIGTERM || m.handlesSIGTERM // some runtimes remove their handlers as they exit
 	m.cpu = max(cpu, m.cpu)
+	if s.state == 'T' && (m.state != 'T' || m.cpu != m.cpuAtStatus) {
+		m.stoppedAt = now
+	}
 	m.stat, m.statusAt, m.cpuAtStatus = s, now, m.cpu
 	return true
 }
@@ -68,4 +75,12 @@ func (m *member) statusIsStale(cpu time.Duration, now time.Time) bool {
 	// A process that has left its group no longer gets the SIGSTOP and SIGCONT that are sent to the group.
 	group, _ := syscall.Getpgid(m.PID)
 	return group != m.group
+}
+
+// listThreads returns nothing if the process has ended, since its pid may be a stranger's by now.
+func (m *member) listThreads() []int {
+	if tids := numberedEntries(procPath(m.PID, "task")); m.Alive() {
+		return tids
+	}
+	return nil
 }

@@ -35,41 +35,18 @@ func (t *Tree) Kill(scope Scope) {
 // Signal walks the whole tree, and sends sig once to every process of these families.
 func (t *Tree) Signal(scope Scope, sig syscall.Signal) {
 	t.walk(readAll)
-	t.signalKnown(scope, sig)
-}
-
-// Hold stops the processes that the last walk found, and those that they were forking. Call it again
-// when Refresh finds activity: a process outside our groups may have forked meanwhile.
-func (t *Tree) Hold(sig syscall.Signal) {
-	t.held = true
-	// A stray can fork between the walk and its signal, so walk again while the host has new pids.
-	const rounds = 4
-	for range rounds {
-		strays := t.signalKnown(Everyone, sig)
-		if strays == 0 || t.Forks() == 0 {
-			return
-		}
-		t.Refresh()
-	}
-}
-
-// Release lets the processes that the last walk found run again.
-func (t *Tree) Release() {
-	t.held = false
-	t.signalKnown(Everyone, syscall.SIGCONT)
-}
-
-// signalKnown signals the processes that the last walk found. It returns how many are strays: they
-// have left the process groups that we made, so each needs a signal of its own.
-func (t *Tree) signalKnown(scope Scope, sig syscall.Signal) (strays int) {
 	t.signalGroups(scope, sig)
 	for _, m := range t.members {
-		if _, reached := t.groups[m.group]; !reached && !m.gone && scope(m.family) {
+		if t.isStray(m) && scope(m.family) {
 			m.signal(sig)
-			strays++
 		}
 	}
-	return strays
+}
+
+// isStray reports whether a process has left the process groups that we made, and so needs a signal of its own.
+func (t *Tree) isStray(m *member) bool {
+	_, inOurGroup := t.groups[m.group]
+	return !inOurGroup && !m.gone
 }
 
 // signalGroups signals the process groups that we made, which also reaches a child that is being forked.
@@ -111,6 +88,3 @@ func (t *Tree) KillAll(patience time.Duration, afterSignal func()) int {
 		}
 	}
 }
-
-// Held reports whether Hold is in force.
-func (t *Tree) Held() bool { return t.held }

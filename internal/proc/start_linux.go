@@ -50,6 +50,7 @@ func newSpawner(nice int, countCPU bool) *spawner {
 		}
 	}()
 	s.do(func() {
+		askForTurns(callingThread, ordinaryTurn)
 		if nice != keepNice {
 			_ = setNiceness(nice) // only root may raise a priority
 		}

@@ -21,7 +21,8 @@ type stat struct {
 	name                           string
 	state                          byte
 	parent, group                  int
-	childCPU                       time.Duration // of the children that it has waited for
+	stopSignal                     syscall.Signal // what has stopped it, if its state is T and the kernel says
+	childCPU                       time.Duration  // of the children that it has waited for
 	threads                        int
 	thread                         int // a live thread, whose files in /proc show the process's memory
 	start                          uint64
@@ -67,7 +68,7 @@ func readStat(pid int) (stat, error) {
 }
 
 func readStatFile(path string) (stat, error) {
-	var buffer [1024]byte // 52 numbers and a name; we need none of the last 18
+	var buffer [1024]byte // 52 numbers and a name
 	data, err := rawReadFile(path, buffer[:])
 	if err != nil {
 		return stat{}, err
@@ -90,7 +91,12 @@ func parseStat(line string) (stat, error) {
 		value, _ := strconv.ParseUint(fields[number-3], 10, 64)
 		return value
 	}
+	var stopSignal int
+	if fields[0] == "T" {
+		stopSignal, _ = strconv.Atoi(strings.TrimSpace(rest[strings.LastIndexByte(rest, ' ')+1:])) // field 52
+	}
 	return stat{
+		stopSignal:     syscall.Signal(stopSignal),
 		name:           line[open+1 : end],
 		state:          fields[0][0],
 		parent:         int(field(4)),
@@ -176,4 +182,14 @@ func markOf(pid int) string {
 		}
 	}
 	return ""
+}
+
+// tracerOf returns the pid of the debugger that traces a process, or 0.
+func tracerOf(pid int) int {
+	var buffer [512]byte // it is among the first lines
+	status, _ := rawReadFile(procPath(pid, "status"), buffer[:])
+	_, rest, _ := strings.Cut(string(status), "\nTracerPid:\t")
+	number, _, _ := strings.Cut(rest, "\n")
+	tracer, _ := strconv.Atoi(number)
+	return tracer
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -179,5 +180,27 @@ func TestAutoChoosesWhatTheRightsAllow(t *testing.T) {
 		}
 		s.Write("go", "")
 		s.expectSuccess(task)
+	})
+}
+
+func TestTheCapHoldsFromTheStartOfAThousandThreads(t *testing.T) {
+	notInGuest(t)
+	testkit.Heavy(t, "it starts a thousand busy threads")
+	t.Parallel()
+	onEachBackend(t, "", func(t *testing.T, s slot) {
+		s.Init.NCPUs = 0.2
+		// Each thread blocks on opening the pipe, and its first reader wakes them all.
+		testkit.Check(t, syscall.Mkfifo(s.Path("gate"), 0))
+		testkit.Check(t, os.Chmod(s.Path("gate"), 0o666))
+		s.job(s.step("threads 1000 [ write gate go spin inf ] rest 1 write ready yes pause"))
+		task := s.Start()
+		s.Await("ready")
+		gate, err := os.OpenFile(s.Path("gate"), os.O_RDWR, 0)
+		testkit.Check(t, err)
+		defer gate.Close()
+		s.expectCap(task, 0.2)
+		task.Abort()
+		s.expectInterrupted(task, testkit.Exit{})
+		s.AssertClean()
 	})
 }
