@@ -10,10 +10,11 @@ import (
 type phase int
 
 const (
-	working  phase = iota
-	settling       // there is a verdict, but a signal to Allot can still change it to Interrupted
-	saving         // the main programs have had SIGTERM
-	clearing       // all other processes have had SIGTERM too
+	working   phase = iota
+	settling        // there is a verdict, but a signal to Allot can still change it to Interrupted
+	lingering       // the step has finished, and what it left running may still end by itself
+	saving          // the main programs have had SIGTERM
+	clearing        // all other processes have had SIGTERM too
 	killing
 	over
 )
@@ -21,6 +22,8 @@ const (
 const (
 	// How long the other processes get to end once the main programs are gone, or their grace is over.
 	afterGrace = 2 * time.Second
+	// Helpers such as "tee" end by themselves just after their program, and must not be cut short.
+	leftoversMayEndWithin = 250 * time.Millisecond
 	// A process that SIGKILL does not end in this time is stuck in the kernel.
 	killPatience = 5 * time.Second
 	// A family's last process may not be our child, so that no SIGCHLD tells of its end.
@@ -169,7 +172,16 @@ func (r *Run) act(now Clock) time.Duration {
 		if left > 0 {
 			return left
 		}
-		r.stop(r.verdict, r.graceAfterVerdict(), now)
+		if r.verdict == Finished {
+			r.phase, r.deadline = lingering, now.Running+leftoversMayEndWithin
+		} else {
+			r.stop(r.verdict, r.graceAfterVerdict(), now)
+		}
+	case lingering:
+		if left > 0 && r.processes.Count(r.withoutServers) > 0 {
+			return min(left, recountEvery)
+		}
+		r.stop(r.verdict, 0, now)
 	case saving:
 		if delay := r.noSIGTERMUntil - now.Running; delay > 0 && r.processes.Count(r.Scope) > 0 {
 			return min(delay, recountEvery)

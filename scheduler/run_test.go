@@ -155,7 +155,10 @@ func TestStepFromStartToEnd(t *testing.T) {
 			[]string{"1s TERM 1", "4s TERM rest", "6s KILL"}},
 		{"is a shell whose child saves", plain, func(w *world) { w.strays = 1; w.quit(); w.exit(termed) }, Interrupted,
 			[]string{"1s TERM 1", "1s TERM rest", "33s KILL"}},
-		{"leaves a child", plain, func(w *world) { w.strays = 1; w.exit(ok) }, Finished, []string{"1.0015s TERM rest", "3.0015s KILL"}},
+		{"leaves a child", plain, func(w *world) { w.strays = 1; w.exit(ok) }, Finished, []string{"1.2515s TERM rest", "3.2515s KILL"}},
+		{"leaves a child that is about to end", plain, func(w *world) { w.strays = 1; w.exit(ok); w.pass(200 * ms); w.strays = 0 }, Finished, nil},
+		{"stays finished if a signal comes while its child ends", plain, func(w *world) { w.strays = 1; w.exit(ok); w.pass(100 * ms); w.signal() }, Finished,
+			[]string{"1.2515s TERM rest", "3.2515s KILL"}},
 		{"is a launcher", with(func(s *job.Step) { s.WaitForChildren = true }),
 			func(w *world) { w.strays = 1; w.exit(ok); w.pass(time.Minute); w.strays = 0 }, Finished, nil},
 		{"reaches its time limit", with(func(step *job.Step) { step.TimeLimit = 5 * s }),
@@ -184,6 +187,25 @@ func TestTimeLimitLeavesOutHeldTime(t *testing.T) {
 	w.pass(0)
 	if wait := w.Advance(Clock{Running: time.Hour, Work: 5 * time.Second}); wait != time.Second || len(w.events) != 1 {
 		t.Errorf("waits %v after %q", wait, w.events)
+	}
+}
+
+func TestTheGraceAtATimeLimitCountsOnlyTimeInWhichTheProgramCanRun(t *testing.T) {
+	const s = time.Second
+	for _, quit := range []bool{false, true} {
+		w := newWorld(job.Step{Command: plain.Command, TimeLimit: 5 * s}, 0, nil)
+		w.pass(5 * s)
+		if quit { // the client waits by the real clock
+			w.quit()
+		}
+		w.Advance(Clock{Running: time.Hour, Work: 14 * s})
+		if cut := slices.Contains(w.events, "5s TERM rest"); cut != quit {
+			t.Errorf("with a quit %v, after 9 s of work: %q", quit, w.events)
+		}
+		w.Advance(Clock{Running: time.Hour + s, Work: 15 * s})
+		if !slices.Contains(w.events, "5s TERM rest") {
+			t.Errorf("after 10 s of work: %q", w.events)
+		}
 	}
 }
 

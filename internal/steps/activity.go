@@ -5,13 +5,11 @@ import (
 	"time"
 
 	"allot/internal/boinc"
-	"allot/internal/console"
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/proc"
 	"allot/internal/report"
-	"allot/internal/size"
 	"allot/scheduler"
 )
 
@@ -28,8 +26,11 @@ type activity struct {
 	launchAs launch.Step
 	helper   *launch.Helper // nil unless it is a helper
 
-	main     *launch.Process
-	follower follower
+	main      *launch.Process
+	mainEnded bool
+	servers   []proc.Family // of a pool's workers
+	follower  follower
+	idleness  idleWatch
 
 	outgrew, brokeLimit bool
 }
@@ -41,43 +42,23 @@ func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
 	} else {
 		p, err = r.launcher.StartProgram(r.setting, &a.launchAs, role, a.run.Workers)
 	}
-	if err == nil && role.Kind == scheduler.Main {
+	switch {
+	case err != nil:
+	case role.Kind == scheduler.Main:
 		a.main = p
+	case role.Kind == scheduler.Server:
+		a.servers = append(a.servers, p.Family())
 	}
 	return p, err
 }
 
-func (a *activity) Paused() bool                   { return a.runner.group.Paused() || a.mustWaitForOutput() }
-func (a *activity) Terminate(family proc.Family)   { a.runner.group.Terminate(family) }
-func (a *activity) TerminateRest(scope proc.Scope) { a.runner.group.TerminateRest(scope) }
-func (a *activity) Kill(scope proc.Scope)          { a.runner.group.KillFamilies(scope) }
-func (a *activity) Count(scope proc.Scope) int     { return a.runner.group.Count(scope) }
+func (a *activity) Paused() bool                 { return a.runner.group.Paused() || a.mustWaitForOutput() }
+func (a *activity) Terminate(family proc.Family) { a.runner.group.Terminate(family) }
+func (a *activity) Count(scope proc.Scope) int   { return a.runner.group.Count(scope) }
 
 func (a *activity) Retrying(failure scheduler.Failure, delay time.Duration) {
 	if r := a.runner; r.repeats.retries.Within(30) {
 		r.log.Warn().Msgf("%s; it runs again in %v", a.describe(failure), delay)
-	}
-}
-
-// Stalled logs what each process is doing, while they are still there to be looked at.
-func (a *activity) Stalled() {
-	r := a.runner
-	if !r.repeats.stalls.Within(3) {
-		return
-	}
-	r.group.Sample()
-	processes := r.group.Processes()
-	r.log.Warn().Msgf("%s has made no progress for %v; its processes:", a.name, a.step.StallTimeout)
-	const most = 40
-	for _, p := range processes[:min(len(processes), most)] {
-		doing := p.Activity()
-		if r.group.Paused() {
-			doing = "paused by the CPU limit, so the task is busy"
-		}
-		r.log.Warn().Msgf("  %d %s: %s; %s of CPU, %s", p.PID, p.Name, doing, console.Duration(p.CPU.Seconds()), size.Format(p.Resident))
-	}
-	if len(processes) > most {
-		r.log.Warn().Msgf("  and %d more", len(processes)-most)
 	}
 }
 

@@ -12,6 +12,7 @@ func (r *Runner) Close() (survivors []proc.Info) {
 	if r.group.Backend() == "" {
 		return nil
 	}
+	r.kill(proc.Everyone, ", which outlived the task")
 	if count := r.group.Kill(); count > 0 {
 		r.log.Warn().Msgf("%s will not die: stuck in the kernel, or owned by another user", plural.Of(count, "process"))
 		survivors = r.group.Processes()

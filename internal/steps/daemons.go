@@ -59,6 +59,6 @@ func (r *Runner) StopDaemons() (stopping bool) {
 
 // killDaemons kills them, and has StartDaemons start them again.
 func (r *Runner) killDaemons() {
-	r.group.KillFamilies(proc.Everyone)
+	r.kill(proc.Everyone, "")
 	r.daemons.retired, r.daemons.next = r.daemons.newest, 0
 }

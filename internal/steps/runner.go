@@ -38,12 +38,17 @@ type Runner struct {
 	delivery            delivery
 	interrupted, killed bool
 
-	repeats struct{ steps, retries, stalls, progress, daemons, resizes console.Repeats }
+	kills        killLog
+	toldOddities map[proc.Oddity]bool
+	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, resizes console.Repeats }
 }
 
 // NewRunner returns a runner that can start programs once Confine has succeeded.
 func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logger) *Runner {
-	return &Runner{group: group, launcher: launcher, log: log, daemons: daemons{started: map[proc.Family]*launch.Process{}}}
+	return &Runner{
+		group: group, launcher: launcher, log: log, daemons: daemons{started: map[proc.Family]*launch.Process{}},
+		kills: killLog{log: log}, toldOddities: map[proc.Oddity]bool{},
+	}
 }
 
 // UnitLog is a queue's record of finished units.
@@ -95,7 +100,7 @@ func (r *Runner) StartHelper(setting launch.Setting, helper launch.Helper) {
 }
 
 func (r *Runner) newActivity(name string) *activity {
-	r.current = &activity{runner: r, name: name, began: r.clock().Running}
+	r.current = &activity{runner: r, name: name, began: r.clock().Running, idleness: idleWatch{first: firstIdleNotice}}
 	return r.current
 }
 
@@ -128,6 +133,7 @@ func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
 // Advance does what is due for the activity, and says how long it can wait. Once none of its processes
 // is left it reports that it is over, and Outcome must be called.
 func (r *Runner) Advance() (wait time.Duration, over bool) {
+	r.current.watchForHangs()
 	if r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
 		r.group.MeasureStarvation()
 	}
@@ -147,8 +153,9 @@ func (r *Runner) Exited(exit proc.Exit) {
 		if !exit.OK() && !r.interrupted && r.daemons.wanted(exit.Family) {
 			r.log.Warn().Msgf("the daemon %s %s, and is not restarted", daemon.Name(), exit)
 		}
-	} else if r.current != nil {
-		r.current.run.Exited(exit, r.clock())
+	} else if a := r.current; a != nil {
+		a.mainEnded = a.mainEnded || (a.main != nil && a.main.Family() == exit.Family)
+		a.run.Exited(exit, r.clock())
 	}
 }
 

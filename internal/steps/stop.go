@@ -61,7 +61,7 @@ func (r *Runner) WindDown() { r.interrupted = true }
 // Kill ends every process of the task at once.
 func (r *Runner) Kill() {
 	r.interrupted, r.killed = true, true
-	r.group.KillFamilies(proc.Everyone)
+	r.kill(proc.Everyone, "")
 	if r.current != nil {
 		r.current.run.Kill(r.clock())
 	}

@@ -1,0 +1,116 @@
+package steps
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"allot/internal/job"
+	"allot/internal/proc"
+	"allot/scheduler"
+)
+
+// killLog names in the log the processes that Allot ends. One of them may have been writing a result.
+type killLog struct {
+	log      zerolog.Logger
+	named    map[proc.Identity]bool // a kill is repeated until its processes are gone
+	messages int
+}
+
+// The client uploads only the end of the log, which must still hold the plan.
+const mostKillMessages = 30
+
+// note logs those of the processes in scope that no earlier message has named. The text before and
+// after the list of names makes up the message.
+func (k *killLog) note(all []proc.Info, scope proc.Scope, before, after string) {
+	var unnamed []proc.Info
+	stillThere := map[proc.Identity]bool{}
+	for _, p := range all {
+		if !k.named[p.Identity] && scope(p.Family) {
+			unnamed = append(unnamed, p)
+		}
+		stillThere[p.Identity] = k.named[p.Identity] || scope(p.Family)
+	}
+	k.named = stillThere
+	switch {
+	case len(unnamed) == 0:
+	case k.messages < mostKillMessages:
+		k.messages++
+		k.log.Warn().Msg(before + nameProcesses(unnamed) + after)
+	case k.messages == mostKillMessages:
+		k.messages++
+		k.log.Warn().Msg("Allot ends more such processes; the log leaves them out from here on")
+	}
+}
+
+// nameProcesses returns a list such as "sh (pid 12), python3 (3 processes)".
+func nameProcesses(processes []proc.Info) string {
+	const mostNames = 8
+	var names []string
+	pids := map[string][]int{}
+	for _, p := range processes {
+		if pids[p.Name] = append(pids[p.Name], p.PID); len(pids[p.Name]) == 1 {
+			names = append(names, p.Name)
+		}
+	}
+	var parts []string
+	for _, name := range names[:min(len(names), mostNames)] {
+		if count := len(pids[name]); count > 1 {
+			parts = append(parts, fmt.Sprintf("%s (%d processes)", name, count))
+		} else {
+			parts = append(parts, fmt.Sprintf("%s (pid %d)", name, pids[name][0]))
+		}
+	}
+	if len(names) > mostNames {
+		parts = append(parts, fmt.Sprintf("and %d more", len(names)-mostNames))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// kill sends SIGKILL first, since a fork bomb or a process that fills the memory cannot wait for a message.
+func (r *Runner) kill(scope proc.Scope, why string) {
+	r.group.KillFamilies(scope)
+	r.kills.note(r.group.Processes(), scope, "killed ", why)
+}
+
+// TerminateRest asks what is left of the activity to end.
+func (a *activity) TerminateRest(scope proc.Scope) {
+	r := a.runner
+	r.group.TerminateRest(scope)
+	// A pool's workers and the daemons are meant to end this way, and so is all that a stop interrupts.
+	leftovers := func(family proc.Family) bool { return scope(family) && !slices.Contains(a.servers, family) }
+	switch verdict, _, _ := a.run.Outcome(); {
+	case a.step == nil && a.helper == nil, verdict == scheduler.Interrupted, verdict == scheduler.Stalled:
+	case verdict == scheduler.Finished:
+		r.kills.note(r.group.Processes(), leftovers, a.name+" has ended, so Allot stops what it left running: ", a.leftoverHint())
+	default:
+		r.kills.note(r.group.Processes(), leftovers, a.name+" is over, so Allot stops what is left of it: ", "")
+	}
+}
+
+// Kill ends the activity's processes in scope at once.
+func (a *activity) Kill(scope proc.Scope) {
+	r := a.runner
+	switch verdict, _, _ := a.run.Outcome(); {
+	case a.outgrew || r.killed:
+		r.kill(scope, "")
+	case verdict != scheduler.Undecided:
+		r.kill(scope, ", which did not end in time after the request to stop")
+	case a.step.IsQueue():
+		r.kill(scope, ", which a unit of "+a.name+" had left running"+a.leftoverHint())
+	default:
+		r.kill(scope, ", which a crashed worker of "+a.name+" had left running")
+	}
+}
+
+func (a *activity) leftoverHint() string {
+	switch {
+	case a.step == nil || a.step.WaitForChildren:
+		return ""
+	case a.runner.setting.Job.Format == job.XML:
+		return "; if that still had work to do, convert the job to a job.toml, and set wait_for_children = true"
+	}
+	return "; if that still had work to do, set wait_for_children = true in the step"
+}
