@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,6 +15,8 @@ const (
 	readsEvery  = 5 * time.Millisecond
 	// While output is dense, a read of less than this has emptied the pipe, and the rest begins at once.
 	smallRead = 1 << 10
+	// A read of this much after a rest may have found the pipe full. A pseudo-terminal gives no more at once.
+	largeRead = 4000
 	// A program that has ended has left less than this in its pipe.
 	largestPipe = 2 << 20
 )
@@ -24,12 +27,14 @@ var buffers = sync.Pool{New: func() any { return new([Kept]byte) }}
 // looked at while the destination is blocked.
 type relay struct {
 	allRead, allWritten chan struct{} // closed when that is so
+	pacing              atomic.Bool   // it rests in a flood
 
 	mutex   sync.Mutex
 	changed sync.Cond
 	kept    []byte // the end of what was read
 	queued  []byte // read, and not yet taken by the writer
 	room    int    // the reader waits while this much is queued
+	readAt  time.Time
 	atEOF   bool
 	count   traffic
 	failure error // of the first write that failed
@@ -59,20 +64,23 @@ func (r *relay) read(source *os.File) {
 	defer close(r.allRead)
 	defer source.Close()
 	for busy := false; ; {
-		began := time.Now()
+		began, largest := time.Now(), 0
 		for range readsInARow {
 			n, err := source.Read(buffer[:])
 			if err != nil { // a pseudo-terminal ends with EIO
 				r.update(func() { r.atEOF = true })
 				return
 			}
+			largest = max(largest, n)
 			if r.take(buffer[:n]); busy && n < smallRead {
 				break
 			}
 		}
 		rest := readsEvery - time.Since(began)
 		busy = rest > 0
+		r.pacing.Store(busy && largest >= largeRead)
 		time.Sleep(rest)
+		r.pacing.Store(false)
 	}
 }
 
@@ -84,7 +92,7 @@ func (r *relay) take(text []byte) {
 		r.kept = append(r.kept[:0], r.kept[len(r.kept)-Kept:]...)
 	}
 	r.queued = append(r.queued, text...)
-	r.count.read += int64(len(text))
+	r.count.read, r.readAt = r.count.read+int64(len(text)), time.Now()
 	for r.changed.Broadcast(); len(r.queued) >= r.room; {
 		r.changed.Wait()
 	}
@@ -115,6 +123,13 @@ func (r *relay) write(destination io.Writer) {
 
 // setRoom says how much the relay may hold in memory.
 func (r *relay) setRoom(bytes int) { r.update(func() { r.room = bytes }) }
+
+// hasWaited reports whether the relay has had no room to read more for at least this long.
+func (r *relay) hasWaited(least time.Duration) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return len(r.queued) >= r.room && time.Since(r.readAt) >= least
+}
 
 func (r *relay) status() (count traffic, failure error) {
 	r.mutex.Lock()

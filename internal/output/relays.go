@@ -103,6 +103,18 @@ func (r *Relays) Crowded() bool {
 	return waiting > most
 }
 
+// HoldBack reports whether a program may be blocked in a write now, by a slow reader or by a relay's pace.
+// A program can also write straight to Allot's own streams.
+func (r *Relays) HoldBack() bool {
+	holds := func(s *stream) bool { return s.pacing.Load() || s.hasWaited(0) }
+	return slices.ContainsFunc(r.streams, holds) || r.Crowded() || isFull(os.Stdout) || isFull(os.Stderr)
+}
+
+// Stuck reports whether a slow reader keeps Allot from seeing what a program prints.
+func (r *Relays) Stuck() bool {
+	return slices.ContainsFunc(r.streams, func(s *stream) bool { return s.hasWaited(100 * time.Millisecond) })
+}
+
 // Abandon gives up what is not delivered yet.
 func (r *Relays) Abandon() {
 	r.collect()

@@ -34,3 +34,14 @@ func PipeLike(destination *os.File) (source, sink *os.File, err error) {
 	}
 	return source, sink, nil
 }
+
+// isFull reports whether a write to file would wait for its reader.
+func isFull(file *os.File) (full bool) {
+	if raw, err := file.SyscallConn(); err == nil { // Fd would make a shared descriptor blocking
+		_ = raw.Control(func(fd uintptr) {
+			ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, 0)
+			full = err == nil && ready == 0
+		})
+	}
+	return full
+}

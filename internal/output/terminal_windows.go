@@ -17,3 +17,6 @@ func PathOf(file *os.File) string {
 
 // PipeLike returns a pipe for output that is bound for destination.
 func PipeLike(*os.File) (source, sink *os.File, err error) { return os.Pipe() }
+
+// isFull is false, since Windows cannot poll a pipe.
+func isFull(*os.File) bool { return false }

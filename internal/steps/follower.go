@@ -99,7 +99,10 @@ func (r *Runner) Observe() (o progress.Observation) {
 	if f.units != nil && f.units.Count() != f.unitsCounted {
 		f.unitsCounted, saved = f.units.Count(), true
 	}
-	o.Checkpointed = saved && !finished // the end of a step is a checkpoint of its own
+	o.Checkpointed = saved && !finished                  // the end of a step is a checkpoint of its own
+	if f.pattern != nil && r.launcher.Relays().Stuck() { // its reports may be waiting in the pipe
+		alive = true
+	}
 	// A checkpoint counts as a sign of life only for a program that reports no progress.
 	if alive || (saved && f.fraction == 0) {
 		a.run.Progressed(r.clock())

@@ -49,6 +49,10 @@ func (w *idleWatch) check(now time.Duration, signs signsOfLife) (idle time.Durat
 func (a *activity) watchForHangs() {
 	r := a.runner
 	a.logOddities()
+	if b := &r.blockage; b.total > mentionReaderAfter && !b.mentioned {
+		b.mentioned = true
+		r.log.Info().Msgf("%s prints faster than its output is read, and has to wait; no time limit counts that time", a.name)
+	}
 	signs := signsOfLife{r.group.Usage().CPU, a.follower.fraction, a.follower.unitsCounted}
 	idle, due := a.idleness.check(r.clock().Work, signs)
 	if !due || !r.repeats.idleSpells.Within(5) {

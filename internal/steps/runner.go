@@ -36,6 +36,7 @@ type Runner struct {
 	current             *activity // nil between activities
 	daemons             daemons
 	delivery            delivery
+	blockage            blockage
 	interrupted, killed bool
 
 	kills        killLog
@@ -104,11 +105,6 @@ func (r *Runner) newActivity(name string) *activity {
 	return r.current
 }
 
-func (r *Runner) clock() scheduler.Clock {
-	usage := r.group.Usage()
-	return scheduler.Clock{Running: usage.Running, Work: usage.Running - usage.Held - usage.Starved}
-}
-
 // Busy reports whether there is an activity whose outcome has not been taken.
 func (r *Runner) Busy() bool { return r.current != nil }
 
@@ -138,6 +134,9 @@ func (r *Runner) Advance() (wait time.Duration, over bool) {
 		r.group.MeasureStarvation()
 	}
 	wait = r.current.run.Advance(r.clock())
+	if r.blockage.blocked && wait > 0 { // a limit that is a moment away stays so while the clock stands
+		wait = max(wait, lookAtOutputEvery)
+	}
 	if r.current.appendOutput() {
 		return 0, false
 	}

@@ -63,6 +63,54 @@ func TestASlowReaderGetsAllOutputInOrder(t *testing.T) {
 	}
 }
 
+// The reader stays away for longer than the limit.
+func TestAWaitForTheReaderIsNotRunTime(t *testing.T) {
+	t.Parallel()
+	const lines = 100_000 // more than all pipes and buffers hold
+	for name, keys := range map[string]string{
+		"a time limit":               "time_limit = 5\n" + pattern,
+		"a stall timeout":            "stall_timeout = 5\n" + pattern,
+		"output that bypasses Allot": "time_limit = 5",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSlot(t)
+			s.job(shell(fmt.Sprint("exec seq ", lines)), keys)
+			task := s.pipedToSleeper("")
+			testkit.WaitFor(t, "Allot to wait", func() bool {
+				return s.Exists("allot_report.json") || strings.Contains(s.Stderr(), "prints faster than its output is read")
+			})
+			s.Write("read", "")
+			task.Wait()
+			if got := s.Read("got"); got != seq(1, lines) || s.Read("status") != "0\n" {
+				t.Errorf("%d lines, the status %q, and the log:\n%s", strings.Count(got, "\n"), s.Read("status"), s.Stderr())
+			}
+		})
+	}
+}
+
+// While a child's output is backed up, the main program goes on computing.
+func TestComputingIsRunTimeWhateverTheReaderDoes(t *testing.T) {
+	s := newSlot(t)
+	s.job(shell("seq 100000 & while :; do :; done"), "time_limit = 1", pattern)
+	task := s.pipedToSleeper("")
+	s.awaitLog("has reached its time limit")
+	s.Write("read", "")
+	task.Wait()
+}
+
+func TestReportsThatWaitBehindOtherOutputAreNoStall(t *testing.T) {
+	s := newSlot(t)
+	const work = `timeout 2 sh -c 'while :; do :; done'`
+	s.job(shell("seq 100000 & sleep 0.2; "+work+"; echo >read; wait"), "stall_timeout = 1", pattern)
+	task := s.pipedToSleeper("")
+	testkit.WaitFor(t, "the end or a stall", func() bool { return s.Exists("read") || strings.Contains(s.Stderr(), "no progress") })
+	if !s.Exists("read") {
+		t.Error("the step stalled")
+	}
+	s.Write("read", "")
+	task.Wait()
+}
+
 // Each unit's stderr passes through Allot, which must not run out of descriptors meanwhile.
 func TestAQueueWaitsForASlowReader(t *testing.T) {
 	testkit.Heavy(t, "it starts 400 programs")
