@@ -44,6 +44,13 @@ type Step struct {
 	inherited environment // kept, since a queue may start thousands of programs
 }
 
+// mayHoldBack reports whether a unit's output can wait for the unit's end. A unit that resumes from a
+// checkpoint does not print its earlier rows again, and a write to the progress file is a sign of life.
+func (s *Step) mayHoldBack(stdout string) bool {
+	path, _ := filepath.Abs(stdout)
+	return s.Shared != nil && s.CheckpointFile == "" && path != s.ProgressFile
+}
+
 // Helper is a copy of Allot that does heavy work inside the task's confinement.
 type Helper struct {
 	Name string // for messages
@@ -58,7 +65,7 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 	if err != nil {
 		return nil, err
 	}
-	if role.Kind == scheduler.QueueUnit && step.Shared != nil {
+	if role.Kind == scheduler.QueueUnit && step.mayHoldBack(names.stdout.path) {
 		if err := names.holdBack(step.Shared, role.Unit); err != nil {
 			return nil, fmt.Errorf("cannot open its output: %w", err)
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"allot/internal/plural"
 )
@@ -20,6 +21,7 @@ const (
 	copyAtOnce = 4 << 20
 	// A unit is taken back within a second of its end, and fewer than this many end in a second.
 	appendsRemembered = 4096
+	quotedBytes       = 400
 )
 
 // UnitLog is a queue's record of finished units.
@@ -30,7 +32,7 @@ type UnitLog interface {
 
 // SharedFiles keeps the files to which all units of a queue write. Each unit writes to a file of its own,
 // which is appended when the unit has finished. So a shared file holds the whole output of each finished
-// unit once, and nothing else. It stands in front of the queue's UnitLog.
+// unit once, and no half row. It stands in front of the queue's UnitLog.
 type SharedFiles struct {
 	units  UnitLog
 	folder string
@@ -49,6 +51,7 @@ type SharedFiles struct {
 type heldOutput struct {
 	unit         int
 	path, shared string
+	unfinished   bool // and yet it is to be appended
 }
 
 // OpenSharedFiles begins a run of a queue. It takes back an append that the last run was killed in.
@@ -77,7 +80,7 @@ func (s *SharedFiles) Hold(unit int, shared string) (path string, err error) {
 		s.drop(earlier)
 	}
 	s.runs++
-	s.held[unit] = heldOutput{unit, filepath.Join(s.folder, strconv.Itoa(s.runs)), shared}
+	s.held[unit] = heldOutput{unit: unit, path: filepath.Join(s.folder, strconv.Itoa(s.runs)), shared: shared}
 	return s.held[unit].path, os.MkdirAll(s.folder, 0o777)
 }
 
@@ -91,6 +94,39 @@ func (s *SharedFiles) drop(h heldOutput) {
 func (s *SharedFiles) warnOfDrop(unit int, bytes int64, shared string) {
 	s.warn(fmt.Sprintf("dropped %s that unit %d wrote for %s, since that run of it does not count as finished",
 		plural.Of(int(bytes), "byte"), unit, filepath.Base(shared)))
+}
+
+// DropFailed drops what a unit wrote before it failed. It returns a message that quotes the end, where
+// the cause may be, or "" if the unit wrote nothing.
+func (s *SharedFiles) DropFailed(unit int) (message string) {
+	h := s.held[unit]
+	if size := sizeOf(h.path); size > 0 {
+		end, _ := TailOfFile(h.path, max(0, size-quotedBytes), quotedBytes)
+		message = fmt.Sprintf("dropped %s that unit %d wrote for %s before it failed, ending with %q",
+			plural.Of(int(size), "byte"), unit, filepath.Base(h.shared), end)
+	}
+	_ = os.Remove(h.path)
+	delete(s.held, unit)
+	return message
+}
+
+// KeepWholeLines has Advance append what the units that were stopped have written, up to its last line
+// break. Those units stay unfinished, so the step must never run again.
+func (s *SharedFiles) KeepWholeLines() {
+	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
+		h := s.held[unit]
+		end, err := TailOfFile(h.path, 0, copyAtOnce)
+		half := int64(len(end) - 1 - strings.LastIndexByte(end, '\n'))
+		if err != nil || os.Truncate(h.path, sizeOf(h.path)-half) != nil {
+			continue // Close drops it
+		}
+		if half > 0 {
+			s.warnOfDrop(unit, half, h.shared)
+		}
+		h.unfinished = true
+		s.finished = append(s.finished, h)
+		delete(s.held, unit)
+	}
 }
 
 // Done reports whether a unit is finished, with its output in place.
@@ -174,8 +210,10 @@ func (s *SharedFiles) Advance(ended bool) (more bool) {
 
 func (s *SharedFiles) record() {
 	c := s.current
-	if s.failure = s.units.Set(c.unit, true); !s.units.Done(c.unit) { // on a full disk it may be recorded in spite of an error
-		return
+	if !c.unfinished {
+		if s.failure = s.units.Set(c.unit, true); !s.units.Done(c.unit) { // on a full disk it may be recorded in spite of an error
+			return
+		}
 	}
 	if s.current = nil; c.note.End > c.note.Start {
 		s.appended = append(s.appended[max(0, len(s.appended)-appendsRemembered):], c.note)

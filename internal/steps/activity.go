@@ -60,6 +60,9 @@ func (a *activity) Retrying(failure scheduler.Failure, delay time.Duration) {
 	if r := a.runner; r.repeats.retries.Within(30) {
 		r.log.Warn().Msgf("%s; it runs again in %v", a.describe(failure), delay)
 	}
+	if dropped := a.dropOutputOf(failure); dropped != "" {
+		a.runner.warnOfLoss(dropped)
+	}
 }
 
 func (a *activity) stallEnding() *ending.Ending {

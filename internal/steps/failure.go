@@ -59,6 +59,9 @@ func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
 		if cause := program.LikelyCause(f.Exit); cause != "" {
 			end.Err = fmt.Errorf("%w: %s", end.Err, cause)
 		}
+		if dropped := a.dropOutputOf(f); dropped != "" {
+			a.runner.log.Warn().Msg(dropped)
+		}
 	}
 	return end
 }

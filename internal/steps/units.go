@@ -15,8 +15,18 @@ func (a *activity) appendOutput() (more bool) {
 	verdict, _, over := a.run.Outcome()
 	if verdict != scheduler.Undecided && verdict != scheduler.Finished && verdict != scheduler.TimedOut {
 		shared.Interrupt()
+	} else if verdict == scheduler.TimedOut && over && shared.Failure() == nil { // what the units have by then is the step's result
+		shared.KeepWholeLines()
 	}
 	return shared.Advance(over)
+}
+
+// dropOutputOf drops what a failed unit wrote for a shared file, and returns a message about that, or "".
+func (a *activity) dropOutputOf(failure scheduler.Failure) (message string) {
+	if failure.Role.Kind != scheduler.QueueUnit || a.launchAs.Shared == nil {
+		return ""
+	}
+	return a.launchAs.Shared.DropFailed(failure.Role.Unit)
 }
 
 // outputFailure returns the ending of a queue whose units have succeeded, but whose output is not in place.

@@ -2,6 +2,7 @@ package output
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +68,7 @@ func TestASlowReaderGetsAllOutputInOrder(t *testing.T) {
 func TestAWaitForTheReaderIsNotRunTime(t *testing.T) {
 	t.Parallel()
 	const lines = 100_000 // more than all pipes and buffers hold
+	waitedOrStopped := regexp.MustCompile("prints faster than its output is read|reached its time limit|made no progress")
 	for name, keys := range map[string]string{
 		"a time limit":               "time_limit = 5\n" + pattern,
 		"a stall timeout":            "stall_timeout = 5\n" + pattern,
@@ -77,7 +79,7 @@ func TestAWaitForTheReaderIsNotRunTime(t *testing.T) {
 			s.job(shell(fmt.Sprint("exec seq ", lines)), keys)
 			task := s.pipedToSleeper("")
 			testkit.WaitFor(t, "Allot to wait", func() bool {
-				return s.Exists("allot_report.json") || strings.Contains(s.Stderr(), "prints faster than its output is read")
+				return waitedOrStopped.MatchString(s.Stderr())
 			})
 			s.Write("read", "")
 			task.Wait()

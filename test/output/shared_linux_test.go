@@ -70,3 +70,32 @@ func TestAFailedUnitsLastWordsOutliveItsDroppedOutput(t *testing.T) {
 	s.Start().Wait()
 	expectMention(t, s.Stderr(), "| the-cause", "dropped 10 bytes that unit 0 wrote for all.csv")
 }
+
+// Many programs print their errors on stdout. The retries use up the log's room for dropped output.
+func TestTheLogQuotesWhatAFailedUnitPrinted(t *testing.T) {
+	s := newSlot(t)
+	s.job(queue(30, "if mkdir tried${unit}; then echo first-cause; else echo last-cause; fi; exit 3"), "stdout = 'all.csv'\nretries = 1\ncpu = 0.25")
+	s.Start().Wait()
+	expectMention(t, s.Stderr(), `ending with "first-cause\n"`, `ending with "last-cause\n"`)
+}
+
+func TestUnitsThatRunUntilTheTimeLimitKeepTheirWholeRows(t *testing.T) {
+	s := newSlot(t)
+	s.job("[[step]]\ntime_limit = 3\n[step.workers]\nunits = 2\ncpu = 0.5\nstdout = 'all.csv'",
+		`command = ['sh', '-c', 'echo ${unit},end; printf half; exec sleep 1000']`)
+	s.expectExit(s.Start(), 0)
+	s.expectRows("all.csv", "0,end", "1,end")
+	expectMention(t, s.Stderr(), "dropped 4 bytes that unit 1")
+}
+
+func TestUnitsWriteStraightToAFileThatCannotWait(t *testing.T) {
+	t.Parallel()
+	for _, key := range []string{"checkpoint_file = 'saved'", "progress_file = 'all.csv'"} {
+		t.Run(key, func(t *testing.T) {
+			s := newSlot(t)
+			s.job("[[step]]", key, "[step.workers]\nunits = 1\nstdout = 'all.csv'", `command = ['sh', '-c', 'echo row; cp all.csv seen']`)
+			s.expectExit(s.Start(), 0)
+			s.expectRows("seen", "row")
+		})
+	}
+}
