@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"syscall"
 	"time"
 
 	"allot/internal/testkit"
@@ -36,20 +38,55 @@ func cpuCap(t *trial) {
 			inTurn(t, []load{{1.75, 64}}, who.holdTo)
 		}
 	})
+	t.run("burst", func(t *trial) { firstLeads(t, []subject{signals}) })
 }
 
 func (who subject) holdTo(t *trial, l load) {
 	s := who.slot(t, l.grant, fmt.Sprintf("fork %d [ spin inf ] wait", l.workers))
 	task := s.Start()
 	var used trace
+	var wrapper []int
+	var wrapperAtStart float64
 	for used.span() < sized(15*time.Second, 4*time.Second) {
 		if used.sample(s.Ledger); task.Exited() {
 			t.Fatal("the task has ended")
 		}
+		if wrapper == nil && used.span() > 0 {
+			wrapper = runningAs(s.Program, s.Processes())
+			wrapperAtStart = cpuSeconds(t, wrapper)
+		}
 		t.sleep(sampling)
 	}
-	t.add("used", used.rate()/l.grant)
+	overhead := (cpuSeconds(t, wrapper) - wrapperAtStart) / used.span().Seconds()
+	t.add("used", (used.rate()+overhead)/l.grant)
+	t.add("app's share", used.rate()/l.grant)
 	t.add("worst second", used.worstSecond()/l.grant)
+}
+
+// firstLead measures how far threads that all start at once get ahead of their grant before they are held.
+func (who subject) firstLead(t *trial, threads int) {
+	const grant = 0.3
+	// Each thread blocks on opening the pipe, and its first reader wakes them all.
+	s := who.slot(t, grant, fmt.Sprintf("threads %d [ write gate go spin inf ] rest 1 write ready yes pause", threads))
+	testkit.Check(t, syscall.Mkfifo(s.Path("gate"), 0))
+	testkit.Check(t, os.Chmod(s.Path("gate"), 0o666))
+	s.Start()
+	s.Await("ready")
+	began, before, lead := time.Now(), s.Ledger.CPU(), 0.0
+	gate, err := os.OpenFile(s.Path("gate"), os.O_RDWR, 0)
+	testkit.Check(t, err)
+	defer gate.Close()
+	for time.Since(began) < 3*time.Second {
+		lead = max(lead, s.Ledger.CPU()-before-grant*time.Since(began).Seconds())
+		t.sleep(sampling)
+	}
+	t.add("lead", lead)
+}
+
+func firstLeads(t *trial, all []subject) {
+	for range rounds(3, time.Minute) {
+		inTurn(t, all, func(t *trial, who subject) { inTurn(t, []int{4, 1000}, who.firstLead) })
+	}
 }
 
 type point struct {

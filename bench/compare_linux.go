@@ -28,6 +28,7 @@ func compare(t *trial) {
 			})
 		}
 	})
+	t.run("burst", func(t *trial) { firstLeads(t, bothBuilds(0)) })
 	t.run("queue", func(t *trial) {
 		for round := range rounds(10, 35*time.Second) {
 			inTurn(t, bothBuilds(round), func(t *trial, who subject) { timeQueue(t, who, sized(1500, 300)) })

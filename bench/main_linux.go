@@ -44,7 +44,7 @@ type part struct {
 
 var parts = []part{
 	{"overhead", overhead, 6 * time.Minute},
-	{"cap", cpuCap, 4 * time.Minute},
+	{"cap", cpuCap, 5 * time.Minute},
 	{"promises", promises, 5 * time.Minute},
 	{"unpack", unpacking, 4 * time.Minute},
 	{"queue", queue, 5 * time.Minute},

@@ -18,6 +18,7 @@ var comparedFigures = []struct {
 	{"CPU used / granted, 64 workers on 0.1 CPUs", "cap/*/0.1x64/used", Samples.Median},
 	{"CPU used / granted, 64 workers on 0.5 CPUs", "cap/*/0.5x64/used", Samples.Median},
 	{"The worst second on 0.5 CPUs", "cap/*/0.5x64/worst second", Samples.Worst},
+	{"The lead of 1,000 threads that start at once, CPU s", "burst/*/1000/lead", Samples.Median},
 	{"Added before the first step, ms", "steps/*/first step ms", Samples.Median},
 	{"Added between steps, ms", "steps/*/between steps ms", Samples.Median},
 	{"A queue, ms a unit", "queue/*/ms a unit", Samples.Median},
