@@ -9,7 +9,9 @@ import (
 
 // WatchStarvation says whether to measure Usage.Starved, which costs two files a second for each thread.
 func (g *Group) WatchStarvation(on bool) {
-	if g.starvation = nil; on && g.active {
+	if !on {
+		g.starvation = nil
+	} else if g.starvation == nil && g.active {
 		g.starvation = &starvation{}
 		g.MeasureStarvation()
 	}

@@ -24,7 +24,7 @@ type queue struct {
 	failure   *Failure
 
 	toSweep, toSweepNext map[proc.Family]bool // the units that ended before the last sweep, and since
-	sweepAt              time.Duration
+	sweepAt              time.Duration        // on the Work clock
 }
 
 type timedUnit struct {
@@ -78,13 +78,13 @@ func (q *queue) advance(r *Run, now Clock) time.Duration {
 // sweep kills the processes that finished units have left behind, after giving them a moment to end. It
 // does so in batches, since a walk of all processes costs more than a short unit does.
 func (q *queue) sweep(r *Run, now Clock) {
-	if now.Running < q.sweepAt {
+	if now.Work < q.sweepAt {
 		return
 	}
 	if ended := q.toSweep; len(ended) > 0 {
 		r.processes.Kill(func(family proc.Family) bool { return ended[family] })
 	}
-	q.toSweep, q.toSweepNext, q.sweepAt = q.toSweepNext, map[proc.Family]bool{}, now.Running+afterGrace
+	q.toSweep, q.toSweepNext, q.sweepAt = q.toSweepNext, map[proc.Family]bool{}, now.Work+afterGrace
 }
 
 func (q *queue) busy(r *Run) int { return len(r.running) + len(q.launchers) }

@@ -22,8 +22,10 @@ const (
 const (
 	// How long the other processes get to end once the main programs are gone, or their grace is over.
 	afterGrace = 2 * time.Second
-	// Helpers such as "tee" end by themselves just after their program, and must not be cut short.
+	// Helpers such as "tee" end by themselves just after their program, and must not be cut short. They get this much
+	// time in which they can run, which under a CPU cap or on a busy host takes up to longestLinger.
 	leftoversMayEndWithin = 250 * time.Millisecond
+	longestLinger         = time.Minute
 	// A process that SIGKILL does not end in this time is stuck in the kernel.
 	killPatience = 5 * time.Second
 	// A family's last process may not be our child, so that no SIGCHLD tells of its end.
@@ -43,6 +45,7 @@ type Run struct {
 	noSIGTERMUntil     time.Duration // on the Running clock
 	askedToSave        bool          // the main programs have had SIGTERM
 	began, progressed  time.Duration // on the Work clock
+	lingerEnd          time.Duration // on the Work clock
 	lost               time.Duration // Running less Work, at the last Advance
 	hurried            bool          // Interrupt was called: somebody waits for the end by the real clock
 	verdict            Verdict
@@ -98,8 +101,14 @@ func (r *Run) Overdue(now Clock) bool {
 // Elapsed returns how much of the time limit is used.
 func (r *Run) Elapsed(now Clock) time.Duration { return r.Spent + now.Work - r.began }
 
-// OutOfTime reports whether the next Advance would stop the step for its time limit, or as stalled.
+// Lingers reports whether the step has finished, and waits for what it left running to end by itself.
+func (r *Run) Lingers() bool { return r.phase == lingering }
+
+// OutOfTime reports whether the next Advance would stop something because of the Work clock.
 func (r *Run) OutOfTime(now Clock) bool {
+	if r.phase == lingering {
+		return now.Work >= r.lingerEnd
+	}
 	return r.phase == working && (r.untilTimeLimit(now) <= 0 || r.untilStall(now) <= 0)
 }
 
@@ -128,6 +137,8 @@ func (r *Run) Interrupt(grace time.Duration, bySignal bool, now Clock) {
 		r.stop(Interrupted, grace, now)
 	case r.phase == settling:
 		r.stop(r.verdict, 0, now)
+	case r.phase == lingering:
+		r.deadline = min(r.deadline, now.Running+leftoversMayEndWithin)
 	case r.phase < killing && now.Running+grace < r.graceEnd: // a second, more urgent request
 		r.deadline -= r.graceEnd - (now.Running + grace)
 		r.graceEnd = now.Running + grace
@@ -173,13 +184,13 @@ func (r *Run) act(now Clock) time.Duration {
 			return left
 		}
 		if r.verdict == Finished {
-			r.phase, r.deadline = lingering, now.Running+leftoversMayEndWithin
+			r.phase, r.deadline, r.lingerEnd = lingering, now.Running+longestLinger, now.Work+leftoversMayEndWithin
 		} else {
 			r.stop(r.verdict, r.graceAfterVerdict(), now)
 		}
 	case lingering:
-		if left > 0 && r.processes.Count(r.withoutServers) > 0 {
-			return min(left, recountEvery)
+		if left > 0 && now.Work < r.lingerEnd && r.processes.Count(r.withoutServers) > 0 {
+			return recountEvery
 		}
 		r.stop(r.verdict, 0, now)
 	case saving:

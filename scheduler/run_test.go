@@ -158,7 +158,7 @@ func TestStepFromStartToEnd(t *testing.T) {
 		{"leaves a child", plain, func(w *world) { w.strays = 1; w.exit(ok) }, Finished, []string{"1.2515s TERM rest", "3.2515s KILL"}},
 		{"leaves a child that is about to end", plain, func(w *world) { w.strays = 1; w.exit(ok); w.pass(200 * ms); w.strays = 0 }, Finished, nil},
 		{"stays finished if a signal comes while its child ends", plain, func(w *world) { w.strays = 1; w.exit(ok); w.pass(100 * ms); w.signal() }, Finished,
-			[]string{"1.2515s TERM rest", "3.2515s KILL"}},
+			[]string{"1.3s TERM rest", "3.3s KILL"}},
 		{"is a launcher", with(func(s *job.Step) { s.WaitForChildren = true }),
 			func(w *world) { w.strays = 1; w.exit(ok); w.pass(time.Minute); w.strays = 0 }, Finished, nil},
 		{"reaches its time limit", with(func(step *job.Step) { step.TimeLimit = 5 * s }),
@@ -205,6 +205,31 @@ func TestTheGraceAtATimeLimitCountsOnlyTimeInWhichTheProgramCanRun(t *testing.T)
 		w.Advance(Clock{Running: time.Hour + s, Work: 15 * s})
 		if !slices.Contains(w.events, "5s TERM rest") {
 			t.Errorf("after 10 s of work: %q", w.events)
+		}
+	}
+}
+
+func TestWhatAStepLeavesGetsTimeInWhichItCanRun(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		quit    bool
+		now     Clock
+		stopped bool
+	}{
+		"it was held back":      {false, Clock{Running: 20 * s, Work: s + s/10}, false},
+		"it has had its time":   {false, Clock{Running: 20 * s, Work: 2 * s}, true},
+		"it never gets to run":  {false, Clock{Running: 2 * time.Minute, Work: s + s/10}, true},
+		"the client is waiting": {true, Clock{Running: 2 * s, Work: s + s/10}, true},
+	} {
+		w := newWorld(plain, 0, nil)
+		w.pass(s)
+		w.strays = 1
+		w.exit(proc.Exit{Family: 1})
+		if w.pass(s / 10); c.quit {
+			w.quit()
+		}
+		if w.Advance(c.now); slices.Contains(w.events, "1.1s TERM rest") != c.stopped {
+			t.Errorf("%s: %q", name, w.events)
 		}
 	}
 }

@@ -133,7 +133,9 @@ func (r *Runner) Advance() (wait time.Duration, over bool) {
 	if r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
 		r.group.MeasureStarvation()
 	}
-	wait = r.current.run.Advance(r.clock())
+	if wait = r.current.run.Advance(r.clock()); r.current.run.Lingers() {
+		r.group.WatchStarvation(true)
+	}
 	if r.blockage.blocked && wait > 0 { // a limit that is a moment away stays so while the clock stands
 		wait = max(wait, lookAtOutputEvery)
 	}

@@ -36,6 +36,18 @@ func TestAWaitForACPUIsNotRunTime(t *testing.T) {
 	}
 }
 
+// As "tee" or "gzip" does behind a script, the child has a little work left when its program ends.
+func TestAChildThatIsHeldBackMayFinishAfterItsProgram(t *testing.T) {
+	notInGuest(t)
+	t.Parallel()
+	onEachBackend(t, "", func(t *testing.T, s slot) {
+		s.Init.NCPUs = 0.05
+		s.job(s.step("spin 0.15 fork 1 [ spin 0.05 write flushed yes ]"))
+		s.expectSuccess(s.Start())
+		s.expectFile("flushed", "yes")
+	})
+}
+
 func TestAProgramThatHangsOnABusyHostStillStalls(t *testing.T) {
 	testkit.Heavy(t, "it fills the host")
 	s := anySlot(t)
