@@ -12,7 +12,7 @@ type OddityKind int
 
 // The kinds.
 const (
-	WantsTerminal   OddityKind = iota // it is stopped because it used the terminal from the background
+	WantsTerminal   OddityKind = iota // it is stopped because its process group used the terminal from the background
 	StoppedByOther                    // it has been stopped for a while, and not by us
 	EchoesPauses                      // it stops itself after our pauses, so we continue it
 	LeavesOneCPU                      // it belongs to a task with very many threads, which we keep off one CPU

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"slices"
 	"syscall"
 	"time"
 )
@@ -17,7 +18,7 @@ const (
 func (t *Tree) Review() (odd []Oddity) {
 	now := time.Now()
 	for _, m := range t.members {
-		if kind, found := m.review(now); found && !m.gone {
+		if kind, found := t.review(m, now); found && !m.gone {
 			odd = append(odd, Oddity{m.Identity, m.name, kind})
 		}
 		if m.leavesCPU && !m.gone {
@@ -27,23 +28,29 @@ func (t *Tree) Review() (odd []Oddity) {
 	return odd
 }
 
-func (m *member) review(now time.Time) (kind OddityKind, found bool) {
+func (t *Tree) review(m *member, now time.Time) (kind OddityKind, found bool) {
 	record := &m.pause
 	justPaused := now.Sub(record.releasedAt) < echoWithin
-	if record.echoes && justPaused { // its children may wait for it, so look more often than a walk does
+	// A status from before the last release shows our own stop.
+	seemsStopped := func() bool { return m.state == 'T' && m.statusAt.After(record.releasedAt) }
+	if seemsStopped() { // it may have been continued, and not have run since
+		m.update(readAll, now)
+	} else if record.echoes && justPaused { // its children may wait for it, so look more often than a walk does
 		m.update(readChanged, now)
 	}
-	// A status from before the last release shows our own stop.
-	if m.state != 'T' || !m.statusAt.After(record.releasedAt) {
-		return PauseWasVisible, record.parentMaySee
-	}
 	switch {
+	case !seemsStopped():
+		return PauseWasVisible, record.parentMaySee
 	case m.stopSignal == syscall.SIGTTIN || m.stopSignal == syscall.SIGTTOU:
 		return WantsTerminal, true
-	case justPaused: // "script" and "su" stop themselves when they hear that their child was stopped
+	case justPaused && t.hasChild(m): // "script" and "su" stop themselves when they hear that their child was stopped
 		record.echoes, record.releasedAt = true, now
 		m.signal(syscall.SIGCONT)
 		return EchoesPauses, true
 	}
 	return StoppedByOther, now.Sub(m.stoppedAt) > longStop
+}
+
+func (t *Tree) hasChild(parent *member) bool {
+	return slices.ContainsFunc(t.members, func(m *member) bool { return m.parent == parent.PID })
 }

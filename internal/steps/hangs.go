@@ -73,7 +73,7 @@ func (a *activity) watchForHangs() {
 const avoidPauses = "; if that does harm, give the task a cgroup ('allot doctor' says how), or a grant that it stays within"
 
 var oddityTexts = map[proc.OddityKind]string{
-	proc.WantsTerminal: " waits for the terminal (/dev/tty), which a task cannot use; " +
+	proc.WantsTerminal: " is stopped, since it or a program beside it waits for the terminal (/dev/tty), which a task cannot use; " +
 		"give the program its answer in an argument or through stdin",
 	proc.LeavesOneCPU:    " is kept off one CPU, so that Allot can pause the task's many threads in time; its grant is the same",
 	proc.StoppedByOther:  " is stopped, and not by Allot; it waits for SIGCONT",
