@@ -38,12 +38,38 @@ func checkWritable(dir string) error {
 
 // Sweep removes the cgroups that earlier runs in a slot left, with their processes. The caller must
 // hold the slot's lock.
-func Sweep(mark string) int { return Remove("allot-" + mark + "-*") }
+func Sweep(mark string) int { return Remove(anyRun(mark)) }
+
+// Leftovers lists the processes that Sweep would kill.
+func Leftovers(mark string) (left []proc.Info) {
+	var pids []int
+	for _, root := range find(anyRun(mark)) {
+		for _, dir := range withChildren(root) {
+			pids = append(pids, members(dir)...)
+		}
+	}
+	slices.Sort(pids)
+	for _, pid := range slices.Compact(pids) { // under v1 a process is in one cgroup for each controller
+		if id, ok := proc.Identify(pid); ok {
+			left = append(left, id.Named())
+		}
+	}
+	return left
+}
+
+func anyRun(mark string) (pattern string) { return "allot-" + mark + "-*" }
 
 // Remove kills the processes of the cgroups whose name matches pattern, deletes the cgroups, and
 // returns how many it found.
 func Remove(pattern string) int {
-	var parents, found []string
+	found := find(pattern)
+	_ = destroy(found...) // what cannot be removed is somebody else's
+	return len(found)
+}
+
+// find looks in each place where a task's cgroup can be made.
+func find(pattern string) (found []string) {
+	var parents []string
 	for _, controller := range v1Controllers {
 		if _, dir, ok := cgroupfs.Own(string(controller)); ok {
 			parents = append(parents, dir)
@@ -59,8 +85,7 @@ func Remove(pattern string) int {
 			found = append(found, filepath.Join(parent, name))
 		}
 	}
-	_ = destroy(found...) // what cannot be removed is somebody else's
-	return len(found)
+	return found
 }
 
 // destroy kills the processes of these cgroups and deletes them, with any that the app made inside.
@@ -101,17 +126,24 @@ func killMembers(dir string) {
 	if writeFile(dir, "cgroup.kill", "1") == nil { // v2, from Linux 5.14
 		return
 	}
-	candidates := map[string]proc.Identity{}
-	for _, word := range strings.Fields(cgroupfs.Read(dir, "cgroup.procs")) {
-		pid, _ := strconv.Atoi(word)
+	candidates := map[int]proc.Identity{}
+	for _, pid := range members(dir) {
 		if id, ok := proc.Identify(pid); ok && pid != os.Getpid() {
-			candidates[word] = id
+			candidates[pid] = id
 		}
 	}
 	// Only a pid that is listed both before and after it was identified is surely a member.
-	for _, word := range strings.Fields(cgroupfs.Read(dir, "cgroup.procs")) {
-		if id, ok := candidates[word]; ok {
+	for _, pid := range members(dir) {
+		if id, ok := candidates[pid]; ok {
 			id.Kill()
 		}
 	}
+}
+
+func members(dir string) (pids []int) {
+	for _, word := range strings.Fields(cgroupfs.Read(dir, "cgroup.procs")) {
+		pid, _ := strconv.Atoi(word)
+		pids = append(pids, pid)
+	}
+	return pids
 }

@@ -143,3 +143,6 @@ func gaps(can abilities) []Gap {
 
 // Sweep finds nothing: a Job Object ends with the run that made it.
 func Sweep(string) int { return 0 }
+
+// Leftovers finds nothing, like Sweep.
+func Leftovers(string) []proc.Info { return nil }

@@ -3,8 +3,10 @@ package wrapper
 import (
 	"errors"
 	"os"
+	"syscall"
 
 	"allot/cgroup"
+	"allot/internal/console"
 	"allot/internal/frontend"
 	"allot/internal/proc"
 	"allot/internal/slot"
@@ -17,7 +19,13 @@ var errForbidden = errors.New("cannot run here: this host's seccomp filter kills
 // with the same options, and ends as that does. Each kills the task if the other dies.
 func Guard(options Options, inner proc.Spec) (status int, err error) {
 	mark := slot.Mark(frontend.Options(options).KeepsState())
-	exit, err := proc.Guard(inner, func() { cgroup.Remove(cgroup.Name(mark, os.Getpid())) })
+	exit, killed, err := proc.Guard(inner, func() { cgroup.Remove(cgroup.Name(mark, os.Getpid())) })
+	// An inner process that dies of a request to stop has ended the task itself.
+	wasAsked := exit.Signal == syscall.SIGTERM || exit.Signal == syscall.SIGINT || exit.Signal == syscall.SIGHUP
+	if len(killed) > 0 && !wasAsked {
+		log := console.NewLog(os.Stderr, options.JSON)
+		log.Warn().Msgf("Allot's inner process %s, so the task's processes are killed: %s", exit, proc.Names(killed))
+	}
 	if exit.Forbidden() { // a restart would end the same way
 		return frontend.Refuse(frontend.Options(options), errForbidden), nil
 	}

@@ -51,17 +51,17 @@ func Self(role string, args ...string) Spec {
 }
 
 // Guard runs the inner process and relays signals to it. If the inner process is killed or crashes,
-// Guard kills what it left. It calls release to thaw those processes, since a frozen one cannot die.
+// Guard kills what it left, and returns those processes. It calls release to thaw them, since a frozen one cannot die.
 // The inner process gets SIGTERM when we die. It has its own process group, so that one SIGKILL to
 // our group does not kill both.
-func Guard(inner Spec, release func()) (Exit, error) {
+func Guard(inner Spec, release func()) (exit Exit, killed []Info, err error) {
 	tree, err := NewTree("")
 	if err != nil {
-		return Exit{}, err
+		return Exit{}, nil, err
 	}
 	pid, err := forkExec(inner, nil, syscall.SIGTERM)
 	if err != nil {
-		return Exit{}, fmt.Errorf("cannot start a second copy of %s: %w", inner.Path, err)
+		return Exit{}, nil, fmt.Errorf("cannot start a second copy of %s: %w", inner.Path, err)
 	}
 	tree.leaders[pid] = 1
 	signals := Listen() // after the fork, so that the inner process need not wait for it
@@ -72,15 +72,25 @@ func Guard(inner Spec, release func()) (Exit, error) {
 			again = time.After(250 * time.Millisecond)
 		} else if Meaning(sig) != ChildChanged {
 			relay(pid, sig.(syscall.Signal))
-		} else if exits := tree.Reap(); len(exits) > 0 {
+		} else if exits := tree.reapBeginningWith(pid); len(exits) > 0 {
 			const goPanic = 2
 			if exits[0].Signal != 0 || exits[0].Code == goPanic {
+				tree.Kill(Everyone)
+				killed = tree.List()
 				tree.KillAll(10*time.Second, release)
 				release()
 			}
-			return exits[0], nil
+			return exits[0], killed, nil
 		}
 	}
+}
+
+// reapBeginningWith reaps no other child if this one has ended, so that the programs that died with it can still be named.
+func (t *Tree) reapBeginningWith(pid int) []Exit {
+	if exits := t.reap(pid); len(exits) > 0 {
+		return exits
+	}
+	return t.Reap()
 }
 
 // next waits for a signal, or for the time to repeat a SIGTERM.

@@ -86,7 +86,7 @@ func hostProcesses(yield func(*windows.SYSTEM_PROCESS_INFORMATION) bool) {
 func BootID() string { return "" }
 
 // Sweep finds nothing: the kernel ended an earlier run's processes with it.
-func Sweep(string, []Identity) int { return 0 }
+func Sweep(string, []Identity) []Info { return nil }
 
 // FolderID is the same for a folder under any of its names, and differs for a copy of it.
 func FolderID(path string) string {

@@ -16,10 +16,10 @@ func BootID() string {
 }
 
 // Sweep kills what an earlier run left when both of its processes were killed: the processes that
-// it recorded, those that carry its mark, and their descendants. It returns how many there were.
-func Sweep(mark string, recorded []Identity) int {
+// it recorded, those that carry its mark, and their descendants. It returns those that it found.
+func Sweep(mark string, recorded []Identity) (killed []Info) {
 	if !procIsOurs() {
-		return 0
+		return nil
 	}
 	found := map[Identity]bool{}
 	var queue []Identity
@@ -56,7 +56,8 @@ func Sweep(mark string, recorded []Identity) int {
 			}
 		}
 	}
-	for id := range found {
+	for _, id := range queue {
+		killed = append(killed, id.Named())
 		id.Kill()
 	}
 	deadline := time.Now().Add(time.Second)
@@ -65,7 +66,13 @@ func Sweep(mark string, recorded []Identity) int {
 			time.Sleep(time.Millisecond)
 		}
 	}
-	return len(found)
+	return killed
+}
+
+// Named returns an Info that holds only the process's identity and name.
+func (id Identity) Named() Info {
+	s, _ := readStat(id.PID)
+	return Info{Identity: id, Name: s.name}
 }
 
 // Kill sends SIGKILL to the process, and never to a later one with the same pid.

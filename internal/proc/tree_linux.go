@@ -57,13 +57,17 @@ func hasChildren() bool {
 }
 
 // Reap collects every child that has ended, and returns the exits of those that Start started.
-func (t *Tree) Reap() (exits []Exit) {
+func (t *Tree) Reap() []Exit { return t.reap(anyChild) }
+
+const anyChild = -1
+
+func (t *Tree) reap(child int) (exits []Exit) {
 	for { // one SIGCHLD can stand for many exits
 		var status syscall.WaitStatus
 		var usage syscall.Rusage
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, &usage)
+		pid, err := syscall.Wait4(child, &status, syscall.WNOHANG|syscall.WALL, &usage)
 		if err != nil || pid == 0 {
-			t.childless = err == syscall.ECHILD
+			t.childless = child == anyChild && err == syscall.ECHILD
 			return exits
 		}
 		if outsiders[pid] {

@@ -54,8 +54,13 @@ type processList struct {
 func (s *Slot) sweep() {
 	earlier, leftAList := readProcessFile(s.mark)
 	if s.markInUse() || leftAList { // a sweep reads every process on the host, so a clean folder skips it
-		if cgroups, processes := cgroup.Sweep(s.mark), proc.Sweep(s.mark, earlier.Processes); cgroups+processes > 0 {
-			s.log.Warn().Msgf("swept what an earlier run left: %s and %s", plural.Of(processes, "process"), plural.Of(cgroups, "cgroup"))
+		killed := cgroup.Leftovers(s.mark)
+		cgroups := cgroup.Sweep(s.mark)
+		if killed = append(killed, proc.Sweep(s.mark, earlier.Processes)...); len(killed) > 0 {
+			s.log.Warn().Msgf("killed %s, which an earlier run had left running", proc.Names(killed))
+		}
+		if cgroups > 0 {
+			s.log.Info().Msgf("removed %s that an earlier run had left", plural.Of(cgroups, "cgroup"))
 		}
 	}
 	self, _ := proc.Identify(os.Getpid())

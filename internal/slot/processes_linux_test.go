@@ -46,7 +46,7 @@ func TestNextRunEndsOnlyItsOwnFoldersLeftovers(t *testing.T) {
 		must(t, file.write())
 
 		next := newTestSlot(t, underClient)
-		if next.mustLock(); child.Alive() == c.swept || strings.Contains(next.logged.String(), "swept") != c.swept {
+		if next.mustLock(); child.Alive() == c.swept || strings.Contains(next.logged.String(), "killed sleep (pid ") != c.swept {
 			t.Errorf("with the list of %s: the process lives: %v; logged %s", c.name, child.Alive(), &next.logged)
 		}
 	}

@@ -1,9 +1,7 @@
 package steps
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -38,35 +36,11 @@ func (k *killLog) note(all []proc.Info, scope proc.Scope, before, after string) 
 	case len(unnamed) == 0:
 	case k.messages < mostKillMessages:
 		k.messages++
-		k.log.Warn().Msg(before + nameProcesses(unnamed) + after)
+		k.log.Warn().Msg(before + proc.Names(unnamed) + after)
 	case k.messages == mostKillMessages:
 		k.messages++
 		k.log.Warn().Msg("Allot ends more such processes; the log leaves them out from here on")
 	}
-}
-
-// nameProcesses returns a list such as "sh (pid 12), python3 (3 processes)".
-func nameProcesses(processes []proc.Info) string {
-	const mostNames = 8
-	var names []string
-	pids := map[string][]int{}
-	for _, p := range processes {
-		if pids[p.Name] = append(pids[p.Name], p.PID); len(pids[p.Name]) == 1 {
-			names = append(names, p.Name)
-		}
-	}
-	var parts []string
-	for _, name := range names[:min(len(names), mostNames)] {
-		if count := len(pids[name]); count > 1 {
-			parts = append(parts, fmt.Sprintf("%s (%d processes)", name, count))
-		} else {
-			parts = append(parts, fmt.Sprintf("%s (pid %d)", name, pids[name][0]))
-		}
-	}
-	if len(names) > mostNames {
-		parts = append(parts, fmt.Sprintf("and %d more", len(names)-mostNames))
-	}
-	return strings.Join(parts, ", ")
 }
 
 // kill sends SIGKILL first, since a fork bomb or a process that fills the memory cannot wait for a message.

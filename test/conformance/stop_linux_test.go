@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"syscall"
 	"testing"
@@ -48,6 +49,28 @@ func TestNothingSurvives(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestTheLogNamesWhatIsKilledAfterAllotHasDied(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, "", func(t *testing.T, s slot) {
+		s.job(s.step("fork 1 [ setsid rest inf ] rest inf"))
+		task := s.Start()
+		s.awaitMembers(2)
+		killBoth(task.Outer(), task.Inner())
+		task.Wait()
+
+		task = s.Start()
+		s.awaitMembers(4)
+		task.Inner().Kill()
+		task.Wait()
+		s.AwaitClean()
+		for _, line := range []string{`killed fakeapp \(.*\), which an earlier run`, `SIGKILL.* are killed: fakeapp \(2 processes\)`} {
+			if !regexp.MustCompile(line).MatchString(s.log()) {
+				t.Errorf("the log lacks %s:\n%s", line, s.log())
+			}
+		}
+	})
 }
 
 func TestAStepLeavesNothingForTheNext(t *testing.T) {
