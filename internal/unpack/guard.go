@@ -23,7 +23,7 @@ import (
 type guard struct {
 	rule *slotnames.Rule
 	// stockRules lets an archive do what it can under the stock wrapper: begin a file that a step's output
-	// is appended to, replace the link to an input, and hold its own name.
+	// is appended to, replace the link to an input, and hold a file with its own name.
 	stockRules bool
 
 	symlinks []placed
@@ -51,7 +51,7 @@ func (g *guard) admit(path string, isFolder bool) error {
 	switch owner := g.rule.Owner(path); {
 	case owner == slotnames.Allot, owner == slotnames.Client, owner == slotnames.JobFile, owner == slotnames.RivalJob:
 		return leftOut(owner)
-	case owner == slotnames.Archive && g.stockRules: // the stock wrapper deletes that name once it has unpacked the archive
+	case owner == slotnames.Archive && g.stockRules && !isFolder: // the stock wrapper deletes that file once it has unpacked the archive
 		return leftOut(owner)
 	case owner == slotnames.Stream && g.stockRules:
 		g.remarks.add("has files that a step's output will be appended to", path)

@@ -121,6 +121,7 @@ func TestWhatBecomesOfAnEntryWithAnOwnedName(t *testing.T) {
 		{symlink("alias", "res/out"), refused, refused},
 		{hardLink("key", "init_data.xml"), refused, refused},
 		{file("packed", "x"), refused, dropped},
+		{file("packed/data", "x"), refused, refused},
 		{file("in", "x"), refused, remarked},
 		{file("part_3", "x"), refused, remarked},
 		{file("job.toml", "rate = 3"), kept, kept},
