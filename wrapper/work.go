@@ -68,6 +68,7 @@ func (t *Task) wrapUp(setting launch.Setting) {
 	if t.runner.StopDaemons() {
 		t.phase = running
 	} else if zip := t.archives.Zip(setting); zip != nil {
+		t.slot.MendListing()
 		t.runner.StartHelper(setting, *zip)
 		t.phase = running
 	} else {

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -35,7 +34,7 @@ func RunHelper(args []string) (isHelper bool, err error) {
 		return true, withRequest(args, func(request unpack.ZipRequest) error {
 			listing, err := slotnames.ReadListing()
 			if _, missing := os.Stat(request.Archive); err != nil && missing != nil {
-				return fmt.Errorf("%w; no step may change or delete both", err)
+				return err
 			}
 			request.Skip, request.Stamps = listing.Inputs, listing.Stamps
 			return unpack.Zip(request)

@@ -46,11 +46,11 @@ func (s *Slot) moveToOldDir(paths []string) error {
 		}
 		inside := strings.TrimPrefix(path, filepath.VolumeName(path))
 		target := filepath.Join(s.oldDir, filepath.Join(string(filepath.Separator), inside)) // which drops any ".."
-		if os.MkdirAll(filepath.Dir(target), 0o777) == nil && os.Rename(path, target) == nil {
+		if !isPresent(target) && os.MkdirAll(filepath.Dir(target), 0o777) == nil && os.Rename(path, target) == nil {
 			moved = append(moved, path)
 			continue
 		}
-		// It may be on another disk.
+		// It may be on another disk, or a file of the same name has been moved there already.
 		target = filepath.Join(unusedOldDir(filepath.Dir(path)), filepath.Base(path))
 		_ = os.MkdirAll(filepath.Dir(target), 0o777) // if this fails, so does Rename
 		if err := os.Rename(path, target); err != nil {

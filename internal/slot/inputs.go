@@ -2,6 +2,7 @@ package slot
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,8 +50,15 @@ func (s *Slot) listsInputs() bool {
 
 // writeListing leaves it to the next save to get the list onto the disk.
 func (s *Slot) writeListing(listing slotnames.Listing) error {
-	s.saver.listingUnsynced = true
+	s.listing, s.saver.listingUnsynced = &listing, true
 	return listing.Write()
+}
+
+// MendListing puts the list of inputs back, since a step may have tidied up the folder. Call it before zipping.
+func (s *Slot) MendListing() {
+	if s.listing != nil {
+		_ = s.writeListing(*s.listing) // zipping fails if it finds no whole copy
+	}
 }
 
 // resumeListing mends a copy of the list that is damaged. With both gone, the task fails now and not after all its work.
@@ -59,7 +67,11 @@ func (s *Slot) resumeListing() *ending.Ending {
 		return nil
 	}
 	listing, err := slotnames.ReadListing()
-	if err == nil {
+	if err == nil && listing.Ended && !s.restarts.StockFiles { // or the stock wrapper may have run since
+		if err := s.addUsersFiles(listing); err != nil {
+			return ending.CannotSave(err)
+		}
+	} else if err == nil {
 		listing.Ended, listing.Outputs = false, nil
 		_ = s.writeListing(listing) // the copy that was read still holds
 	} else if zip := s.job.Zip; zip != nil {
@@ -70,13 +82,28 @@ func (s *Slot) resumeListing() *ending.Ending {
 	return nil
 }
 
+// addUsersFiles lists as inputs the names that have appeared since the last run ended, such as a file that
+// a step had missed. Otherwise they would be zipped, and the next fresh start would move them away.
+func (s *Slot) addUsersFiles(earlier slotnames.Listing) error {
+	listing, err := slotnames.ListInputs(slices.Concat(earlier.Inputs, earlier.Outputs))
+	if err != nil {
+		return err
+	}
+	listing.Inputs = slices.Compact(slices.Sorted(slices.Values(append(listing.Inputs, earlier.Inputs...))))
+	maps.Copy(listing.Stamps, earlier.Stamps)
+	if err := s.writeListing(listing); err != nil {
+		return err
+	}
+	return slotnames.SyncListing() // if a power cut brought the old list back, this run's outputs would pass for the user's
+}
+
 // addInput keeps a file that is set aside after Prepare out of the zip.
 func (s *Slot) addInput(path string) error {
-	if !s.prepared || !s.listsInputs() {
+	if !s.prepared || s.listing == nil {
 		return nil
 	}
-	listing, err := slotnames.ReadListing()
-	if name := slotnames.New(slotnames.Task{}).Place(path); err == nil && filepath.Dir(name) == "." && !slices.Contains(listing.Inputs, name) {
+	listing := *s.listing
+	if name := slotnames.New(slotnames.Task{}).Place(path); filepath.Dir(name) == "." && !slices.Contains(listing.Inputs, name) {
 		listing.Inputs = append(listing.Inputs, name)
 		return s.writeListing(listing)
 	}

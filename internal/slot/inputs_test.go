@@ -71,6 +71,35 @@ func TestFreshStartTellsOutputsFromTheUsersNewFiles(t *testing.T) {
 	}
 }
 
+func TestFileAddedBeforeARunContinuesIsTheUsers(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "in.csv", "")
+	first := prepared(t, byHand)
+	write(t, "made.csv", "")
+	first.finish(ending.Failed(os.ErrNotExist), state.State{Shares: []float64{1, 1}})
+	write(t, "added.csv", "")
+	second := prepared(t, byHand)
+	if got := csvInputs(t); got != "added.csv in.csv" || !exists("made.csv") {
+		t.Errorf("the run that continues has the inputs %q, or has moved an output", got)
+	}
+	second.finish(ending.Done(), state.State{Shares: []float64{1, 1, 1}})
+	if prepared(t, byHand); !exists("added.csv") || !exists("allot_old/1/made.csv") {
+		t.Error("the next run has moved the wrong files")
+	}
+}
+
+func TestSettingAsideOverwritesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s := prepared(t, byHand)
+	for _, text := range []string{"first", "second", "third"} {
+		write(t, "model", text)
+		must(t, s.SetAside("model"))
+	}
+	if !exists("allot_old/1/model.old") || !exists("allot_old/2/model.old") || !exists("model.old") {
+		t.Error("one of the three files is lost")
+	}
+}
+
 func TestCheckpointThatIsSetAsideLaterIsNoOutput(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s := prepared(t, underClient)

@@ -51,6 +51,7 @@ type Slot struct {
 	cleared          []string // as in state.State
 	starts           int
 	prepared, closed bool
+	listing          *slotnames.Listing // as last written; nil until then
 	scratch          string
 	oldDir           string // where this run moves earlier outputs; empty until it does
 	diskWasFull      bool

@@ -59,6 +59,16 @@ func zipJob(script, pattern string) string {
 		"[zip_output]\narchive = 'result.zip'\npatterns = ['%s']\n", script, pattern)
 }
 
+func TestStepMayDeleteTheListOfInputs(t *testing.T) {
+	t.Parallel()
+	const script = `rm initial_file_list allot_inputs; echo 1 >my-out`
+	s := newSlot(t, testkit.Signals, zipJob(script, "^my-"), packEntries(t, false, harmless))
+	wantSuccess(t, s, s.Start())
+	if got := zipContent(t, s.Path("result.zip")); !maps.Equal(got, map[string]string{"my-out": "1\n"}) {
+		t.Errorf("the zip holds %q", got)
+	}
+}
+
 func TestLogNamesAllThatIsLeftOut(t *testing.T) {
 	t.Parallel()
 	const script = `echo new >rewritten; mkdir d; echo 1 >d/kept; ln -s ../init_data.xml d/soft; ln init_data.xml d/hard; ` +
