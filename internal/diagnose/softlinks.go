@@ -68,8 +68,8 @@ func (r Run) softLinkCause(exit proc.Exit, lastErrors []string) string {
 		case link.isNamedIn(output): // it has either printed the link's text, or followed the link
 			suspect = quotesLink
 		case r.wasGiven(link), r.hasFollowed(link) && !quotesLink:
-		case r.isSinceStart(link.readAt):
-			suspect = true
+		case r.isSinceStart(link.readAt): // a program that follows the link reads it too
+			suspect = isNamed || quotesLink || isUnread(link.target)
 		case link.neverRead: // 126 is a shell's status for a file that it may not run
 			suspect = isNamed && (quotesLink || exit.Code == 126)
 		default:
@@ -99,20 +99,21 @@ func (r Run) hasFollowed(link softLink) bool {
 
 // resolvesLinks reports whether the program, or the script that it was given, knows what a soft link is.
 func (r Run) resolvesLinks() bool {
-	paths := []string{r.Spec.Path}
+	mentionsLinks := func(path string, limit int64) bool {
+		head := readHead(path, limit)
+		return strings.Contains(head, "soft_link") || strings.Contains(head, "boinc_resolve")
+	}
 	for _, arg := range r.Spec.Args[1:min(len(r.Spec.Args), 4)] {
 		if strings.Contains(arg, "soft_link") {
 			return true
 		}
 		// A link holds those words too.
-		if _, isLink := readSoftLink(inFolder(r.Spec.Dir, arg)); !isLink {
-			paths = append(paths, inFolder(r.Spec.Dir, arg))
+		path := inFolder(r.Spec.Dir, arg)
+		if _, isLink := readSoftLink(path); !isLink && mentionsLinks(path, 256<<10) {
+			return true
 		}
 	}
-	return slices.ContainsFunc(paths, func(path string) bool {
-		head := readHead(path, 256<<10)
-		return strings.Contains(head, "soft_link") || strings.Contains(head, "boinc_resolve")
-	})
+	return mentionsLinks(r.Spec.Path, 16<<20) // a binary's strings come after all its code
 }
 
 // wasGiven reports whether the program got the real file, as an argument, a variable or a stream.

@@ -110,6 +110,7 @@ func TestAFileThatNeededCopyFileIsNamed(t *testing.T) {
 	const python = "/usr/bin/python3"
 	_, err := os.Stat(python)
 	testkit.Need(t, err == nil, "install python3")
+	const follow = `cat "$(cut -d'>' -f2 input | cut -d'<' -f1)"; exit 3`
 	line := func(s string) string { return "<command_line>" + s + "</command_line>" }
 	for name, c := range map[string]struct {
 		task, script string
@@ -131,8 +132,10 @@ func TestAFileThatNeededCopyFileIsNamed(t *testing.T) {
 		"the job resolves it":          {task: task("/bin/gzip", line("-t boinc_resolve(data.gz)"))},
 		"it is standard input":         {task: task("run", "<stdin_filename>input</stdin_filename>"), script: "echo 'input: bad' >&2; exit 3"},
 		"the script resolves it":       {script: `cat "$(sed 's/<.\?soft_link>//g' input)"; echo 'input: bad' >&2; exit 3`},
-		"it reads the real file too":   {script: `cat "$(cut -d'>' -f2 input | cut -d'<' -f1)"; exit 3`},
+		"it reads the real file too":   {script: follow},
 		"an earlier task resolved it":  {task: task("/bin/cat", line("boinc_resolve(input)")) + task("/bin/false", "")},
+		"a file that was read before":  {task: task("/bin/sh", line(`-c "sleep 0.05; cat $0; sleep 0.05" boinc_resolve(input)`)) + task("run", ""), script: follow},
+		"a large program resolves it":  {script: "cat input; echo 'input: bad' >&2; exit 3\n#" + strings.Repeat("x", 1<<20) + "soft_link"},
 		"it is an output":              {task: task("/bin/false", line("result"))},
 	} {
 		t.Run(name, func(t *testing.T) {
