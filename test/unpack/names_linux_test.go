@@ -17,7 +17,11 @@ import (
 var archiveSeeds = flag.Int("archives", 10, "how many random archives to try with each kind of job")
 
 // unseenNames are those that the real client, or Allot on other occasions, would add to a used slot.
-var unseenNames = []string{"boinc_task_state.xml", "boinc_setup_complete", "boinc_temporary_exit", "trickle_down_5", "allot_unpacking_0"}
+var unseenNames = []string{
+	"boinc_task_state.xml", "boinc_setup_complete", "boinc_temporary_exit", "boinc_ufs_early", "trickle_down_5",
+	"allot_cache", "allot_home", "allot_ledger", "allot_old", "allot_profiles", "allot_progress",
+	"allot_python", "allot_stop_1", "allot_tmp", "allot_unpacking_0",
+}
 
 // judge runs a task with an archive, and fails the test unless it gives the harmless result or names an entry.
 // It returns the index of that entry, or -1.

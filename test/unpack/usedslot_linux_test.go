@@ -37,7 +37,8 @@ upload = ["early"]
 [step.workers]
 units = 4
 max = 1
-command = ["sh", "-c", 'if test $0 = 2; then ` + halfway + `; fi; echo $0 >my-out-$0', "${unit}"]
+command = ["sh", "-c", 'if test $0 = 2; then ` + halfway + `; fi; echo $0 | tee my-out-$0', "${unit}"]
+stdout = "my-out-units"
 
 [[step]]
 command = ["cp", "rows", "my-out-rows"]
