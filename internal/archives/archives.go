@@ -43,6 +43,7 @@ type attempt struct {
 	cacheRuns   int  // helpers that were to fill the cache
 	cacheFailed bool // so the archive goes into the slot
 	intoSlot    bool // the last helper unpacked there
+	hit         bool // it was in the cache already
 	intoChecked bool
 	inPlace     bool
 	unsaved     bool // the last save failed, so a restart would unpack the archive again
@@ -92,7 +93,8 @@ func (a *Archives) Unpack(s launch.Setting) Action {
 		}
 		a.current.inPlace = true
 	}
-	if a.record(archive, name) {
+	// A hit costs little to repeat, so the save before the first step is soon enough for it.
+	if a.record(archive, name) && !a.current.hit {
 		return Action{Save: true}
 	}
 	a.removeSpentFiles(archive, name)

@@ -175,6 +175,7 @@ func TestCrashAtAnyPointLosesNothing(t *testing.T) {
 			}
 			task.restart()
 			task.unpackAll()
+			task.SaveTo(&task.saved) // as the task does before its first step
 			env := task.Folders()["env"]
 			if !cacheWorks {
 				env = "env"
@@ -191,6 +192,10 @@ func TestCacheIsAskedAtEveryStart(t *testing.T) {
 	task.expect("cache save")
 	task.restart()
 	task.expect("")
+	task.saved = state.State{} // a new task, whose hit needs no save of its own
+	task.restart()
+	task.expect("")
+	task.SaveTo(&task.saved)
 
 	task.restart()
 	makeWritable(task.cacheDir())

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -31,6 +32,9 @@ type lookup struct {
 
 // lookupWait is how long the loop waits for a lookup before it attends to its events again.
 const lookupWait = 25 * time.Millisecond
+
+// lookupThreads share the check of an entry's files, which then ends sooner for about the same CPU time.
+const lookupThreads = 4
 
 // halfUnpackedMark names a file that is there while an archive goes into the slot because the cache cannot be used.
 // Its folder then stands where the link to the cache would, so a later run must finish it.
@@ -84,7 +88,9 @@ func (a *Archives) lookUp(request unpack.Request) (held *cache.Held, answered bo
 		result := make(chan lookup, 1)
 		a.cache.lookup = result
 		go func() {
+			usual := runtime.GOMAXPROCS(min(runtime.NumCPU(), lookupThreads))
 			held, notes := unpack.Cached(request)
+			runtime.GOMAXPROCS(usual)
 			result <- lookup{held, notes}
 		}()
 	}
@@ -101,7 +107,7 @@ func (a *Archives) lookUp(request unpack.Request) (held *cache.Held, answered bo
 }
 
 func (a *Archives) use(held *cache.Held, request unpack.Request) {
-	if a.current.cacheRuns == 0 {
+	if a.current.hit = a.current.cacheRuns == 0; a.current.hit {
 		a.log.Info().Msgf("%s is in the cache: nothing to unpack", request.Name)
 	}
 	folders := map[string]string{}

@@ -17,7 +17,7 @@ func (s *search) acceptFirstRelease(e entry, r record) verdict {
 	built := birthTime(e.wholeFile())
 	files, err := scan(string(e))
 	if err == nil {
-		err = s.checkUnchangedSince(built, files)
+		err = s.checkUnchangedSince(built, e, files)
 	}
 	switch {
 	case err == nil:
@@ -30,14 +30,15 @@ func (s *search) acceptFirstRelease(e entry, r record) verdict {
 	return untrusted
 }
 
-func (s *search) checkUnchangedSince(built int64, files manifest) error {
+func (s *search) checkUnchangedSince(built int64, e entry, files manifest) error {
 	switch {
 	case built == 0:
 		return errors.New("the file system does not tell when")
 	case s.Private:
 		return errors.New("`setup` may have read another task's files")
-	case files.lastChange() > built:
-		return fmt.Errorf("%.200q has changed since", files.firstChangedAfter(built, "."))
+	}
+	if path := files.firstChangedAfter(built, e, "."); path != "" {
+		return fmt.Errorf("%.200q has changed since", path)
 	}
 	for _, input := range s.Inputs {
 		if input.Kind != FileInKey && input.changedAfter(built) {
@@ -47,12 +48,16 @@ func (s *search) checkUnchangedSince(built int64, files manifest) error {
 	return nil
 }
 
-// firstChangedAfter prefers a file to the folder around it. path is that of the first item.
-func (m manifest) firstChangedAfter(moment int64, path string) string {
+// firstChangedAfter prefers a file to the folder around it, and passes over the bytecode that Python has
+// renewed. path is that of the first item. It returns "" if nothing has changed.
+func (m manifest) firstChangedAfter(moment int64, e entry, path string) string {
 	for child := range m.children {
-		if child.lastChange() > moment {
-			return child.firstChangedAfter(moment, filepath.Join(path, child[0].name))
+		if changed := child.firstChangedAfter(moment, e, filepath.Join(path, child[0].name)); changed != "" {
+			return changed
 		}
+	}
+	if it := m[0]; it.Changed <= moment || it.Mode.IsDir() && it.name == bytecodeFolder || isSoundBytecode(filepath.Join(string(e), path)) {
+		return ""
 	}
 	return path
 }

@@ -1,9 +1,7 @@
 package cache
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 )
 
@@ -14,6 +12,7 @@ type search struct {
 	reading    reading
 	takesLease bool            // on the entry that it finds
 	rejected   map[entry]int64 // the Built of each entry that is of no use to this task
+	mustRead   bool            // an input has no memo, so only a search that reads files can judge an entry
 }
 
 func (c *Cache) newSearch(want Want, r reading) *search {
@@ -33,7 +32,7 @@ func (s *search) find() *Held {
 	entries := s.cache.entries()
 	for _, e := range entries {
 		if exists(e.leaseFile(s.Task)) {
-			if held := s.hold(e, s.acceptOwn); held != nil {
+			if held := s.hold(e, s.acceptOwn); held != nil || s.mustRead {
 				return held
 			}
 			e.endLease(s.Task)
@@ -108,7 +107,11 @@ func (s *search) accept(e entry, r record) verdict {
 	stopped := e.leasesOfStoppedTasks()
 	d := s.check(e)
 	if change := d.describe(); change != "" {
-		s.warnf("its entry in the cache was changed: %s. This task gets the original; keep steps from writing to a cached folder", change)
+		advice := "; keep steps from writing to a cached folder"
+		if change == folderReplaced {
+			advice = ""
+		}
+		s.warnf("its entry in the cache was changed: %s. This task gets the original%s", change, advice)
 		if d.damage == "" {
 			return fitOnceCleaned
 		}
@@ -143,17 +146,15 @@ func (s *search) acceptOwn(e entry, r record) verdict {
 
 const keptForTheTask = "This task began with that entry and may have written to it, so it keeps it"
 
-// check compares an entry with its manifest, and deletes the bytecode that tasks have written.
+// check compares an entry with its manifest, and deletes its litter.
 func (s *search) check(e entry) differences {
 	d := e.compare()
-	if d.damage != "" || len(d.bytecode) == 0 {
+	if d.damage != "" || len(d.litter) == 0 {
 		return d
 	}
-	s.log(Note{Routine: true, Text: fmt.Sprintf(
-		"deleting bytecode that tasks wrote to its entry in the cache, such as %.200q; run compileall in `setup`, and Python need not compile it again", d.bytecode[0])})
-	for _, path := range d.bytecode {
-		// ErrExist says that the folder is not empty: a running Python has just written another file.
-		if err := removeTree(filepath.Join(string(e), path)); err != nil && !errors.Is(err, fs.ErrExist) {
+	s.log(Note{Routine: true, Text: fmt.Sprintf("deleting files that tasks left in its entry in the cache, such as %.200q", d.litter[0])})
+	for _, path := range d.litter {
+		if removeTree(filepath.Join(string(e), path)) != nil {
 			d.added = append(d.added, path)
 		}
 	}

@@ -77,6 +77,7 @@ func (s *search) hasSameInputs(r record, ownEntry bool) bool {
 			continue
 		}
 		if now, err := s.fingerprint(s.Inputs[i]); err != nil || now != then {
+			s.mustRead = s.mustRead || errors.Is(err, errUnread)
 			return false
 		}
 	}

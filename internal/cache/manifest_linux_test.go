@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"allot/internal/testkit"
 )
@@ -89,5 +90,27 @@ func TestEntryWithADamagedManifestIsBuiltAgain(t *testing.T) {
 	obtain(t, c, "a").Release()
 	if c.Find(want(c, "a")) == nil {
 		t.Fatal("the new entry is not found")
+	}
+}
+
+func TestRenewedBytecodeIsNoChangeToAnEntryOfTheFirstRelease(t *testing.T) {
+	e := entry(t.TempDir())
+	source, pyc := filepath.Join(string(e), "m.py"), filepath.Join(string(e), bytecodeFolder, "m.cpython-312.pyc")
+	testkit.Check(t, os.Mkdir(filepath.Dir(pyc), 0o755))
+	testkit.Check(t, os.WriteFile(source, []byte("x"), 0o644))
+	testkit.Check(t, os.Chtimes(source, time.Time{}, time.Unix(7, 0)))
+	built, err := scan(string(e))
+	testkit.Check(t, err)
+	testkit.Check(t, built.save(e.manifestFile())) // waits for the clock
+	for content, want := range map[string]string{
+		"\xcb\r\r\n\x00\x00\x00\x00\x07\x00\x00\x00\x01\x00\x00\x00code": "",
+		"something else that is long enough":                             "__pycache__/m.cpython-312.pyc",
+	} {
+		testkit.Check(t, os.WriteFile(pyc, []byte(content), 0o644))
+		now, err := scan(string(e))
+		testkit.Check(t, err)
+		if got := now.firstChangedAfter(built.lastChange(), e, "."); got != want {
+			t.Errorf("with %q, the change is %q", content, got)
+		}
 	}
 }

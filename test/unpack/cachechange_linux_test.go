@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -110,40 +111,90 @@ func TestRestartedTaskDoesNotGetTheChangeOfALaterOne(t *testing.T) {
 	h.wantFile(h.run(reader), "seen", "one\n")
 }
 
-func TestPythonsBytecodeCostsNoBuildAndIsNeverTrusted(t *testing.T) {
-	const python = "/usr/bin/python3"
+const (
+	python       = "/usr/bin/python3"
+	showModule   = "cd env; " + python + ` -v -c "import m; print(m.value)" > ${slot}/seen 2> ${slot}/imports; cd ${slot}`
+	withBytecode = "\n[env]\nPYTHONDONTWRITEBYTECODE = ''"
+)
+
+func newPythonHost(t *testing.T) *host {
 	_, err := exec.LookPath(python)
 	testkit.Need(t, err == nil, "install python3")
-	const show = "cd env; " + python + ` -c "import m; print(m.value)" > ${slot}/seen`
-	// The header stays, so Python takes this code for that of m.py.
-	const poison = show + "; " + python + ` -c "import m, marshal; old = open(m.__cached__, \"rb\").read(16); ` +
-		`open(m.__cached__, \"wb\").write(old + marshal.dumps(compile(\"value = 666\", \"m.py\", \"exec\")))"; cd ${slot}; ` + show
-	for name, c := range map[string]struct {
-		setup  string
-		builds int
-	}{
-		"none packed":    {"true", 1},
-		"stale packed":   {python + " -m compileall -q .; touch -d 2001-01-01 m.py", 1},
-		"current packed": {python + " -m compileall -q .", 2}, // Python leaves it alone, so the poison is a change like any other
+	return newHost(t, testkit.Signals, map[string]string{"m.py": "value = 1\n"})
+}
+
+func TestPythonCompilesAModuleOnceAndThatCostsNoBuild(t *testing.T) {
+	for name, script := range map[string]string{
+		"none packed":       "true",
+		"stale packed":      python + " -m compileall -q .; touch -d 2001-01-01 m.py",
+		"stale hash packed": python + " -m compileall -q --invalidation-mode checked-hash .; echo >> m.py",
 	} {
 		t.Run(name, func(t *testing.T) {
-			h, keys := newHost(t, testkit.Signals, map[string]string{"m.py": "value = 1\n"}), setup(c.setup)+"\n[env]\nPYTHONDONTWRITEBYTECODE = ''"
-			holder := h.task(keys, show, hold)
+			h, keys := newPythonHost(t), setup(script)+withBytecode
+			holder := h.task(keys, showModule, hold)
 			task := holder.Start()
 			holder.Await("holding")
-			for range 2 {
-				h.wantFile(h.run(h.task(keys, show)), "seen", "1\n")
+			later := h.run(h.task(keys, showModule))
+			h.wantFile(later, "seen", "1\n")
+			compiled := regexp.MustCompile(`code object from .*/m\.py\n`)
+			if first, second := compiled.MatchString(holder.Read("imports")), compiled.MatchString(later.Read("imports")); !first || second {
+				t.Errorf("the first task compiled: %t; the second: %t", first, second)
+			}
+			if strings.Contains(later.Stderr(), "__pycache__") {
+				t.Error("the log speaks of ordinary bytecode")
 			}
 			h.wantBuilds(1)
-			h.wantFile(h.run(h.task(keys, poison)), "seen", "666\n")
-			later := h.run(h.task(keys, show))
-			h.wantFile(later, "seen", "1\n")
-			h.wantLog(later, "__pycache__")
-			h.wantBuilds(c.builds)
 			holder.Write("go", "")
 			wantSuccess(t, holder, task)
 		})
 	}
+}
+
+func TestOnlySoundBytecodeReachesLaterTasks(t *testing.T) {
+	const pyc = "env/__pycache__/m.*.pyc"
+	for name, c := range map[string]struct {
+		setup, script string
+		builds        int
+	}{
+		"another file": {"true", "echo 1 > env/__pycache__/notes", 1},
+		"cut short":    {"seq -f v%g=0 1000 >> m.py", "truncate -s 4096 " + pyc, 1},
+		"never checked": {"true", "echo value = 666 > m.py; " + python + " -m compileall -q --invalidation-mode unchecked-hash m.py; " +
+			"cp __pycache__/* env/__pycache__", 1},
+		"written in place": {python + " -m compileall -q --invalidation-mode checked-hash .", "truncate -s 20 " + pyc, 1},
+		"the entry's own":  {python + " -m compileall -q .", "truncate -s 20 " + pyc, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, keys := newPythonHost(t), setup(c.setup)+withBytecode
+			h.run(h.task(keys, showModule, c.script))
+			later := h.run(h.task(keys, showModule, "test ! -e env/__pycache__/notes"))
+			h.wantFile(later, "seen", "1\n")
+			h.wantLog(later, "__pycache__")
+			h.wantBuilds(c.builds)
+		})
+	}
+}
+
+func TestRestoredCacheIsBuiltAgainAndNoStepIsBlamed(t *testing.T) {
+	h, keys := newHost(t, testkit.Signals, someFiles), setup("true")
+	original := h.run(h.task(keys, list, "cd ${project_dir}; cp -a allot_cache copy; rm -r allot_cache; mv copy allot_cache")).Read("seen")
+	later := h.run(h.task(keys, list))
+	h.wantFile(later, "seen", original)
+	h.wantLog(later, "as by a copy or a restored backup. This task gets the original\n")
+	h.wantLog(h.run(h.task(keys, list)), "env.tar is in the cache")
+}
+
+// The memo of a large input is lost when the file is touched, or its disk gets another number at a reboot.
+func TestRestartedTaskKeepsItsChangeWhenAnInputMustBeHashedAgain(t *testing.T) {
+	h, model := newHost(t, testkit.Signals, someFiles), strings.Repeat("x", 2<<20)
+	h.write("model", model)
+	s := h.task(setup("test -e ${project_dir}/model"), "echo mine >> env/top", hold+"; tail -n 1 env/top > seen")
+	task := s.Start()
+	s.Await("holding")
+	task.Quit()
+	task.Wait()
+	h.write("model", model)
+	s.Write("go", "")
+	h.wantFile(h.run(s), "seen", "mine\n")
 }
 
 func TestTasksUserCanDeleteTheCacheWithoutChangingAMode(t *testing.T) {
