@@ -132,7 +132,7 @@ var reportLines = lazy.Regexp(`(?m)` + report.LinePrefix + `\{(?:[^\\]|$)`)
 func parseReport(text string) Result {
 	var r report.Report
 	err := json.NewDecoder(strings.NewReader(text)).Decode(&r)
-	figures := []float64{r.CPUs, r.CPUsWanted, r.CPUSeconds, r.WallSeconds, r.HeldSeconds, r.Credit, r.FractionDone}
+	figures := []float64{r.CPUs, r.MeanCPUs, r.CPUsWanted, r.CPUSeconds, r.WallSeconds, r.HeldSeconds, r.Credit, r.FractionDone}
 	switch {
 	case r.Version > report.Version:
 		return Result{Problem: newerReport}

@@ -93,7 +93,7 @@ func Make(results []Result) Summary {
 		}
 		ran = append(ran, r)
 		s.CPUSeconds += r.Report.CPUSeconds
-		s.GrantedCPUSeconds += r.Report.CPUs * r.Report.WallSeconds
+		s.GrantedCPUSeconds += cmp.Or(r.Report.MeanCPUs, r.Report.CPUs) * r.Report.WallSeconds
 		if r.succeeded() {
 			paid = append(paid, r)
 		}
@@ -151,7 +151,9 @@ func creditPerHour(r *report.Report) float64 { return r.Credit * 3600 / r.WallSe
 
 func cpusUsed(r *report.Report) float64 { return r.CPUSeconds / r.WallSeconds }
 
-func creditPerCPUHour(r *report.Report) float64 { return creditPerHour(r) / cmp.Or(r.CPUs, 1) }
+func creditPerCPUHour(r *report.Report) float64 {
+	return creditPerHour(r) / cmp.Or(r.MeanCPUs, r.CPUs, 1)
+}
 
 func spread(results []Result, figure func(*report.Report) float64) Spread {
 	var values []float64

@@ -136,7 +136,7 @@ func TestNoHostCanSpoilTheSummary(t *testing.T) {
 		var results []Result
 		for range rapid.IntRange(1, 6).Draw(t, "results") {
 			r := done(1, 1, 1)
-			for _, f := range []*float64{&r.CPUs, &r.CPUSeconds, &r.WallSeconds, &r.Credit} {
+			for _, f := range []*float64{&r.CPUs, &r.MeanCPUs, &r.CPUSeconds, &r.WallSeconds, &r.Credit} {
 				*f = figure.Draw(t, "figure")
 			}
 			results = append(results, parse("f", r.Line())...)
@@ -146,4 +146,12 @@ func TestNoHostCanSpoilTheSummary(t *testing.T) {
 			t.Fatalf("%+v: %v", s, err)
 		}
 	})
+}
+
+func TestAGrantThatChangedCountsByItsAverage(t *testing.T) {
+	lowered := done(2, 1, 10)
+	lowered.CPUs, lowered.MeanCPUs = 0.5, 2
+	if s := Make([]Result{{Report: &lowered}}); s.GrantedCPUSeconds != 2*3600 {
+		t.Errorf("%g CPU seconds were granted", s.GrantedCPUSeconds)
+	}
 }
