@@ -127,7 +127,9 @@ func withoutHome(text string) string {
 
 func notes(now timeline.Status) (notes []string) {
 	r := now.Report
-	if now.HeldBack != "" {
+	if now.HeldBack != "" && r.EndReason != "" {
+		notes = append(notes, "The task was "+now.HeldBack+".")
+	} else if now.HeldBack != "" {
 		notes = append(notes, "The task is "+now.HeldBack+".")
 	} else if r.CPUsWanted > r.CPUs && r.WallSeconds > 0 { // a report alone does not name the setting
 		notes = append(notes, fmt.Sprintf("The task was held back %.0f%% of the time. Raise its grant from %s to %s.",

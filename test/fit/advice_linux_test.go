@@ -40,7 +40,7 @@ func TestLogPageStatusAndTuneNameOneSettingAndOneFigure(t *testing.T) {
 			}
 			remedy := "raise " + setting + " to " + tuned[1]
 			s.mustSay("boinc_finish_called", remedy+"\n")
-			s.mustSay(page.File, remedy+".")
+			s.mustSay(page.File, remedy+".", "The task was held back")
 			s.mustSay(page.File, "&lt;"+setting+"&gt;"+tuned[1]+"&lt;")
 			s.mustSay("allot_report.json", `"cpus_wanted": `+tuned[1]+",")
 		})
@@ -55,6 +55,7 @@ command = ["FAKEAPP", "threads", "1", "[", "spin", "inf", "]", "await", "go"]
 units = 4
 cpu = 0.15`)
 	s.Init.NCPUs = 0.6
+	s.Favour() // on a busy host the task would use too little for an old figure to show
 	task := s.start()
 	h.awaitStatus(`running +\d\.\d\d/0\.6 .* 4 +0%`)
 	task.Suspend()
