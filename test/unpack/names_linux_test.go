@@ -100,6 +100,7 @@ func TestArchiveGivesTheHarmlessResultOrIsRefusedByEntry(t *testing.T) {
 			}
 			used.files["job.toml"] = "[[step]]\ncommand = ['true']\n"
 			used.files["job.xml"] = "<job_desc/>"
+			used.files["trickle_up.xml"] = "<variety>news</variety>\nhello\n" // the client takes the real one too soon to be read
 			if len(used.files) < 25 || len(used.result) < 4 {
 				t.Fatalf("a used slot has only the names %q, and gave %q", slices.Sorted(maps.Keys(used.files)), used.result)
 			}
