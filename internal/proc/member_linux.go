@@ -20,7 +20,7 @@ type member struct {
 	cpu           time.Duration // its own CPU clock
 	statusAt      time.Time     // when stat was read
 	cpuAtStatus   time.Duration // its CPU clock at statusAt
-	stoppedAt     time.Time     // when it was first seen in its present stop
+	stateSince    time.Time     // when it was first seen in its present state, with no run in between
 	pause         pauseRecord
 	affinityTried bool // by LeaveOneCPU
 	leavesCPU     bool // LeaveOneCPU has changed its affinity
@@ -42,8 +42,8 @@ func (m *member) update(p policy, now time.Time) (exists bool) {
 	}
 	s.handlesSIGTERM = s.handlesSIGTERM || m.handlesSIGTERM // some runtimes remove their handlers as they exit
 	m.cpu = max(cpu, m.cpu)
-	if s.state == 'T' && (m.state != 'T' || m.cpu != m.cpuAtStatus) {
-		m.stoppedAt = now
+	if s.state != m.state || m.cpu != m.cpuAtStatus || m.stateSince.IsZero() {
+		m.stateSince = now
 	}
 	m.stat, m.statusAt, m.cpuAtStatus = s, now, m.cpu
 	return true

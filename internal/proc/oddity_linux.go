@@ -38,19 +38,27 @@ func (t *Tree) review(m *member, now time.Time) (kind OddityKind, found bool) {
 	} else if record.echoes && justPaused { // its children may wait for it, so look more often than a walk does
 		m.update(readChanged, now)
 	}
+	endedLongAgo := func(child *member) bool { return child.threads <= 1 && child.hasLongBeen('Z', now) }
 	switch {
+	case record.echoes && m.state == 'S' && t.hasChild(m, endedLongAgo):
+		return MissedExit, true
+	case !seemsStopped() && record.echoes:
+		return EchoesPauses, true
 	case !seemsStopped():
 		return PauseWasVisible, record.parentMaySee
 	case m.stopSignal == syscall.SIGTTIN || m.stopSignal == syscall.SIGTTOU:
 		return WantsTerminal, true
-	case justPaused && t.hasChild(m): // "script" and "su" stop themselves when they hear that their child was stopped
-		record.echoes, record.releasedAt = true, now
-		m.signal(syscall.SIGCONT)
+	case justPaused && t.hasChild(m, func(*member) bool { return true }): // Release did not wait long enough for it
+		m.answerEcho(now)
 		return EchoesPauses, true
 	}
-	return StoppedByOther, now.Sub(m.stoppedAt) > longStop
+	return StoppedByOther, m.hasLongBeen('T', now)
 }
 
-func (t *Tree) hasChild(parent *member) bool {
-	return slices.ContainsFunc(t.members, func(m *member) bool { return m.parent == parent.PID })
+func (m *member) hasLongBeen(state byte, now time.Time) bool {
+	return m.state == state && now.Sub(m.stateSince) > longStop
+}
+
+func (t *Tree) hasChild(parent *member, such func(*member) bool) bool {
+	return slices.ContainsFunc(t.members, func(m *member) bool { return m.parent == parent.PID && such(m) })
 }

@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"os/exec"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -22,7 +24,7 @@ func stopShell(t *testing.T, tree *Tree) *member {
 func TestAProcessThatHasBeenContinuedIsNotCalledStopped(t *testing.T) {
 	tree, _ := settled(t, ":")
 	shell := stopShell(t, tree)
-	shell.stoppedAt = time.Now().Add(-time.Minute)
+	shell.stateSince = time.Now().Add(-time.Minute)
 	if odd := tree.Review(); len(odd) != 1 || odd[0].Kind != StoppedByOther {
 		t.Errorf("while it is stopped: %+v", odd)
 	}
@@ -49,4 +51,20 @@ func TestOnlyAParentsStopIsTakenForAnAnswerToAPause(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAParentFromWhichAPauseHidesItsChildsEndIsNamed(t *testing.T) {
+	_, err := exec.LookPath("script")
+	testkit.Need(t, err == nil, "install bsdutils")
+	tree, goOn := settled(t, "SHELL=/bin/sh script -qec 'exec sleep 99' /dev/null >/dev/null")
+	goOn()
+	glanceUntil(t, tree, "the child", func() bool { return len(tree.members) == 3 && tree.members[2].name == "sleep" })
+	script, child := tree.members[1], tree.members[2]
+	testkit.WaitFor(t, "the child to stop", func() bool { tree.Hold(syscall.SIGSTOP); return Stopped(script.PID) && Stopped(child.PID) })
+	child.Kill()
+	testkit.WaitFor(t, "the child to end", func() bool { return !child.Alive() })
+	tree.Release()
+	glanceUntil(t, tree, "what script has missed", func() bool {
+		return slices.Contains(tree.Review(), Oddity{script.Identity, "script", MissedExit}) || !script.Alive() // a later version may notice
+	})
 }

@@ -12,7 +12,7 @@ import (
 // A parent can see that its child is stopped, and shells, debuggers and "script" act on that. So a pause
 // stops a parent before its children, and continues it after them.
 const (
-	// Hold waits this long for a parent to stop. If it has not, its children run on until the next Hold.
+	// How long we wait for a parent to stop. If it has not at a Hold, its children run on until the next one.
 	parentStopsWithin = 10 * time.Millisecond
 	// Children run on for at most this long, since the cap must hold.
 	longestReprieve = 250 * time.Millisecond
@@ -98,6 +98,9 @@ func (t *Tree) spare(m *member, parents *parentWatch) bool {
 
 func (r pauseRecord) sparedNow() bool { return !r.since.IsZero() && !r.stopped }
 
+// mayEcho is also true in a process's first pause, when nothing is known of it.
+func (r pauseRecord) mayEcho() bool { return r.echoes || r.releasedAt.IsZero() }
+
 // parentWatch waits for parents to stop, within one deadline for all.
 type parentWatch struct {
 	deadline time.Time
@@ -110,13 +113,18 @@ func (w *parentWatch) hasStopped(parent *member) bool {
 		if s, err := readStat(parent.PID); err != nil || (s.state != 'R' && s.state != 'S') {
 			w.stopped = append(w.stopped, parent)
 		} else if !parent.pause.sparedNow() && time.Now().Before(w.deadline) {
-			pause := unix.NsecToTimespec(int64(100 * time.Microsecond))
-			_ = unix.Nanosleep(&pause, nil) // time.Sleep would take a millisecond
+			nap()
 		} else {
 			return false
 		}
 	}
 	return true
+}
+
+// nap is far shorter than time.Sleep, which takes a millisecond.
+func nap() {
+	length := unix.NsecToTimespec(int64(100 * time.Microsecond))
+	_ = unix.Nanosleep(&length, nil)
 }
 
 // signalThreads sends sig to each thread of the process.
@@ -130,13 +138,39 @@ func (m *member) signalThreads(sig syscall.Signal) {
 func (t *Tree) Release() {
 	t.held = false
 	now := time.Now()
+	var watched []*member
 	for _, m := range slices.Backward(t.members) {
-		if t.isStray(m) && !m.pause.sparedNow() {
+		// One that was spared may have had its group's signal just before it left the group.
+		if t.isStray(m) && (!m.pause.sparedNow() || m.state == 'T') {
 			m.signal(syscall.SIGCONT)
+			if parent := t.byPID[m.parent]; parent != nil && parent.group != m.group && parent.pause.mayEcho() {
+				watched = append(watched, parent)
+			}
 		}
 		m.pause.stopped, m.pause.since, m.pause.releasedAt = false, time.Time{}, now
 	}
 	t.signalGroups(Everyone, syscall.SIGCONT)
+	for _, parent := range watched {
+		parent.continueIfItEchoes(now.Add(parentStopsWithin))
+	}
+}
+
+// continueIfItEchoes watches a parent as it takes the news of its child's pause. "script" then stops
+// itself, and it never hears of the child's end if that comes before it runs again.
+func (m *member) continueIfItEchoes(deadline time.Time) {
+	for ; time.Now().Before(deadline); nap() {
+		if s, err := readStat(m.PID); err != nil || s.state != 'R' {
+			if s.state == 'T' {
+				m.answerEcho(time.Now())
+			}
+			return
+		}
+	}
+}
+
+func (m *member) answerEcho(now time.Time) {
+	m.pause.echoes, m.pause.releasedAt = true, now
+	m.signal(syscall.SIGCONT)
 }
 
 // Held reports whether Hold is in force.

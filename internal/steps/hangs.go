@@ -70,7 +70,10 @@ func (a *activity) watchForHangs() {
 	r.logProcesses()
 }
 
-const avoidPauses = "; if that does harm, give the task a cgroup ('allot doctor' says how), or a grant that it stays within"
+const (
+	withoutPauses = "give the task a cgroup ('allot doctor' says how), or a grant that it stays within"
+	avoidPauses   = "; if that does harm, " + withoutPauses
+)
 
 var oddityTexts = map[proc.OddityKind]string{
 	proc.WantsTerminal: " is stopped, since it or a program beside it waits for the terminal (/dev/tty), which a task cannot use; " +
@@ -78,6 +81,7 @@ var oddityTexts = map[proc.OddityKind]string{
 	proc.LeavesOneCPU:    " is kept off one CPU, so that Allot can pause the task's many threads in time; its grant is the same",
 	proc.StoppedByOther:  " is stopped, and not by Allot; it waits for SIGCONT",
 	proc.EchoesPauses:    " stops itself when Allot pauses its child, so Allot continues it after each pause" + avoidPauses,
+	proc.MissedExit:      " hangs, since a pause by Allot hid the end of its child from it; run the program without it, or " + withoutPauses,
 	proc.PauseWasVisible: " had to be paused in a way that its parent or debugger can take for job control" + avoidPauses,
 }
 
