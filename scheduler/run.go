@@ -104,11 +104,8 @@ func (r *Run) Elapsed(now Clock) time.Duration { return r.Spent + now.Work - r.b
 // Lingers reports whether the step has finished, and waits for what it left running to end by itself.
 func (r *Run) Lingers() bool { return r.phase == lingering }
 
-// OutOfTime reports whether the next Advance would stop something because of the Work clock.
+// OutOfTime reports whether the next Advance would stop the step for its time limit, or as stalled.
 func (r *Run) OutOfTime(now Clock) bool {
-	if r.phase == lingering {
-		return now.Work >= r.lingerEnd
-	}
 	return r.phase == working && (r.untilTimeLimit(now) <= 0 || r.untilStall(now) <= 0)
 }
 

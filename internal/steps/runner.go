@@ -130,7 +130,7 @@ func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
 // is left it reports that it is over, and Outcome must be called.
 func (r *Runner) Advance() (wait time.Duration, over bool) {
 	r.current.watchForHangs()
-	if r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
+	if r.current.run.Lingers() || r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
 		r.group.MeasureStarvation()
 	}
 	if wait = r.current.run.Advance(r.clock()); r.current.run.Lingers() {
