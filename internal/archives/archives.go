@@ -114,7 +114,7 @@ func (a *Archives) removeSpentFiles(archive job.Unpack, name string) {
 		}
 		return
 	}
-	if a.current.cacheFailed {
+	if slices.Contains(a.uncached, a.index) { // an earlier run may have had to leave the mark
 		_ = os.Remove(a.halfUnpackedMark())
 	}
 	if remove {
