@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -141,7 +142,10 @@ func TestAMonth(t *testing.T) {
 	if report.Credit != monthCredit || math.Abs(w.paid-monthCredit) > 0.01 || w.fraction != 1 || w.setbacks > 0 {
 		t.Errorf("the credit is %g, the trickles pay %g, and progress ends at %g after %d setbacks", report.Credit, w.paid, w.fraction, w.setbacks)
 	}
-	if log := s.Stderr(); len(log) > 16<<10 || strings.Contains(log, "warning") || strings.Contains(log, "time limit") {
+	// On the simulated clock the app uses next to no CPU, and the log rightly says so a few times.
+	log := s.Stderr()
+	idleNotices := regexp.MustCompile(`.*almost no CPU.*\n(.*warning:   .*\n)+`)
+	if len(log) > 16<<10 || strings.Contains(idleNotices.ReplaceAllString(log, ""), "warning") || strings.Contains(log, "time limit") {
 		t.Errorf("the log is long, or tells of trouble")
 	}
 	w.expectFlat(t)

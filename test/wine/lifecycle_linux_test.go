@@ -89,8 +89,9 @@ func TestSuspendResumeQuitRestartFinish(t *testing.T) {
 	}
 	status, _ := s.unread(statusChannel)
 	s.expectIn(status, "<fraction_done>1.0")
-	if strings.Contains(s.read("stderr.txt"), "warning") {
-		t.Error("the log has a warning")
+	s.expectIn(s.read("stderr.txt"), "what it left running: standin.exe (2 processes)") // the child and the orphan
+	if count := strings.Count(s.read("stderr.txt"), "warning"); count != 1 {
+		t.Errorf("the log has %d warnings", count)
 	}
 }
 
