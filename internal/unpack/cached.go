@@ -49,14 +49,18 @@ func Cached(req Request) (held *cache.Held, notes []cache.Note) {
 		return nil, nil
 	}
 	digest, known := store.KnownDigest(req.Archive)
-	if !known || store.SweepDue() { // a sweep is too slow for here; Run sweeps and unpacks nothing
+	if !known {
 		return nil, nil
 	}
 	want, err := req.want(store, digest, store.KnownFingerprint, func(note cache.Note) { notes = append(notes, note) })
 	if err != nil {
 		return nil, nil
 	}
-	held = store.Find(want)
+	// Find comes first, so that the entry counts as used and its own age calls for no sweep.
+	if held = store.Find(want); held != nil && store.SweepDue() { // a sweep is too slow for here; Run sweeps and unpacks nothing
+		held.Release()
+		return nil, notes
+	}
 	return held, notes
 }
 

@@ -229,6 +229,9 @@ func TestHostThatOnlyHitsTheCacheStillEvicts(t *testing.T) {
 	req.MaxCacheAge = 24 * time.Hour
 	check(t, Run(req))
 	shell(t, dir, "touch -d '2 hours ago' cache/v1/swept")
+	entry, release := mustBeCached(t, req, "new")
+	release()
+	shell(t, dir, "touch -d '2 days ago' "+entry+".whole") // the entry that a task asks for is not too old
 	mustBeCached(t, req, "new")
 
 	shell(t, dir, "touch -d '2 days ago' "+old+".whole")
