@@ -53,7 +53,7 @@ func readStamp(path string, flags uint32) (stamp, error) {
 	if err != nil {
 		return stamp{}, err
 	}
-	defer windows.CloseHandle(file)
+	defer func() { _ = windows.CloseHandle(file) }()
 	var info windows.ByHandleFileInformation
 	if err := windows.GetFileInformationByHandle(file, &info); err != nil {
 		return stamp{}, err
