@@ -3,6 +3,7 @@ package output
 import (
 	"os"
 	"strconv"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,12 +36,14 @@ func PipeLike(destination *os.File) (source, sink *os.File, err error) {
 	return source, sink, nil
 }
 
-// isFull reports whether a write to file would wait for its reader.
+// isFull reports whether a write to file would wait for its reader. The loop asks at every turn, so the
+// call is raw: an ordinary one would wake Go's monitor thread, which costs far more than the call.
 func isFull(file *os.File) (full bool) {
 	if raw, err := file.SyscallConn(); err == nil { // Fd would make a shared descriptor blocking
 		_ = raw.Control(func(fd uintptr) {
-			ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, 0)
-			full = err == nil && ready == 0
+			writable, noWait := unix.PollFd{Fd: int32(fd), Events: unix.POLLOUT}, unix.Timespec{}
+			ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&writable)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
+			full = errno == 0 && ready == 0
 		})
 	}
 	return full

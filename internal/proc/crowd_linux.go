@@ -20,7 +20,7 @@ const crowdPerCPU = 32
 // It costs one system call unless the host is overloaded.
 func (t *Tree) Crowded() bool {
 	crowd := crowdPerCPU * runtime.NumCPU()
-	if runnableOnHost() < crowd {
+	if runnableOnHost() < crowd || t.hasFewerThreadsThan(crowd) {
 		return false
 	}
 	busy := 0
@@ -34,6 +34,13 @@ func (t *Tree) Crowded() bool {
 		}
 	}
 	return false
+}
+
+// hasFewerThreadsThan needs no status file: each thread that the last walk did not see has taken a pid since.
+func (t *Tree) hasFewerThreadsThan(count int) bool {
+	_, seen := t.Size()
+	pidsAreKnown := t.pids.recent.last != 0
+	return pidsAreKnown && seen+t.Forks() < count
 }
 
 // runnableOnHost returns how many threads are on a CPU or wait for one, or 0 if the kernel does not say.
