@@ -20,27 +20,32 @@ const crowdPerCPU = 32
 // It costs one system call unless the host is overloaded.
 func (t *Tree) Crowded() bool {
 	crowd := crowdPerCPU * runtime.NumCPU()
-	if runnableOnHost() < crowd || t.hasFewerThreadsThan(crowd) {
+	if runnableOnHost() < crowd {
+		return false
+	}
+	// Each thread that the last walk did not see has taken a pid since, so the pids can save reading statuses.
+	_, seen := t.Size()
+	unseen := t.Forks()
+	if pidsAreKnown := t.pids.recent.last != 0; !pidsAreKnown {
+		unseen = crowd
+	}
+	if seen+unseen < crowd {
 		return false
 	}
 	busy := 0
 	for _, m := range t.members {
-		if cpu, err := cpuClock(m.PID); err == nil && cpu > m.cpu {
+		if cpu, err := cpuClock(m.PID); err != nil || cpu <= m.cpu {
+			continue
+		}
+		if unseen > 0 {
 			s, _ := readStatFile(procPath(m.PID, "stat"))
 			m.threads = max(m.threads, s.threads) // so that Hold knows of them
-			if busy += s.threads; busy >= crowd {
-				return true
-			}
+		}
+		if busy += m.threads; busy >= crowd {
+			return true
 		}
 	}
 	return false
-}
-
-// hasFewerThreadsThan needs no status file: each thread that the last walk did not see has taken a pid since.
-func (t *Tree) hasFewerThreadsThan(count int) bool {
-	_, seen := t.Size()
-	pidsAreKnown := t.pids.recent.last != 0
-	return pidsAreKnown && seen+t.Forks() < count
 }
 
 // runnableOnHost returns how many threads are on a CPU or wait for one, or 0 if the kernel does not say.
