@@ -74,7 +74,7 @@ func planCommand(*app) *cobra.Command {
 	// With all of run's flags, one changed word turns a command line into its dry run.
 	addRunFlags(cmd.Flags(), &options)
 	addHiddenStockFlags(cmd.Flags(), &options)
-	for _, name := range []string{"confine", "no-cpu-limit", "fresh"} {
+	for _, name := range []string{"confine", "no-cpu-limit", "limit-cpu-count", "fresh"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	cmd.Flags().StringVar(&options.HostFile, "host", "", "plan for the machine that this `FILE` describes")

@@ -29,6 +29,8 @@ type Options struct {
 	Measure     bool // print what the steps used, as job.toml lines
 	JSON        bool
 
+	LimitCPUCount bool // run every step as with limit_cpu_count = "all"
+
 	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its budget is from.
 	Assumed       *boinc.InitData
 	AssumedSource string

@@ -62,6 +62,7 @@ func (d digestNode) step(s Step, format Format) {
 	d.key("Streams").streams(s.Streams)
 	d.key("Priority").integer(int(s.Priority))
 	d.key("LimitCPUCount").flag(s.LimitCPUCount)
+	d.key("LimitAllCPUCounts").flag(s.LimitAllCPUCounts)
 	d.key("NoThreadVariables").flag(s.NoThreadVariables && format != XML) // in a job.xml it is the default
 
 	d.key("ProgressFile").text(s.ProgressFile)
@@ -88,6 +89,7 @@ func (d digestNode) workers(w Workers) {
 	digestList(d.key("Env"), w.Env, digestNode.variable)
 	d.key("Streams").streams(w.Streams)
 	d.key("Retries").integer(w.Retries)
+	d.key("Persistent").flag(w.Persistent)
 }
 
 func (d digestNode) streams(s Streams) {

@@ -95,6 +95,7 @@ type Step struct {
 	Priority       Priority
 	LimitCPUCount  bool // make Python's os.cpu_count() return the budget
 
+	LimitAllCPUCounts bool // make every way to count CPUs give the planned number
 	NoThreadVariables bool // leave out the variables that can contradict the program's own choice of threads
 
 	ProgressFile        Text
@@ -133,6 +134,8 @@ type Workers struct {
 	Env     []Variable
 	Streams Streams
 	Retries int // further runs of a failed unit, or restarts of a crashed worker
+
+	Persistent bool // a queue's worker is started once, and is given one unit after another
 }
 
 // Priority is a scheduling priority on job.xml's scale.

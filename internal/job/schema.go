@@ -44,7 +44,7 @@ var (
 	stepSection    = tomlfile.Section{Name: "in [[step]]", Keys: slices.Concat(systemSection.Keys, systems)}
 	workersSection = tomlfile.Section{Name: "in [step.workers]", Keys: []string{
 		"units", "packed", "cpu", "memory", "min", "max", "even",
-		"command", "env", "stdin", "stdout", "stderr", "retries",
+		"command", "env", "stdin", "stdout", "stderr", "retries", "persistent",
 	}}
 	unpackSection = tomlfile.Section{Name: "in [[unpack]]", Keys: []string{
 		"archive", "into", "cache", "setup", "activate", "optional", "remove",

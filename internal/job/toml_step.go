@@ -113,8 +113,25 @@ func (r *reader) readNeeds(s *Step, t tomlfile.Table) {
 	assign(&s.GPUCapability, t.Get("gpu_compute_capability"), r.capability)
 	assign(&s.Threads, t.Get("threads"), r.count(1, MaxThreads))
 	assign(&s.Priority, t.Get("priority"), r.priority)
-	assign(&s.LimitCPUCount, t.Get("limit_cpu_count"), r.flag)
+	r.readCPUCountLimit(s, t.Get("limit_cpu_count"))
 	assign(&s.NoThreadVariables, t.Get("thread_variables"), r.opposite)
+}
+
+func (r *reader) readCPUCountLimit(s *Step, v tomlfile.Value) {
+	v = r.resolve(v)
+	switch raw := v.Raw().(type) {
+	case nil:
+		return
+	case bool:
+		s.LimitCPUCount, s.LimitAllCPUCounts = raw, false
+		return
+	case string:
+		if strings.EqualFold(strings.TrimSpace(raw), "all") {
+			s.LimitCPUCount, s.LimitAllCPUCounts = false, true
+			return
+		}
+	}
+	v.Fail(`limit_cpu_count does not take this value; give "all" in quotes, or true or false without them`)
 }
 
 // readWatch reads how the step's progress and end are seen.

@@ -33,6 +33,7 @@ func (r *reader) readWorkers(tables layers, queue bool) *Workers {
 		w.Env = r.variables(w.Env, t.Get("env"), workerScope)
 		r.readStreams(&w.Streams, t, workerScope)
 		assign(&w.Retries, t.Get("retries"), r.count(0, maxRetries))
+		assign(&w.Persistent, t.Get("persistent"), r.flag)
 	}
 	checkPool(w, tables, queue)
 	settleBounds(w, tables)

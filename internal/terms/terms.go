@@ -32,6 +32,7 @@ type Terms struct {
 	OneProgram       bool     // the user named a program in place of a job
 	InBatchJob       bool     // a batch system watches the task's processes
 	NoCPULimit       bool
+	LimitCPUCount    bool // every step runs as with limit_cpu_count = "all"
 	NoLearning       bool
 	Sporadic         bool // the app and the client exchange their states through two files
 	PaysCredit       bool // a project grants credit for the task, even if the estimate is 0
