@@ -112,6 +112,14 @@ func (r *Run) OutOfTime(now Clock) bool {
 // Progressed resets the stall watchdog.
 func (r *Run) Progressed(now Clock) { r.progressed = now.Work }
 
+// Resize changes how many units a queue runs at a time, to at least 1. The queue grows at the next Advance,
+// and shrinks as its units end. Any other step keeps the workers that it began with.
+func (r *Run) Resize(workers int) {
+	if _, isQueue := r.shape.(*queue); isQueue {
+		r.Workers = max(1, workers)
+	}
+}
+
 // Exited takes the end of a process, and reports whether it was this step's.
 func (r *Run) Exited(exit proc.Exit, now Clock) bool {
 	s, ok := r.running[exit.Family]

@@ -285,6 +285,33 @@ func TestShutdownTakesBackAUnitThatJustEnded(t *testing.T) {
 	}
 }
 
+func TestAQueueGrowsAtOnceAndShrinksAsItsUnitsEnd(t *testing.T) {
+	w := newWorld(queueOf(9), 1, unitSet{})
+	expect := func(running int) {
+		t.Helper()
+		if w.pass(time.Second); len(w.alive) != running {
+			t.Fatalf("%d units run, want %d, after %q", len(w.alive), running, w.events)
+		}
+	}
+	expect(1)
+	w.Resize(3)
+	expect(3)
+	w.Resize(0)
+	expect(3)
+	for i, running := range []int{2, 1, 1} {
+		w.exit(proc.Exit{Family: proc.Family(i + 1)})
+		expect(running)
+	}
+}
+
+func TestOnlyAQueueIsResized(t *testing.T) {
+	w := newWorld(pool, 2, nil)
+	w.Resize(4)
+	if w.pass(time.Second); w.Workers != 2 || len(w.alive) != 3 {
+		t.Errorf("it has %d workers, after %q", w.Workers, w.events)
+	}
+}
+
 // Through any failures, restarts and widths, each unit finishes once, or one is named.
 func TestQueueRunsEachUnitOnce(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
