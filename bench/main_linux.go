@@ -1,5 +1,5 @@
 // Bench measures Allot beside the stock wrapper and its other peers. scripts/bench builds and runs it.
-// Each part records named samples, and package results turns them into docs/benchmarks.md.
+// Each part records named samples, and package results turns them into a page of the docs.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -24,9 +25,10 @@ import (
 )
 
 var (
+	pageName    = pflag.String("page", string(results.Benchmarks), "the page to measure: 'benchmarks' or 'work'")
 	stockPath   = pflag.String("stock", "", "BOINC's stock wrapper")
 	allotPath   = pflag.String("allot", "", "measure this binary in place of a build of the working tree")
-	earlierPath = pflag.String("earlier", "", "an earlier Allot, which the part 'compare' measures beside this one")
+	earlierPath = pflag.String("earlier", "", "an earlier Allot, to measure beside this one")
 	pythonPath  = pflag.String("python", "python3", "a Python with Gymnasium and Stable-Baselines3")
 	resultsDir  = pflag.String("results", "", "the folder that keeps each run's samples")
 	backends    = pflag.StringSlice("backends", []string{"signals", "cgroup1", "cgroup2"}, "the back ends to measure, where the host has them")
@@ -34,27 +36,6 @@ var (
 	quick       = pflag.Bool("quick", false, "take one sample of each figure, at small sizes")
 	drawFrom    = pflag.String("draw", "", "measure nothing, and write the page from this results.json")
 )
-
-// A part's rounds keep it well within its limit, which is there so that a hang leaves time for the others.
-type part struct {
-	name    string
-	measure func(*trial)
-	limit   time.Duration
-}
-
-var parts = []part{
-	{"overhead", overhead, 6 * time.Minute},
-	{"cap", cpuCap, 5 * time.Minute},
-	{"promises", promises, 5 * time.Minute},
-	{"unpack", unpacking, 4 * time.Minute},
-	{"queue", queue, 5 * time.Minute},
-	{"vector", vector, 6 * time.Minute},
-}
-
-// comparePart is added to the parts when --earlier is given.
-var comparePart = part{"compare", compare, 7 * time.Minute}
-
-const runLimit = 37 * time.Minute
 
 // sized chooses between the real size of something and that for --quick.
 func sized[T any](full, small T) T {
@@ -73,9 +54,6 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	pflag.Parse()
-	if *earlierPath != "" {
-		parts = append(parts, comparePart)
-	}
 	work := measureAll
 	if *drawFrom != "" {
 		work = redraw
@@ -90,6 +68,9 @@ func redraw() error {
 	if err != nil {
 		return err
 	}
+	if pflag.CommandLine.Changed("page") && results.Page(*pageName) != run.Page {
+		return fmt.Errorf("cannot draw the page %q: that run measured the page %q", *pageName, run.Page)
+	}
 	return draw(run, filepath.Dir(*drawFrom))
 }
 
@@ -98,20 +79,28 @@ func draw(run *results.Run, folder string) error {
 	if !run.Partial {
 		folder = filepath.Join(testkit.Root(), "docs")
 	}
-	log.Printf("writing %s", filepath.Join(folder, results.PageName))
+	log.Printf("writing %s", filepath.Join(folder, run.Page.File()))
 	return run.Draw(folder)
 }
 
-func checkFlags() error {
+func checkFlags(page results.Page, parts []part) error {
 	switch {
 	case pflag.NArg() > 0:
 		return fmt.Errorf("cannot use %q: see --help", pflag.Arg(0))
-	case *earlierPath == "" && strings.HasPrefix(*only, comparePart.name):
+	case len(parts) == 0:
+		return fmt.Errorf("cannot measure the page %q: the pages are %s and %s", page, results.Benchmarks, results.Work)
+	case page == results.Work && runtime.NumCPU() != hostCPUs:
+		return fmt.Errorf("cannot measure this page on %d CPUs: start the run on %d, as with 'taskset -c 0,1'", runtime.NumCPU(), hostCPUs)
+	case page == results.Work && pflag.CommandLine.Changed("backends"):
+		return errors.New("cannot use --backends: this page measures only the signals back end")
+	case page == results.Benchmarks && *earlierPath == "" && strings.HasPrefix(*only, comparePart.name):
 		return errors.New("cannot compare: give --earlier PATH")
 	case !slices.ContainsFunc(parts, func(p part) bool { return selected(p.name) }):
-		return fmt.Errorf("cannot run only %q: the parts are overhead, cap, promises, unpack, queue, vector and compare", *only)
+		return fmt.Errorf("cannot run only %q: the parts of this page are %v", *only, parts)
 	case *stockPath == "" && *only == "" && !*quick:
 		return errors.New("cannot write the page without its peer: give --stock PATH, or --only or --quick")
+	case page == results.Work && *earlierPath == "" && *only == "" && !*quick:
+		return errors.New("cannot write the page without its peer: give --earlier PATH, or --only or --quick")
 	}
 	for _, program := range []*string{allotPath, earlierPath, stockPath, pythonPath} {
 		if *program == "" {
@@ -129,7 +118,9 @@ func checkFlags() error {
 }
 
 func measureAll() error {
-	if err := checkFlags(); err != nil {
+	page := results.Page(*pageName)
+	parts := partsOf(page)
+	if err := checkFlags(page, parts); err != nil {
 		return err
 	}
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -143,7 +134,7 @@ func measureAll() error {
 	saved := filepath.Join(folder, "results.json")
 	log.Printf("the samples go to %s", saved)
 
-	notes := &notebook{Run: results.Run{Version: results.Version, Partial: true, Facts: facts(), Samples: map[string]results.Samples{}}}
+	notes := &notebook{Run: results.Run{Version: results.Version, Page: page, Partial: true, Facts: facts(), Samples: map[string]results.Samples{}}}
 	var failures []string
 	for _, p := range parts {
 		if selected(p.name) && interrupted.Err() == nil {

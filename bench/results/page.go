@@ -10,11 +10,27 @@ import (
 	"text/template"
 )
 
-// The files that Draw writes.
+// A Page is a page of the docs that has a run of its own.
+type Page string
+
+// The pages.
 const (
-	PageName = "benchmarks.md"
-	plotName = "images/benchmarks.svg"
+	Benchmarks Page = "benchmarks" // what Allot costs, and whether it keeps its promises
+	Work       Page = "work"       // finished work per granted CPU second
 )
+
+// File returns the page's name within the docs.
+func (p Page) File() string { return string(p) + ".md" }
+
+const plotName = "images/benchmarks.svg"
+
+// files lists what Draw writes for the page. Each has a template of the same name.
+func (p Page) files() []string {
+	if p == Benchmarks {
+		return []string{plotName, p.File()}
+	}
+	return []string{p.File()}
+}
 
 //go:embed *.tmpl
 var templates embed.FS
@@ -108,13 +124,13 @@ func (r *Run) functions() template.FuncMap {
 	}
 }
 
-// Draw writes the page and its plot into a folder.
+// Draw writes the run's page, and its plot if it has one, into a folder.
 func (r *Run) Draw(folder string) error {
 	parsed, err := template.New("").Option("missingkey=zero").Funcs(r.functions()).ParseFS(templates, "*.tmpl")
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{plotName, PageName} {
+	for _, name := range r.Page.files() {
 		var text bytes.Buffer
 		if err := parsed.ExecuteTemplate(&text, filepath.Base(name)+".tmpl", r); err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package results holds what one run of the benchmark measured, and draws the page from it.
+// Package results holds what one run of the benchmark measured, and draws its page from that.
 package results
 
 import (
@@ -16,6 +16,7 @@ const Version = 1
 // Run is all that the page is drawn from.
 type Run struct {
 	Version int               `json:"version"`
+	Page    Page              `json:"page"`
 	Partial bool              `json:"partial"` // it was shortened, or left parts out
 	Facts   map[string]string `json:"facts"`   // hardware, versions and date
 	Parts   []Part            `json:"parts"`
@@ -45,7 +46,7 @@ func Load(path string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	var r Run
+	r := Run{Page: Benchmarks} // a stored run may name no page
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}

@@ -34,7 +34,10 @@ func drawn(t *testing.T, r *Run) (page, plot string) {
 	if err := r.Draw(folder); err != nil {
 		t.Fatal(err)
 	}
-	pageText, _ := os.ReadFile(filepath.Join(folder, PageName))
+	pageText, _ := os.ReadFile(filepath.Join(folder, r.Page.File()))
+	if r.Page != Benchmarks {
+		return string(pageText), ""
+	}
 	plotText, _ := os.ReadFile(filepath.Join(folder, plotName))
 	if err := xml.Unmarshal(plotText, new(struct{})); err != nil || strings.Contains(string(plotText), "NaN") {
 		t.Fatalf("the plot is broken (%v):\n%s", err, plotText)
@@ -44,7 +47,7 @@ func drawn(t *testing.T, r *Run) (page, plot string) {
 
 func example() *Run {
 	return &Run{
-		Version: Version, Facts: map[string]string{"kernel": "Linux 6.1"},
+		Version: Version, Page: Benchmarks, Facts: map[string]string{"kernel": "Linux 6.1"},
 		Parts: []Part{{Name: "queue", Seconds: 12, Failures: []string{"queue/long"}}},
 		Samples: map[string]Samples{
 			"overhead/32 workers/steps/signals/first step ms": {20, 25, 90},
@@ -77,14 +80,16 @@ func TestOnlyAllotsMissesAreBold(t *testing.T) {
 }
 
 func TestTablesAreWholeWithNothingMeasured(t *testing.T) {
-	page, _ := drawn(t, &Run{})
-	columns := 0
-	for line := range strings.Lines(page) {
-		bars := strings.Count(line, "|")
-		if columns != 0 && bars != 0 && bars != columns {
-			t.Errorf("a row has %d bars, and its table %d: %s", bars, columns, line)
+	for _, name := range []Page{Benchmarks, Work} {
+		page, _ := drawn(t, &Run{Page: name})
+		columns := 0
+		for line := range strings.Lines(page) {
+			bars := strings.Count(line, "|")
+			if columns != 0 && bars != 0 && bars != columns {
+				t.Errorf("in %s a row has %d bars, and its table %d: %s", name.File(), bars, columns, line)
+			}
+			columns = bars
 		}
-		columns = bars
 	}
 }
 
@@ -102,5 +107,15 @@ func TestStoredRun(t *testing.T) {
 	}
 	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("a later version gave %v", err)
+	}
+}
+
+func TestStoredRunWithoutAPageIsOfTheBenchmarks(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "results.json")
+	if err := os.WriteFile(path, []byte(`{"version": 1}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if loaded, err := Load(path); err != nil || loaded.Page != Benchmarks {
+		t.Errorf("loaded %+v, %v", loaded, err)
 	}
 }
