@@ -32,7 +32,18 @@ func Allot(t testing.TB) string {
 // $ALLOT_TEST_FAKEAPP, or one built from this tree. It is static, so it runs in a bare guest.
 func FakeApp(t testing.TB) string {
 	t.Helper()
-	return binary(t, "ALLOT_TEST_FAKEAPP", "gcc", buildFakeApp)
+	return CProgram(t, "ALLOT_TEST_FAKEAPP", "internal/testkit/fakeapp")
+}
+
+// cBuilds holds, for each folder, a function that builds it once.
+var cBuilds sync.Map
+
+// CProgram returns the path in an environment variable or else builds a static program from the C files
+// in a folder of this tree. The program has the folder's name.
+func CProgram(t testing.TB, variable, folder string) string {
+	t.Helper()
+	build, _ := cBuilds.LoadOrStore(folder, sync.OnceValues(func() (string, error) { return buildC(folder) }))
+	return binary(t, variable, "gcc", build.(func() (string, error)))
 }
 
 // Command returns, as a TOML array, the command that runs fakeapp with a script.
@@ -78,8 +89,8 @@ var buildAllot = sync.OnceValues(func() (string, error) {
 	})
 })
 
-var buildFakeApp = sync.OnceValues(func() (string, error) {
-	sources, err := filepath.Glob(filepath.Join(Root(), "internal", "testkit", "fakeapp", "*.[ch]"))
+func buildC(folder string) (string, error) {
+	sources, err := filepath.Glob(filepath.Join(Root(), folder, "*.[ch]"))
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +106,7 @@ var buildFakeApp = sync.OnceValues(func() (string, error) {
 			args = append(args, source)
 		}
 	}
-	return buildShared(fmt.Sprintf("%.6x/fakeapp", digest.Sum(nil)), func(output string) error {
+	return buildShared(fmt.Sprintf("%.6x/%s", digest.Sum(nil), filepath.Base(folder)), func(output string) error {
 		if _, err := os.Stat(output); err == nil {
 			return nil
 		}
@@ -104,7 +115,7 @@ var buildFakeApp = sync.OnceValues(func() (string, error) {
 		}
 		return os.Rename(output+".new", output)
 	})
-})
+}
 
 // buildShared builds where any user can run the result, and other test binaries can reuse it.
 func buildShared(name string, build func(output string) error) (string, error) {
