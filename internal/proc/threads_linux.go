@@ -14,6 +14,7 @@ func (t *Tree) Threads() (threads []Thread) {
 		}
 		for _, tid := range numberedEntries(procPath(m.PID, "task")) {
 			if thread, exists := readThread(m.PID, tid); exists {
+				thread.Family = m.family
 				threads = append(threads, thread)
 			}
 		}

@@ -17,17 +17,18 @@ type systemThread struct {
 // Threads reads the threads of the processes that the last walk found. Windows does not record their waits.
 func (t *Tree) Threads() (threads []Thread) {
 	const ready, running, standby, deferredReady = 1, 2, 3, 7
-	ofTask := map[uintptr]bool{}
+	ofTask := map[uintptr]Family{}
 	for _, p := range t.List() {
-		ofTask[uintptr(p.PID)] = true
+		ofTask[uintptr(p.PID)] = p.Family
 	}
 	for p := range hostProcesses {
-		if !ofTask[p.UniqueProcessID] {
+		family, ours := ofTask[p.UniqueProcessID]
+		if !ours {
 			continue
 		}
 		for _, s := range unsafe.Slice((*systemThread)(unsafe.Add(unsafe.Pointer(p), unsafe.Sizeof(*p))), p.NumberOfThreads) {
 			runnable := s.state == ready || s.state == running || s.state == standby || s.state == deferredReady
-			threads = append(threads, Thread{ID: int(s.id), Runnable: runnable})
+			threads = append(threads, Thread{ID: int(s.id), Family: family, Runnable: runnable})
 		}
 	}
 	return threads
