@@ -28,6 +28,11 @@ def should_stop() -> bool:
     return _requested
 
 
+def stop_was_heard() -> bool:
+    """Like `should_stop`, but an app that has never asked does not start to listen."""
+    return bool(_replaced) and should_stop()
+
+
 def _look_for_stop_file() -> None:
     """Windows has no SIGTERM, so there Allot makes a file."""
     global _next_look, _requested

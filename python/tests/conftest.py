@@ -66,11 +66,11 @@ def app(tmp_path):
     """Start source code as the main module of a new process group."""
     started = []
 
-    def start(source, *flags, **env):
+    def start(source, *flags, buffered=False, **env):
         script = tmp_path / f"app{len(started)}.py"
         script.write_text(textwrap.dedent(source))
         process = subprocess.Popen(
-            [sys.executable, "-u", *flags, script],
+            [sys.executable, *([] if buffered else ["-u"]), *flags, script],
             cwd=tmp_path,
             env=os.environ | {"PYTHONPATH": f"{TESTS.parent}{os.pathsep}{TESTS}"} | env,
             stdin=subprocess.PIPE,
