@@ -21,7 +21,9 @@ type backend interface {
 
 // yielder is a back end that must lower its cgroup's weight, since niceness alone would not make the
 // task give way to other programs.
-type yielder interface{ yield(nice int, cpus float64) }
+type yielder interface {
+	yield(nice int, idle bool, cpus float64)
+}
 
 // abilities lists what the kernel does for us.
 type abilities struct{ capsCPU, capsMemory, countsCPU bool }

@@ -42,7 +42,7 @@ func (g *Group) Lapses() (lapses []Gap) {
 		lapses = append(lapses, Gap{"/proc hides a process of this task that is undumpable or setuid, so max_processes does not hold for " +
 			"its children, and they may outlive their step", "mount /proc without hidepid"})
 	}
-	return lapses
+	return append(lapses, g.pinLapses()...)
 }
 
 // noteDenials adds what this host denies the back end in use.

@@ -22,6 +22,9 @@ func (g *Group) setSuspended(suspended bool) {
 	}
 	g.tree.Refresh()
 	g.applyFreeze(false)
+	if g.pins != nil {
+		g.pins.SetSuspended(suspended)
+	}
 	if g.options.PolitePause {
 		pausePolitely(g.tree, suspended)
 	}

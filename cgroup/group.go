@@ -5,6 +5,7 @@ package cgroup
 import (
 	"time"
 
+	"allot/internal/pin"
 	"allot/internal/proc"
 )
 
@@ -67,6 +68,7 @@ type Group struct {
 	overhead   overhead
 	quota      quotaShare
 	starvation *starvation // nil while nobody asks for it
+	pins       *pin.Pins   // nil until a program is placed
 	meter      memoryMeter
 	usage      Usage
 	last       reading

@@ -12,9 +12,13 @@ func (g *Group) Start(spec proc.Spec) (proc.Family, error) {
 		g.due, g.slack = soon, 0
 	}
 	if b, ok := g.backend.(yielder); ok && spec.Nice != nil {
-		b.yield(*spec.Nice, g.limits.CPUs)
+		b.yield(*spec.Nice, spec.Idle, g.limits.CPUs)
 	}
-	return g.tree.Start(spec, g.backend.birthplace())
+	family, err := g.tree.Start(spec, g.backend.birthplace())
+	if err == nil && len(spec.PinTo) > 0 {
+		g.pins.Started(family, g.pinClocks())
+	}
+	return family, err
 }
 
 // Reap collects the children that have ended, and returns the exits of those that Start started.

@@ -103,6 +103,7 @@ func (g *Group) sample(full bool) {
 	// On a slow host, watching memory full must not take the CPU from the task.
 	leastWait := min(10*(g.usage.Running-began), slowestSample)
 	wait := min(g.noteCPU(now, began, threads), max(g.noteMemory(now), leastWait))
+	wait = min(wait, g.watchPins())
 	g.keepACPUFree(threads) // while a crowd is still held
 	// A process's state tells most after it has been free to run, but a crowd is never seen that way.
 	ranFreely := !g.frozen && !g.suspended

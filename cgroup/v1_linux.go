@@ -171,7 +171,9 @@ func (b *v1) limitMemory(bytes uint64) error {
 
 // Niceness counts only inside a cgroup. Against the processes beside it, such as the volunteer's, the
 // task has its cgroup's shares: these are what that many processes would have at this niceness.
-func (b *v1) yield(nice int, cpus float64) {
+func (b *v1) yield(nice int, idle bool, cpus float64) {
+	// From Linux 5.15 a cgroup can be idle as a process can. It then takes no shares.
+	_ = writeFile(b.dirs[cgroup1.Cpu], "cpu.idle", map[bool]string{false: "0", true: "1"}[idle])
 	shares := 1024 / math.Pow(1.25, float64(nice)) * max(1, cpus)
 	_ = writeFile(b.dirs[cgroup1.Cpu], "cpu.shares", strconv.Itoa(int(math.Round(shares)))) // the quota still holds
 }

@@ -13,6 +13,7 @@ import (
 	"allot/gpu"
 	"allot/internal/archives"
 	"allot/internal/frontend"
+	"allot/internal/launch"
 	"allot/internal/proc"
 )
 
@@ -39,6 +40,9 @@ func Run(options Options) int {
 func RunHelper(args []string) (status int, isHelper bool) {
 	if strings.HasPrefix(args[0], "allot:") { // every copy that Allot starts has such a role, and a parent to explain its end
 		proc.DieOfForbiddenCalls()
+	}
+	if status, isStage := launch.RunStage(args); isStage {
+		return status, true
 	}
 	isHelper, err := gpu.RunChild(args)
 	if !isHelper {

@@ -11,6 +11,7 @@ import (
 	"allot/cgroup"
 	"allot/gpu"
 	"allot/internal/host"
+	"allot/internal/launch"
 	"allot/internal/plural"
 	"allot/internal/proc"
 	"allot/internal/size"
@@ -65,6 +66,7 @@ func Examine(p Patient) (Report, error) {
 	if err := r.checkConfinement(p); err != nil {
 		r.add("confinement", Problem, "leave out --confine, so that Allot chooses what works", "%v", err)
 	}
+	r.checkCounts()
 	r.checkGPUs(p)
 	r.checkClient(p.BoincDir)
 	return r, nil
@@ -145,6 +147,16 @@ func (r *Report) measureCap(group *cgroup.Group, spinner proc.Spec) error {
 		r.add("CPU cap", OK, "", measured, used, grant)
 	}
 	return nil
+}
+
+func (r *Report) checkCounts() {
+	gaps := launch.CountGaps()
+	if len(gaps) == 0 {
+		r.add("CPU count", OK, "", "with --limit-cpu-count, programs count only the CPUs that their plan gives them")
+	}
+	for _, gap := range gaps {
+		r.add("CPU count", Note, gap.Remedy, "with --limit-cpu-count, %s", gap.What)
+	}
 }
 
 func (r *Report) checkGPUs(p Patient) {

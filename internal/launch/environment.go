@@ -48,7 +48,7 @@ func (e environment) setAll(variables []job.Variable, values *job.Values) {
 
 // notInherited are Allot's variables that only some programs get. If Allot runs under another Allot,
 // the rest of its programs must not see the outer one's values.
-var notInherited = []string{proc.MarkVariable, "ALLOT_WORKER", "ALLOT_UNIT", "ALLOT_CHECKPOINT_FILE", "ALLOT_PROGRESS_FILE"}
+var notInherited = []string{proc.MarkVariable, allCountsVariable, "ALLOT_WORKER", "ALLOT_UNIT", "ALLOT_CHECKPOINT_FILE", "ALLOT_PROGRESS_FILE"}
 
 // inheritedEnvironment is Allot's own, with a home and a temporary folder that can be written to.
 // With cleared it keeps only what a program needs to start and to find its card.
@@ -88,13 +88,10 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 		run.inherited = s.inheritedEnvironment(step.ClearEnv)
 	}
 	e := maps.Clone(run.inherited)
-	cpuCount := s.wholeCPUs()
-	if role.Kind != scheduler.Main {
-		cpuCount = values.Threads
-	}
+	cpuCount, limitsAll := s.cpuCount(step, role, values), s.LimitsAllCounts(step)
 	if !step.NoThreadVariables {
 		e.sizePools(values.Threads, cpuCount)
-	} else if step.LimitCPUCount {
+	} else if step.LimitCPUCount || limitsAll {
 		e[pythonCPUCount] = strconv.Itoa(cpuCount)
 	}
 	if step.ProgressPattern != "" {
@@ -118,7 +115,10 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 			e.prepend("PATH", unpack.ProgramDirs(values.Dir(archive.Into))...)
 		}
 	}
-	if step.LimitCPUCount {
+	if limitsAll {
+		e[allCountsVariable] = strconv.Itoa(cpuCount)
+	}
+	if step.LimitCPUCount || (limitsAll && checkView() != nil) {
 		dir, err := l.writeSitecustomize(s.Scratch)
 		e.prepend("PYTHONPATH", dir)
 		return e, err

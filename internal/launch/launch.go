@@ -18,6 +18,8 @@ import (
 // Starter starts a process inside the task's confinement.
 type Starter interface {
 	Start(proc.Spec) (proc.Family, error)
+	// Place returns the CPUs that a program is to count, and whether to start it pinned to them.
+	Place(proc.CPUShare) (cpus []int, pinned bool)
 }
 
 // Launcher starts the programs of one run. One goroutine must make all calls.
@@ -78,7 +80,8 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 // StartHelper starts a helper.
 func (l *Launcher) StartHelper(s Setting, helper Helper) (*Process, error) {
 	spec := helper.Spec
-	spec.Env, spec.Nice = s.helperEnvironment(), s.niceness(job.PriorityUnset)
+	spec.Env = s.helperEnvironment()
+	s.setPriority(&spec, job.PriorityUnset)
 	return l.start(spec, "allot", streamNames{}, false)
 }
 
@@ -91,7 +94,7 @@ func (l *Launcher) start(spec proc.Spec, name string, names streamNames, followS
 		return nil, err
 	}
 	p.run = diagnose.Run{Spec: spec, Started: time.Now()}
-	if p.family, err = l.starter.Start(spec); err != nil {
+	if p.family, err = l.starter.Start(l.limitCounts(spec)); err != nil {
 		return nil, startError(spec, err)
 	}
 	return p, nil
@@ -121,7 +124,10 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 			spec.Args = append(spec.Args, job.PassedArgument(arg).Expand(values))
 		}
 	}
-	spec.Nice, spec.Dir, spec.Scratch = s.niceness(step.Priority), folders.Absolute(step.Dir.Expand(values)), s.Scratch
+	spec.Dir, spec.Scratch = folders.Absolute(step.Dir.Expand(values)), s.Scratch
+	if s.setPriority(&spec, step.Priority); s.LimitsAllCounts(step) {
+		spec.Share = s.cpuShare(run.Index, role, values)
+	}
 	s.adapt(&spec, step, len(command), values)
 	environment, err := l.environmentFor(s, run, role, values)
 	if err != nil {

@@ -53,6 +53,9 @@ func (b *bench) Start(spec proc.Spec) (proc.Family, error) {
 	return 1, b.refusal
 }
 
+// Place gives no CPUs, so that the spec is not changed for the stage.
+func (b *bench) Place(proc.CPUShare) (cpus []int, pinned bool) { return nil, false }
+
 func (b *bench) start(t *testing.T, role scheduler.Role) *Process {
 	t.Helper()
 	p, err := b.launcher.StartProgram(b.Setting, &Step{ProgressFile: "/progress"}, role, 5)

@@ -36,6 +36,9 @@ var cpuCountVariables = []string{pythonCPUCount, "LOKY_MAX_CPU_COUNT", "MC_CORES
 
 const pythonCPUCount = "PYTHON_CPU_COUNT"
 
+// allCountsVariable is set with limit_cpu_count = "all". It tells sitecustomize.py to answer for psutil too.
+const allCountsVariable = "ALLOT_CPU_COUNT"
+
 //go:embed sitecustomize.py
 var sitecustomize []byte
 

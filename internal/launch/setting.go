@@ -8,6 +8,7 @@ import (
 	"allot/gpu"
 	"allot/internal/boinc"
 	"allot/internal/job"
+	"allot/internal/proc"
 	"allot/internal/terms"
 	"allot/plan"
 )
@@ -73,6 +74,16 @@ func (s Setting) projectDir() string {
 	return cmp.Or(s.Terms.Folders.Project, s.Terms.Folders.Slot)
 }
 
+// setPriority gives the idle policy to the programs that would have it as the client's own apps. A task
+// with a card or with less than one CPU often waits, and must get its turn when it wakes.
+func (s Setting) setPriority(spec *proc.Spec, priority job.Priority) {
+	spec.Nice = s.niceness(priority)
+	isLowest := spec.Nice != nil && *spec.Nice == lowestNiceness
+	spec.Idle = isLowest && s.Terms.Priority.Background && !s.Card.Given && s.Plan.CPUs >= 1
+}
+
+const lowestNiceness = 19
+
 // niceness follows the volunteer's cc_config.xml first, then the job. nil keeps our own.
 func (s Setting) niceness(priority job.Priority) *int {
 	switch rules := s.Terms.Priority; {
@@ -94,5 +105,5 @@ func (s Setting) niceness(priority job.Priority) *int {
 	case job.PriorityNormal:
 		return normalNiceness
 	}
-	return &[]int{job.PriorityLowest: 19, job.PriorityLow: 10, job.PriorityHigh: -10, job.PriorityHighest: -15}[min(priority, job.PriorityHighest)]
+	return &[]int{job.PriorityLowest: lowestNiceness, job.PriorityLow: 10, job.PriorityHigh: -10, job.PriorityHighest: -15}[min(priority, job.PriorityHighest)]
 }

@@ -12,6 +12,15 @@ def _limit_cpu_count() -> None:
         os.cpu_count = lambda: int(count)
 
 
+def _limit_sysconf() -> None:
+    """psutil asks this on Linux."""
+    count = os.environ.get("ALLOT_CPU_COUNT", "")
+    if sys.platform != "win32" and count.isdigit():
+        real = os.sysconf
+        names = ("SC_NPROCESSORS_ONLN", os.sysconf_names["SC_NPROCESSORS_ONLN"])
+        os.sysconf = lambda name: int(count) if name in names else real(name)
+
+
 def _run_shadowed_module() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     elsewhere = [entry for entry in sys.path if os.path.abspath(entry) != here]
@@ -23,4 +32,5 @@ def _run_shadowed_module() -> None:
 
 
 _limit_cpu_count()
+_limit_sysconf()
 _run_shadowed_module()

@@ -26,6 +26,7 @@ type Access struct {
 	GroupSignals error // sending one to a process group
 	PIDFD        error // sending one through a pidfd
 	Niceness     error // changing a thread's own niceness
+	Affinity     error // changing another process's CPUs
 	MemoryShares error // reading a process's share of each page
 	OpenFiles    error // listing a process's open files
 	Segments     error // listing System V shared memory
@@ -69,6 +70,7 @@ func tryAccess() Access {
 	}
 	a.tryReading(witness)
 	a.trySignals(witness)
+	a.Affinity = tryAffinity(witness)
 	_, _ = unix.Write(pipe[1], []byte{0})
 	_, _ = awaitChild(witness)
 	return a

@@ -18,11 +18,19 @@ type Spec struct {
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
 	Nice                  *int // nil keeps our own
+	Idle                  bool // run it only when no other program wants the CPU
+
+	Share     CPUShare // the zero value lets it count every CPU
+	PinTo     []int    // the CPUs that it is born on; empty for all of ours
+	OwnMounts bool     // it may mount what only it and its descendants see
 
 	// Only Windows, which has neither argument lists nor signals, uses these.
 	CommandLine string // if set, it follows Args[0] as it stands, in place of the other Args
 	Scratch     string // the folder for the program's stop file
 }
+
+// CPUShare is a program's part of the CPUs that its step uses: Count of them, from the one at First on, Of so many.
+type CPUShare struct{ Step, First, Count, Of int }
 
 // Family is a process that we started, with all that descend from it.
 type Family int

@@ -29,6 +29,9 @@ var optionalCalls = []systemCall{
 	{number: unix.SYS_SCHED_SETATTR},
 	{number: unix.SYS_SCHED_GETATTR},
 	{number: unix.SYS_SCHED_SETAFFINITY},
+	{number: unix.SYS_SCHED_SETSCHEDULER, args: [5]uintptr{callingThread, unix.SCHED_IDLE}},
+	// It is the flags for namespaces that are optional. With CLONE_FS the kernel refuses the call.
+	{number: unix.SYS_CLONE, args: [5]uintptr{unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_FS}},
 	{number: unix.SYS_STATX, args: [5]uintptr{badDescriptor}},
 }
 

@@ -11,3 +11,10 @@ type Thread struct {
 	// Both are 0 on a system that does not record waits.
 	Ran, Waited time.Duration
 }
+
+// PinnedThread is a thread that may run on only some CPUs.
+type PinnedThread struct {
+	Thread
+	PID  int
+	CPUs []int
+}

@@ -28,6 +28,7 @@ func (r *Runner) Confine(setting launch.Setting, memorySource string) error {
 	}
 	r.log.Info().Msgf("confinement: %s; %s, memory by %s", r.group.Backend(), cpu, methods.Memory)
 	r.lapses.begin(&r.log, methods)
+	r.tellOfCounts()
 	return nil
 }
 

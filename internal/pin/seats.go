@@ -1,0 +1,66 @@
+package pin
+
+import "allot/internal/topology"
+
+// A seat is a lock that every task on the host can see, whoever runs it. It says that a task is pinned
+// to a CPU, and the system drops it when the task's Allot dies.
+type seat struct{ cpu, number int }
+
+// seatsPerCPU bounds the search. More tasks than this can share a CPU, but do not see each other.
+const seatsPerCPU = 8
+
+// seats are one task's CPUs.
+type seats struct {
+	locks seatLocks
+	host  []topology.CPU
+	cpus  []int
+}
+
+// resize keeps the first of the task's CPUs, and takes or gives up others until it has count.
+func (s *seats) resize(count int) {
+	const attempts = 8
+	kept := s.cpus
+	for range attempts {
+		// Tasks that start together may choose alike. Whoever then sees the other's lock chooses again.
+		s.locks.releaseAll()
+		others := map[int]int{}
+		for _, cpu := range s.host {
+			others[cpu.ID] = len(s.takenSeats(cpu.ID))
+		}
+		s.cpus = topology.Choose(s.host, others, kept, count)
+		if s.occupy(); s.stillHave(others) {
+			return
+		}
+	}
+}
+
+func (s *seats) takenSeats(cpu int) (taken map[int]bool) {
+	taken = map[int]bool{}
+	for number := range seatsPerCPU {
+		if s.locks.heldByOther(seat{cpu, number}) {
+			taken[number] = true
+		}
+	}
+	return taken
+}
+
+// occupy takes the first free seat on each of the task's CPUs.
+func (s *seats) occupy() {
+	for _, cpu := range s.cpus {
+		taken, number := s.takenSeats(cpu), 0
+		for taken[number] && number < seatsPerCPU-1 {
+			number++
+		}
+		s.locks.take(seat{cpu, number})
+	}
+}
+
+// stillHave reports whether no task has come to one of this task's CPUs since others were counted.
+func (s *seats) stillHave(others map[int]int) bool {
+	for _, cpu := range s.cpus {
+		if len(s.takenSeats(cpu)) > others[cpu] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,22 @@
+package steps
+
+import (
+	"slices"
+
+	"allot/internal/job"
+	"allot/internal/launch"
+)
+
+// tellOfCounts says what programs will count, if the task limits that.
+func (r *Runner) tellOfCounts() {
+	if !slices.ContainsFunc(r.setting.Job.Steps, func(step job.Step) bool { return r.setting.LimitsAllCounts(&step) }) {
+		return
+	}
+	gaps := launch.CountGaps()
+	if len(gaps) == 0 {
+		r.log.Info().Msg("limit_cpu_count: programs count only the CPUs that the plan gives them")
+	}
+	for _, gap := range gaps {
+		r.log.Warn().Msgf("limit_cpu_count: %s; %s", gap.What, gap.Remedy)
+	}
+}
