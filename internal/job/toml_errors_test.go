@@ -37,6 +37,8 @@ func TestTOMLErrorsNameLineCauseAndRemedy(t *testing.T) {
 		"STEP|@[[step.workers]]":                      "single brackets",
 		"@version = 2|future = 1":                     "newer Allot",
 		"STEP|@[[step]]|name = 'x'":                   "no command",
+		"STEP|@limit_cpu_count = 'true'":              `give "all" in quotes`,
+		"STEP|@limit_cpu_count = 4":                   `give "all" in quotes`,
 		"STEP|[step.windows]|@cpu = -1":               "negative",
 		"STEP|[step.linux]|@cpu = -1":                 "negative",
 		"STEP|[step.linux]|@windows.cpu = 1":          "unknown key",

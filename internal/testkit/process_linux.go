@@ -12,6 +12,7 @@ type Process struct {
 	PID, Parent int
 	State       string // as in ps: R, S, T and so on
 	Nice        int
+	Policy      int // such as unix.SCHED_IDLE
 	Args        []string
 }
 
@@ -22,13 +23,14 @@ func Inspect(pid int) (p Process, alive bool) {
 		return p, false
 	}
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) < 17 {
+	if len(fields) < 39 {
 		return p, false
 	}
 	args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // empty if it has just died
 	p = Process{PID: pid, State: fields[0], Args: strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")}
 	p.Parent, _ = strconv.Atoi(fields[1])
 	p.Nice, _ = strconv.Atoi(fields[16])
+	p.Policy, _ = strconv.Atoi(fields[38])
 	return p, p.State != "Z" && p.State != "X"
 }
 

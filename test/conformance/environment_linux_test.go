@@ -1,10 +1,13 @@
 package conformance
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"allot/internal/testkit"
 )
@@ -66,28 +69,32 @@ func TestPriorities(t *testing.T) {
 		key              string
 		volunteer        int
 		noPriorityChange bool
+		cpus             float64
 		nice             int
+		idle             bool
 	}{
-		"lowest by default":           {volunteer: -1, nice: 19},
+		"lowest by default":           {volunteer: -1, nice: 19, idle: true},
+		"not idle below one CPU":      {volunteer: -1, cpus: 0.9, nice: 19},
 		"the step's":                  {key: "priority = 'low'", volunteer: -1, nice: 10},
 		"normal is the wrapper's own": {key: "priority = 'normal'", volunteer: -1, nice: 5},
 		"a refused raise is no error": {key: "priority = 'highest'", volunteer: -1, nice: 5},
-		"the volunteer's wins":        {key: "priority = 'low'", volunteer: 0, nice: 19},
+		"the volunteer's wins":        {key: "priority = 'low'", volunteer: 0, nice: 19, idle: true},
 		"no change wins over both":    {key: "priority = 'low'", volunteer: 0, noPriorityChange: true, nice: 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := anySlot(t)
 			s.Prelude, s.Init.ProcessPriority, s.Init.NoPriorityChange = "nice 5", c.volunteer, c.noPriorityChange
+			s.Init.NCPUs = cmp.Or(c.cpus, 1)
 			s.job(s.step("fork 1 [ rest inf ] await go", c.key))
 			task := s.Start()
 			s.awaitMembers(2)
 			for _, member := range s.Ledger.Members() {
-				if p, _ := testkit.Inspect(member.PID); p.Nice != c.nice {
-					t.Errorf("the app runs at nice %d, want %d", p.Nice, c.nice)
+				if p, _ := testkit.Inspect(member.PID); p.Nice != c.nice || (p.Policy == unix.SCHED_IDLE) != c.idle {
+					t.Errorf("the app runs at nice %d under policy %d, want %d and idle = %v", p.Nice, p.Policy, c.nice, c.idle)
 				}
 			}
-			if nice := task.Inner().Nice; nice != 5 {
-				t.Errorf("Allot moved itself to nice %d", nice)
+			if allot := task.Inner(); allot.Nice != 5 || allot.Policy != unix.SCHED_NORMAL {
+				t.Errorf("Allot moved itself to nice %d under policy %d", allot.Nice, allot.Policy)
 			}
 			s.Write("go", "")
 			s.expectSuccess(task)

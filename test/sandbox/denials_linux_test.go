@@ -152,6 +152,7 @@ func TestDoctorReportsDenials(t *testing.T) {
 	}{
 		"a snap":              {snap, 0, []string{"denied", "read lists of children (permission denied)", "wants every CPU used"}},
 		"a filter that kills": {oldFilter(kill), 0, []string{"use a pidfd (a seccomp filter kills", "wants every CPU used", "BOINC client"}},
+		"no mounts":           {filter(calls(refuse, unix.SYS_MOUNT)), 0, []string{"CPU count", "mount: operation not permitted", "sysconf"}},
 		"no status":           {noStatus, 1, []string{"problem", "read a process's status in /proc (permission denied)"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,8 +5,6 @@ package stock
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -61,7 +59,7 @@ func TestGromacsChoosesItsOwnThreads(t *testing.T) {
 func TestPythonChoosesItsOwnWidth(t *testing.T) {
 	testkit.Heavy(t, "it needs Python 3.13 with Numba")
 	t.Parallel()
-	python := pythonWithNumba(t)
+	python := testkit.CondaPython(t, "numba")
 	for name, program := range map[string]string{
 		"pool": `
 import multiprocessing, os, sys
@@ -84,18 +82,4 @@ print(40 + numba.get_num_threads())
 			})
 		})
 	}
-}
-
-// pythonWithNumba puts the environment that scripts/test installs where an unprivileged user can reach it.
-func pythonWithNumba(t *testing.T) string {
-	cache, err := os.UserCacheDir()
-	testkit.Check(t, err)
-	installed, reachable := filepath.Join(cache, "allot", "numba"), testkit.TempDir(t)
-	_, err = os.Stat(installed + ".recipe")
-	testkit.Need(t, err == nil, "run scripts/test --all, with micromamba on PATH, to install Numba")
-	const linkOrCopy = `cp -al "$0/bin" "$0/lib" "$1" 2>/dev/null || cp -a "$0/bin" "$0/lib" "$1"`
-	if output, err := exec.Command("sh", "-c", linkOrCopy, installed, reachable).CombinedOutput(); err != nil {
-		t.Fatalf("cannot copy %s: %v\n%s", installed, err, output)
-	}
-	return filepath.Join(reachable, "bin", "python3")
 }

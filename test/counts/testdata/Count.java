@@ -1,0 +1,5 @@
+class Count {
+	public static void main(String[] args) {
+		System.out.println(Runtime.getRuntime().availableProcessors());
+	}
+}
