@@ -8,7 +8,8 @@
 //   -n SWEEPS    end after so many sweeps
 //   -s SECONDS   end after so much time, running or not
 //
-// SIGTERM ends it too. It prints "threads N" at its start, and the other fields of solver.Result at its end.
+// With neither limit it runs until SIGTERM. It prints "threads N" at its start, and the other fields of
+// solver.Result at its end.
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -72,7 +73,7 @@ int main(int argc, char **argv) {
 		else fail("the options are -t THREADS, -n SWEEPS and -s SECONDS");
 	}
 	if (threads < 1) fail("it needs at least one thread");
-	signal(SIGTERM, note_sigterm);
+	if (!most_sweeps && !most_seconds) signal(SIGTERM, note_sigterm);
 	printf("threads %ld\n", threads);
 	fflush(stdout);
 
