@@ -11,21 +11,24 @@ import (
 	"strings"
 	"time"
 
+	"allot/bench/results"
 	"allot/internal/cgroupfs"
+	"allot/internal/testkit/gromacs"
+	"allot/internal/testkit/lammps"
 )
 
 const pythonVersions = `import platform, importlib.metadata as m
 print(f"Python {platform.python_version()}, Gymnasium {m.version('gymnasium')}, Stable-Baselines3 {m.version('stable-baselines3')}")`
 
 // facts describes the host and the programs. It holds no path or name that is this machine's own.
-func facts() map[string]string {
+func facts(page results.Page) map[string]string {
 	machine := "no hypervisor"
 	if slices.Contains(strings.Fields(field("/proc/cpuinfo", "flags")), "hypervisor") {
 		machine = "a virtual machine"
 	}
 	_, cgroup, _ := cgroupfs.Own("")
 	load, _, _ := strings.Cut(field("/proc/loadavg", ""), " ")
-	return map[string]string{
+	known := map[string]string{
 		"date":        time.Now().Format(time.DateOnly),
 		"cpu":         fmt.Sprintf("%d CPUs, %s, %s", runtime.NumCPU(), field("/proc/cpuinfo", "model name"), machine),
 		"memory":      fmt.Sprintf("%.0f GB", count("/proc/meminfo", "MemTotal")*kibibyte/1e9),
@@ -39,6 +42,11 @@ func facts() map[string]string {
 		"stock":       ask(`wrapper \([\d.]+\)`, *stockPath, "--version"),
 		"python":      ask(`^Python .+`, *pythonPath, "-c", pythonVersions),
 	}
+	if page == results.Work {
+		known["gromacs"] = "GROMACS " + ask(`\b20\d\d\.\d+`, gromacs.Program, "-quiet", "--version")
+		known["lammps"] = "LAMMPS of " + ask(`\d+ \w{3} 20\d\d`, lammps.Program, "-h")
+	}
+	return known
 }
 
 // ask finds a pattern in what a program prints. It runs in a folder of its own, in case it leaves files.

@@ -134,7 +134,7 @@ func measureAll() error {
 	saved := filepath.Join(folder, "results.json")
 	log.Printf("the samples go to %s", saved)
 
-	notes := &notebook{Run: results.Run{Version: results.Version, Page: page, Partial: true, Facts: facts(), Samples: map[string]results.Samples{}}}
+	notes := &notebook{Run: results.Run{Version: results.Version, Page: page, Partial: true, Facts: facts(page), Samples: map[string]results.Samples{}}}
 	var failures []string
 	for _, p := range parts {
 		if selected(p.name) && interrupted.Err() == nil {

@@ -35,7 +35,10 @@ const hostCPUs = 2
 
 // workParts measure docs/work.md.
 var workParts = []part{
-	{"solver", selfSizingSolver, 4 * time.Minute},
+	{"solver", selfSizingSolver, 3 * time.Minute},
+	{"programs", realPrograms, 8 * time.Minute},
+	{"fixed", fixedThreads, 3 * time.Minute},
+	{"foreground", foreground, 3 * time.Minute},
 }
 
 // partsOf returns none for an unknown page.

@@ -40,7 +40,7 @@ var backends = []string{"signals", "cgroup1", "cgroup2"}
 // A series finds samples. A * in its path stands for a column, such as a back end.
 type series func(column string) Samples
 
-// A statistic is Samples.Median, Mean or Worst.
+// A statistic is a method of Samples, such as Median.
 type statistic func(Samples) Figure
 
 // A target is the range in which a figure should lie.
@@ -100,6 +100,9 @@ func (r *Run) functions() template.FuncMap {
 		"median": func() statistic { return Samples.Median },
 		"mean":   func() statistic { return Samples.Mean },
 		"worst":  func() statistic { return Samples.Worst },
+		"percentile": func(percent int) statistic {
+			return func(s Samples) Figure { return s.Percentile(percent) }
+		},
 
 		"atMost":   atMost,
 		"atLeast":  atLeast,
@@ -113,6 +116,7 @@ func (r *Run) functions() template.FuncMap {
 		},
 
 		"one":   func(typical statistic, s series, t target) string { return t.judge(typical(s(""))) },
+		"plain": func(typical statistic, s series) string { return typical(s("")).String() },
 		"cells": cells,
 		"allot": func(typical statistic, s series, t target) string { return cells(typical, s, t, backends...) },
 		"both": func(typical statistic, s series, t target) string {

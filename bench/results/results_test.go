@@ -17,6 +17,8 @@ func TestFigures(t *testing.T) {
 		"9 (1 to 9)":             uneven.Worst(),
 		"2 (0.5 to 3)":           Samples{2, 9, 2, 7}.Over(Samples{4, 3, 1}).Median(),
 		"not measured":           Samples{1}.Over(Samples{0}).Median(),
+		"2":                      uneven.Percentile(50),
+		"9":                      uneven.Percentile(99),
 		"12,346":                 Samples{12345.6}.Median(),
 		"0.0123":                 Samples{0.012341, 0.012342}.Median(),
 		"1.012 (0.987 to 23.5)":  Samples{0.98712, 1.0123, 23.456}.Median(),

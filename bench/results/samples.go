@@ -45,6 +45,14 @@ func (s Samples) Worst() Figure {
 	return s.figure(func(v []float64) float64 { return v[len(v)-1] })
 }
 
+// Percentile is for many delays, of which a person notices the long ones. It is the least sample that so
+// many percent of them do not exceed, and has no range.
+func (s Samples) Percentile(percent int) Figure {
+	f := s.figure(func(v []float64) float64 { return v[(percent*len(v)+99)/100-1] })
+	f.Low, f.High = f.Value, f.Value
+	return f
+}
+
 // Over divides round by round, so that a host whose speed drifts treats both sides alike.
 func (s Samples) Over(other Samples) (ratios Samples) {
 	for i := range min(len(s), len(other)) {
