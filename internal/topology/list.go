@@ -19,7 +19,7 @@ func ParseList(text string) (ids []int) {
 		}
 		first, firstErr := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(to)
-		if firstErr != nil || lastErr != nil || last >= mostCPUs {
+		if firstErr != nil || lastErr != nil || first > last || last >= mostCPUs {
 			return nil
 		}
 		for id := first; id <= last; id++ {
@@ -32,7 +32,7 @@ func ParseList(text string) (ids []int) {
 // FormatList is the reverse of ParseList.
 func FormatList(ids []int) string {
 	var parts []string
-	for ids = slices.Sorted(slices.Values(ids)); len(ids) > 0; {
+	for ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) > 0; {
 		run := 1
 		for run < len(ids) && ids[run] == ids[0]+run {
 			run++
