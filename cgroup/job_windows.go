@@ -3,6 +3,7 @@ package cgroup
 import (
 	"fmt"
 	"math"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -100,6 +101,16 @@ func cpuRate(cpus float64, processors uint32) uint32 {
 		return whole
 	}
 	return uint32(min(max(1, math.Round(whole*cpus/float64(processors))), whole))
+}
+
+// estimateHeld is how long the cap would hold back as many threads as the grant has room for, while
+// they use this much CPU.
+func (j *jobObject) estimateHeld(cpu time.Duration) time.Duration {
+	grant := j.limits.CPUs
+	if grant == 0 {
+		return 0
+	}
+	return time.Duration(float64(cpu) * (1/grant - 1/math.Ceil(grant)))
 }
 
 func (j *jobObject) freeze() error {

@@ -16,9 +16,19 @@ func (g *Group) Place(share proc.CPUShare) (cpus []int, pinned bool) {
 	return cpus, pinned && proc.CheckPinning() == nil
 }
 
+// heldEstimator is a back end whose kernel does not say how long its cap held the task back. Without an
+// estimate, threads that wait for the cap would seem to wait for another program.
+type heldEstimator interface {
+	estimateHeld(cpu time.Duration) time.Duration
+}
+
 func (g *Group) pinClocks() pin.Clocks {
 	if g.can.capsCPU {
-		return pin.Clocks{CPU: g.usage.CPU, Runnable: g.usage.Running, Held: g.usage.Held}
+		held := g.usage.Held
+		if b, ok := g.backend.(heldEstimator); ok {
+			held = b.estimateHeld(g.usage.CPU)
+		}
+		return pin.Clocks{CPU: g.usage.CPU, Runnable: g.usage.Running, Held: held}
 	}
 	return pin.Clocks{CPU: g.usage.CPU, Runnable: g.usage.Running - g.usage.Held}
 }

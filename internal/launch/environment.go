@@ -94,6 +94,9 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	} else if step.LimitCPUCount || limitsAll {
 		e[pythonCPUCount] = strconv.Itoa(cpuCount)
 	}
+	if limitsAll && systemCountVariable != "" {
+		e[systemCountVariable] = strconv.Itoa(cpuCount)
+	}
 	if step.ProgressPattern != "" {
 		e["PYTHONUNBUFFERED"] = "1" // or progress would arrive in blocks of 8 kB
 	}

@@ -10,6 +10,9 @@ import (
 
 const tempVariable, defaultTemp, homeVariable = "TMPDIR", "/tmp", "HOME"
 
+// systemCountVariable is the one in which the system tells the number of CPUs. Linux has none.
+const systemCountVariable = ""
+
 // essentialVariables are what a program needs to start, and keeps with clear_env.
 var essentialVariables = []string{"PATH", "LD_LIBRARY_PATH"}
 

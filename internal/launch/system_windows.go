@@ -16,6 +16,9 @@ import (
 
 const tempVariable, defaultTemp, homeVariable = "TMP", "", "USERPROFILE"
 
+// systemCountVariable is the one in which the system tells the number of CPUs.
+const systemCountVariable = "NUMBER_OF_PROCESSORS"
+
 // essentialVariables are what a program needs to start, and keeps with clear_env. Without SystemRoot,
 // sockets and random numbers fail.
 var essentialVariables = []string{"PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "TEMP", "TMP"}
