@@ -76,7 +76,7 @@ func (p *program) advance(r *Run, now Clock) time.Duration {
 }
 
 func (*program) start(r *Run, role Role, now Clock) bool {
-	err := r.start(role, now)
+	_, err := r.start(role, now)
 	if err != nil {
 		r.decide(Failed, Failure{Role: role, Err: err}, 0, now)
 	}

@@ -51,10 +51,16 @@ func (q *queue) advance(r *Run, now Clock) time.Duration {
 			break
 		}
 		role := Role{Kind: QueueUnit, Worker: q.freeWorker(r), Unit: unit, Units: 1}
-		if err := r.start(role, now); err != nil {
+		if _, err := r.start(role, now); err != nil {
 			q.failed(r, Failure{Role: role, Err: err}, now)
 		}
 	}
+	return min(wait, q.review(r, now))
+}
+
+// review decides whether the step is over, and says how long it can wait.
+func (q *queue) review(r *Run, now Clock) time.Duration {
+	wait := idle
 	q.sweep(r, now)
 	for _, retry := range q.retries {
 		if retry.until > now.Running {
@@ -65,7 +71,7 @@ func (q *queue) advance(r *Run, now Clock) time.Duration {
 	case q.busy(r) > 0: // running units may finish even after a failure, so that their work is kept
 	case q.failure != nil:
 		r.decide(Failed, *q.failure, settleTime(q.failure.Exit, 0), now)
-	case len(q.retries) == 0 && !q.hasUntried(r):
+	case q.isEmpty(r):
 		settle := time.Duration(0)
 		for _, d := range q.unsettled {
 			settle = max(settle, d.until-now.Running)
@@ -88,6 +94,9 @@ func (q *queue) sweep(r *Run, now Clock) {
 }
 
 func (q *queue) busy(r *Run) int { return len(r.running) + len(q.launchers) }
+
+// isEmpty reports whether no unit waits for its turn.
+func (q *queue) isEmpty(r *Run) bool { return len(q.retries) == 0 && !q.hasUntried(r) }
 
 func (q *queue) hasUntried(r *Run) bool {
 	for q.next < r.Step.Workers.Units && r.Units.Done(q.next) {
@@ -130,6 +139,7 @@ func (q *queue) freeWorker(r *Run) int {
 func (q *queue) exited(r *Run, s *started, exit proc.Exit, now Clock) {
 	switch {
 	case !exit.OK():
+		r.processes.Kill(proc.Only(exit.Family))
 		q.failed(r, Failure{Role: s.role, Program: s.program, Exit: exit}, now)
 	case r.Step.WaitForChildren:
 		q.launchers = append(q.launchers, s)
@@ -138,16 +148,21 @@ func (q *queue) exited(r *Run, s *started, exit proc.Exit, now Clock) {
 	}
 }
 
-// finish records the unit at once, so that SIGKILL cannot lose it, and signalled undoes that if a signal follows.
 func (q *queue) finish(r *Run, s *started, exit proc.Exit, now Clock) {
-	unit := s.role.Unit
+	q.toSweepNext[s.program.Family()] = true
+	q.record(r, s.role, now.Running+settleTime(exit, now.Running-s.at), now)
+}
+
+// record notes a finished unit at once, so that SIGKILL cannot lose it. signalled undoes that if a signal
+// comes by settledAt.
+func (q *queue) record(r *Run, role Role, settledAt time.Duration, now Clock) {
+	unit := role.Unit
 	if err := r.Units.Set(unit, true); err != nil && q.failure == nil {
-		q.failure = &Failure{Role: s.role, Err: err}
+		q.failure = &Failure{Role: role, Err: err}
 	}
 	delete(q.attempts, unit)
-	q.toSweepNext[s.program.Family()] = true
 	q.unsettled = slices.DeleteFunc(q.unsettled, func(u timedUnit) bool { return u.until < now.Running })
-	q.unsettled = append(q.unsettled, timedUnit{unit, now.Running + settleTime(exit, now.Running-s.at)})
+	q.unsettled = append(q.unsettled, timedUnit{unit, settledAt})
 	r.Progressed(now)
 }
 
@@ -155,9 +170,6 @@ func (q *queue) failed(r *Run, failure Failure, now Clock) {
 	unit := failure.Role.Unit
 	q.attempts[unit]++
 	failure.Attempts = q.attempts[unit]
-	if failure.Program != nil {
-		r.processes.Kill(proc.Only(failure.Exit.Family))
-	}
 	if failure.Attempts <= r.Step.Workers.Retries {
 		delay := backOff(failure.Attempts)
 		q.retries = append(q.retries, timedUnit{unit, now.Running + delay})

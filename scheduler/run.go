@@ -74,7 +74,10 @@ func New(config Config, processes Processes, now Clock) *Run {
 		r.Spent = max(0, limit-time.Minute)
 	}
 	if config.Step.IsQueue() {
-		r.shape = &queue{attempts: map[int]int{}, toSweepNext: map[proc.Family]bool{}}
+		q := &queue{attempts: map[int]int{}, toSweepNext: map[proc.Family]bool{}}
+		if r.shape = q; config.Feeder != nil {
+			r.shape = &persistentQueue{queue: q}
+		}
 	} else {
 		r.shape = newProgram(config)
 	}
@@ -115,7 +118,7 @@ func (r *Run) Progressed(now Clock) { r.progressed = now.Work }
 // Resize changes how many units a queue runs at a time, to at least 1. The queue grows at the next Advance,
 // and shrinks as its units end. Any other step keeps the workers that it began with.
 func (r *Run) Resize(workers int) {
-	if _, isQueue := r.shape.(*queue); isQueue {
+	if r.Step != nil && r.Step.IsQueue() {
 		r.Workers = max(1, workers)
 	}
 }
@@ -298,12 +301,14 @@ func (r *Run) mainProgramsRun() bool {
 	return false
 }
 
-func (r *Run) start(role Role, now Clock) error {
+func (r *Run) start(role Role, now Clock) (*started, error) {
 	program, err := r.processes.Start(role)
-	if err == nil {
-		r.running[program.Family()] = &started{role, program, now.Running}
+	if err != nil {
+		return nil, err
 	}
-	return err
+	s := &started{role, program, now.Running}
+	r.running[program.Family()] = s
+	return s, nil
 }
 
 func (r *Run) decide(verdict Verdict, failure Failure, settle time.Duration, now Clock) {

@@ -79,6 +79,7 @@ type Config struct {
 	Grace   time.Duration
 	Scope   proc.Scope    // the step's processes: all but the daemons'
 	Units   UnitLog       // for a queue
+	Feeder  Feeder        // for a queue of persistent workers
 	Spent   time.Duration // of the time limit, by earlier runs
 	Trusted bool          // the main program exits 0 only with its work done, never in answer to a signal
 }

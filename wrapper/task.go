@@ -90,7 +90,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		front: front, inbox: events.NewInbox(alarm, front, guard), slot: folder, group: group,
 		gate:     admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
 		gpus:     gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
-		runner:   steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log),
+		runner:   steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log, wake),
 		archives: archives.New(j, log),
 		progress: progress.NewTracker(j),
 		meter:    usage.NewMeter(group, log),

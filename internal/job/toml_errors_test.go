@@ -13,7 +13,8 @@ import (
 
 // In each case, @ marks the line that the message must name, and | is a line break.
 func marked(text string) (clean []byte, prefix string) {
-	text = strings.NewReplacer("STEP|", oneStep, "QUEUE|", "[[step]]\nworkers = {units = 2, command = ['a']}\n", "|", "\n").Replace(text)
+	text = strings.NewReplacer("STEP|", oneStep, "QUEUE|", "[[step]]\nworkers = {units = 2, command = ['a']}\n",
+		"PERSISTENT|", "[[step]]\n[step.workers]\nunits = 2\ncommand = ['a']\npersistent = true\n", "|", "\n").Replace(text)
 	before, after, _ := strings.Cut(text, "@")
 	return []byte(before + after), fmt.Sprintf("job.toml:%d: ", 1+strings.Count(before, "\n"))
 }
@@ -121,6 +122,11 @@ func TestTOMLErrorsNameLineCauseAndRemedy(t *testing.T) {
 		"STEP|workers.command = ['w']|@workers.min = 0":                                    "1 or more",
 		"[[step]]|@[step.workers]|command = ['a']":                                         "needs units",
 		"QUEUE|@linux.workers.packed = true":                                               "cannot be packed",
+		"STEP|workers.command = ['w']|@workers.persistent = true":                          "is for a queue",
+		"PERSISTENT|@stdin = 'i'":                                                          "reads its units from there",
+		"PERSISTENT|[step.windows.workers]|@command = ['a', '${unit}']":                    "cannot be used in its command",
+		"PERSISTENT|env.A = '$${unit}'|@env.B = '${unit}'":                                 "cannot be used in its env",
+		"PERSISTENT|[step.linux]|@wait_for_children = true":                                "end with their answers",
 		"QUEUE|@stdout = 'o'":                                                              "a queue has none",
 		"STEP|daemon = true|@time_limit = 5":                                               "daemon",
 		"STEP|@stall_restarts = 1":                                                         "stall_timeout",

@@ -179,6 +179,9 @@ func checkStep(s *Step, tables layers) {
 	}
 	if s.IsQueue() {
 		tables.refuse("is for a main program, and a queue has none; move it to [step.workers]", "stdin", "stdout", "stderr")
+		if s.Workers.Persistent && s.WaitForChildren {
+			tables.refuse("has no meaning for persistent workers, whose units end with their answers; remove it", "wait_for_children")
+		}
 		for _, key := range []string{"progress_file", "progress_pattern"} {
 			if v := tables.get(key); v.Exists() {
 				v.Warn("%s is not read in a queue, whose progress is its finished units", key)

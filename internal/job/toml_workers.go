@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"slices"
 
 	"allot/internal/plural"
 )
@@ -36,6 +37,9 @@ func (r *reader) readWorkers(tables layers, queue bool) *Workers {
 		assign(&w.Persistent, t.Get("persistent"), r.flag)
 	}
 	checkPool(w, tables, queue)
+	if w.Persistent {
+		checkPersistent(w, tables, queue)
+	}
 	settleBounds(w, tables)
 	return w
 }
@@ -48,10 +52,38 @@ func checkPool(w *Workers, tables layers, queue bool) {
 	case queue && w.Units == 0:
 		tables[0].Fail("a step with no command of its own is a queue, which needs units; add a line such as units = 100")
 	case queue && w.Packed:
-		tables.get("packed").Fail("a queue runs one process for each unit, so it cannot be packed; remove packed")
+		tables.get("packed").Fail("a queue runs one unit at a time in each process, so it cannot be packed; remove packed")
 	case w.Min == 0:
 		tables.get("min").Fail("min is 0, but without workers nothing would run their command; give 1 or more")
 	}
+}
+
+// checkPersistent refuses what cannot work in a program that is started once for many units.
+func checkPersistent(w *Workers, tables layers, queue bool) {
+	const noUnit = "a persistent worker is started before it has a unit, so ${unit} cannot be used in its %s; " +
+		"let it read each unit's number from standard input"
+	if !queue {
+		tables.get("persistent").Fail("persistent is for a queue, and this step has a command of its own; remove persistent, or the step's command")
+	}
+	tables.refuse("cannot be given to a persistent worker, which reads its units from there; pass the file as an argument", "stdin")
+	if slices.ContainsFunc(w.Command, Text.namesUnit) {
+		tables.get("command").Fail(noUnit, "command")
+	}
+	for _, t := range slices.Backward(tables) {
+		for _, v := range t.Get("env").Entries() {
+			if slices.ContainsFunc(w.Env, func(e Variable) bool { return e.Name == v.Key && e.Value.namesUnit() }) {
+				v.Fail(noUnit, "env")
+			}
+		}
+	}
+}
+
+func (t Text) namesUnit() (names bool) {
+	t.expand(func(macro string) string {
+		names = names || macro == "unit"
+		return ""
+	})
+	return names
 }
 
 // settleBounds fills in Max, and makes sure that some count meets all the bounds.

@@ -48,7 +48,7 @@ func (e environment) setAll(variables []job.Variable, values *job.Values) {
 
 // notInherited are Allot's variables that only some programs get. If Allot runs under another Allot,
 // the rest of its programs must not see the outer one's values.
-var notInherited = []string{proc.MarkVariable, allCountsVariable, "ALLOT_WORKER", "ALLOT_UNIT", "ALLOT_CHECKPOINT_FILE", "ALLOT_PROGRESS_FILE"}
+var notInherited = []string{proc.MarkVariable, allCountsVariable, "ALLOT_WORKER", "ALLOT_UNIT", "ALLOT_PERSISTENT", "ALLOT_CHECKPOINT_FILE", "ALLOT_PROGRESS_FILE"}
 
 // inheritedEnvironment is Allot's own, with a home and a temporary folder that can be written to.
 // With cleared it keeps only what a program needs to start and to find its card.
@@ -137,6 +137,10 @@ func (e environment) describeTask(s Setting, run *Step, role scheduler.Role, val
 	}
 	for _, macro := range macros {
 		e["ALLOT_"+strings.ToUpper(macro)] = job.Text("${" + macro + "}").Expand(values)
+	}
+	if role.Kind == scheduler.QueueUnit && s.Job.Steps[run.Index].Workers.Persistent {
+		e["ALLOT_PERSISTENT"] = "1"
+		delete(e, "ALLOT_UNIT")
 	}
 	for name, value := range s.Job.Params {
 		e[job.ParamVariable(name)] = value

@@ -115,8 +115,7 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 	command, streams := step.Command, step.Streams
 	if role.Kind != scheduler.Main {
 		command, streams = step.Workers.Command, step.Workers.Streams
-		values.Workers, values.Threads = workers, s.Plan.Steps[run.Index].WorkerThreads
-		values.Worker, values.Unit, values.Units = role.Worker, role.Unit, role.Units
+		values = s.workerValues(run.Index, role, workers)
 	}
 	spec.Args = job.ExpandAll(command, values)
 	if step.AppendArgs && role.Kind != scheduler.Server {

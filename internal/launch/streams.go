@@ -77,8 +77,8 @@ func (to sink) open() (*os.File, error) {
 	return file, err
 }
 
-// connect gives spec its streams, and lets p read the last of its output. A program writes straight to
-// a file, with no pipe through Allot, so that a flood of output costs us nothing.
+// connect gives spec the streams that it lacks, and lets p read the last of its output. A program writes
+// straight to a file, with no pipe through Allot, so that a flood of output costs us nothing.
 func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, followStdout bool) (closeOurEnds func(), err error) {
 	var opened []*os.File
 	closeOurEnds = func() {
@@ -92,21 +92,27 @@ func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, follo
 		}
 		return file
 	}
-	stdin, err := openInput(names.stdin)
-	if err != nil {
-		return closeOurEnds, fmt.Errorf("cannot open its input: %w", err)
+	if spec.Stdin == nil {
+		stdin, err := openInput(names.stdin)
+		if err != nil {
+			return closeOurEnds, fmt.Errorf("cannot open its input: %w", err)
+		}
+		spec.Stdin = closeLater(stdin, os.Stdin)
 	}
-	spec.Stdin = closeLater(stdin, os.Stdin)
-	stdout, stdoutTail, err := l.openOutput(names.stdout, os.Stdout, relayed{"the output of " + p.name, followStdout, names.lasting})
-	if err != nil {
-		return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
+	if spec.Stdout == nil {
+		stdout, tail, err := l.openOutput(names.stdout, os.Stdout, relayed{"the output of " + p.name, followStdout, names.lasting})
+		if err != nil {
+			return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
+		}
+		spec.Stdout, p.stdout = closeLater(stdout, os.Stdout), tail
 	}
-	spec.Stdout, p.stdout = closeLater(stdout, os.Stdout), stdoutTail
-	stderr, stderrTail, err := l.openOutput(names.stderr, os.Stderr, relayed{"the error output of " + p.name, true, names.lasting})
-	if err != nil {
-		return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
+	if spec.Stderr == nil {
+		stderr, tail, err := l.openOutput(names.stderr, os.Stderr, relayed{"the error output of " + p.name, true, names.lasting})
+		if err != nil {
+			return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
+		}
+		spec.Stderr, p.stderr = closeLater(stderr, os.Stderr), tail
 	}
-	spec.Stderr, p.stderr = closeLater(stderr, os.Stderr), stderrTail
 	return closeOurEnds, nil
 }
 

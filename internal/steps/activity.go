@@ -31,11 +31,16 @@ type activity struct {
 	servers   []proc.Family // of a pool's workers
 	follower  follower
 	idleness  idleWatch
+	crew      *crew // nil unless it is a queue of persistent workers
+	unitTimes unitTimes
 
 	outgrew, brokeLimit bool
 }
 
 func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
+	if a.crew != nil {
+		return a.crew.start(role)
+	}
 	var p *launch.Process
 	if r := a.runner; a.helper != nil {
 		p, err = r.launcher.StartHelper(r.setting, *a.helper)
@@ -48,6 +53,8 @@ func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
 		a.main = p
 	case role.Kind == scheduler.Server:
 		a.servers = append(a.servers, p.Family())
+	case role.Kind == scheduler.QueueUnit:
+		a.unitTimes.started(p.Family(), a.runner.clock().Running)
 	}
 	return p, err
 }

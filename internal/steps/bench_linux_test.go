@@ -45,7 +45,7 @@ func newBench(t *testing.T, steps ...job.Step) *bench {
 		Plan: plan.Plan{CPUs: 1, Steps: make([]plan.Step, len(steps))},
 	}}
 	screen := console.NewScreen(os.Stderr, false, 0)
-	b.Runner = NewRunner(group, launch.New(group, screen, nil), zerolog.New(&b.log))
+	b.Runner = NewRunner(group, launch.New(group, screen, nil), zerolog.New(&b.log), func() {})
 	testkit.Check(t, b.Confine(b.given, "the test"))
 	t.Cleanup(func() {
 		if survivors := b.Close(); len(survivors) > 0 {

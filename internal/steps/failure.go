@@ -23,14 +23,19 @@ func (a *activity) describe(f scheduler.Failure) string {
 	case scheduler.QueueUnit:
 		who = fmt.Sprintf("unit %d of %s", f.Role.Unit, a.name)
 	}
-	if f.Err != nil {
+	if f.Program == nil {
 		return fmt.Sprintf("%s failed: %v", who, f.Err)
 	}
-	program := f.Program.(*launch.Process).Name()
-	if f.Attempts > 1 {
-		return fmt.Sprintf("%s failed %s: %s %s", who, plural.Of(f.Attempts, "time"), program, f.Exit)
+	how := f.Program.(*launch.Process).Name() + " " + f.Exit.String()
+	if f.Err != nil {
+		how = f.Err.Error()
+	} else if a.crew != nil {
+		how = f.Program.(*launch.Process).Name() + " " + a.crew.howItEnded(f.Exit)
 	}
-	return fmt.Sprintf("%s failed: %s %s", who, program, f.Exit)
+	if f.Attempts > 1 {
+		return fmt.Sprintf("%s failed %s: %s", who, plural.Of(f.Attempts, "time"), how)
+	}
+	return fmt.Sprintf("%s failed: %s", who, how)
 }
 
 // failureEnding turns a program's failure into the task's ending. A job.xml gets the stock wrapper's exit codes.
@@ -42,7 +47,7 @@ func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
 		if end.ProgramStatus = 127; isStock {
 			end.ClientCode = boinc.ExitWrapperFailed
 		}
-	case f.Err != nil:
+	case f.Program == nil:
 		if end.ProgramStatus = 126; isStock {
 			end.ClientCode = boinc.ExitCannotExecute
 		}
@@ -56,7 +61,9 @@ func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
 	default:
 		program := f.Program.(*launch.Process)
 		end.ErrorOutput = program.LastErrors()
-		if cause := program.LikelyCause(f.Exit); cause != "" {
+		if f.Exit.OK() || a.crew.killedForBreach(f.Exit.Family) { // a persistent worker has failed, with no status that says so
+			end.ProgramStatus, end.DiskFull = 1, diskfull.Caused(f.Err)
+		} else if cause := program.LikelyCause(f.Exit); cause != "" {
 			end.Err = fmt.Errorf("%w: %s", end.Err, cause)
 		}
 		if dropped := a.dropOutputOf(f); dropped != "" {

@@ -103,6 +103,7 @@ func (a *activity) Stalled() {
 		r.log.Warn().Msgf("%s has made no progress for %v; its processes:", a.name, a.step.StallTimeout)
 		r.logProcesses()
 	}
+	a.crew.explainSilence()
 }
 
 func (r *Runner) logProcesses() {

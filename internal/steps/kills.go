@@ -68,10 +68,12 @@ func (a *activity) TerminateRest(scope proc.Scope) {
 func (a *activity) Kill(scope proc.Scope) {
 	r := a.runner
 	switch verdict, _, _ := a.run.Outcome(); {
-	case a.outgrew || r.killed:
+	case a.outgrew || r.killed || a.crew.failure() != nil:
 		r.kill(scope, "")
 	case verdict != scheduler.Undecided:
 		r.kill(scope, ", which did not end in time after the request to stop")
+	case a.crew != nil:
+		r.kill(scope, ", which a worker of "+a.name+" had left running")
 	case a.step.IsQueue():
 		r.kill(scope, ", which a unit of "+a.name+" had left running"+a.leftoverHint())
 	default:
@@ -81,7 +83,7 @@ func (a *activity) Kill(scope proc.Scope) {
 
 func (a *activity) leftoverHint() string {
 	switch {
-	case a.step == nil || a.step.WaitForChildren:
+	case a.step == nil || a.step.WaitForChildren || a.crew != nil:
 		return ""
 	case a.runner.setting.Job.Format == job.XML:
 		return "; if that still had work to do, convert the job to a job.toml, and set wait_for_children = true"

@@ -27,6 +27,7 @@ type Runner struct {
 	group    *cgroup.Group
 	launcher *launch.Launcher
 	log      zerolog.Logger
+	wake     func()
 
 	setting      launch.Setting
 	memorySource string // where the memory limit comes from
@@ -41,13 +42,14 @@ type Runner struct {
 
 	kills        killLog
 	toldOddities map[proc.Oddity]bool
-	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, resizes console.Repeats }
+	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, workers, silences, shortUnits, resizes console.Repeats }
 }
 
-// NewRunner returns a runner that can start programs once Confine has succeeded.
-func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logger) *Runner {
+// NewRunner returns a runner that can start programs once Confine has succeeded. wake, which any goroutine may
+// call, must have Advance called soon.
+func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logger, wake func()) *Runner {
 	return &Runner{
-		group: group, launcher: launcher, log: log, daemons: daemons{started: map[proc.Family]*launch.Process{}},
+		group: group, launcher: launcher, log: log, wake: wake, daemons: daemons{started: map[proc.Family]*launch.Process{}},
 		kills: killLog{log: log}, toldOddities: map[proc.Oddity]bool{},
 	}
 }
@@ -74,6 +76,10 @@ func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step
 	if units != nil {
 		a.launchAs.Shared = output.OpenSharedFiles(setting.Scratch, index, units, step.Workers.Units, r.warnOfLoss)
 		config.Units, config.Workers = a.launchAs.Shared, max(1, config.Workers)
+		if step.Workers.Persistent {
+			a.crew = newCrew(a)
+			config.Feeder = a.crew
+		}
 	}
 	a.run = scheduler.New(config, a, r.clock())
 	if a.announced = !setting.Terms.OneProgram && r.repeats.steps.Within(50); a.announced {
@@ -130,6 +136,7 @@ func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
 // is left it reports that it is over, and Outcome must be called.
 func (r *Runner) Advance() (wait time.Duration, over bool) {
 	r.current.watchForHangs()
+	r.current.crew.listen()
 	if r.current.run.Lingers() || r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
 		r.group.MeasureStarvation()
 	}
@@ -139,11 +146,13 @@ func (r *Runner) Advance() (wait time.Duration, over bool) {
 	if r.blockage.blocked && wait > 0 { // a limit that is a moment away stays so while the clock stands
 		wait = max(wait, lookAtOutputEvery)
 	}
+	if _, _, over = r.current.run.Outcome(); over {
+		if r.launcher.Relays().EndStep(); !r.current.crew.drained() {
+			return workerPatience, false
+		}
+	}
 	if r.current.appendOutput() {
 		return 0, false
-	}
-	if _, _, over = r.current.run.Outcome(); over {
-		r.launcher.Relays().EndStep()
 	}
 	return wait, over
 }
@@ -154,7 +163,8 @@ func (r *Runner) Exited(exit proc.Exit) {
 		if !exit.OK() && !r.interrupted && r.daemons.wanted(exit.Family) {
 			r.log.Warn().Msgf("the daemon %s %s, and is not restarted", daemon.Name(), exit)
 		}
-	} else if a := r.current; a != nil {
+	} else if a := r.current; a != nil && !a.crew.exited(exit) {
+		a.timeUnit(exit)
 		a.mainEnded = a.mainEnded || (a.main != nil && a.main.Family() == exit.Family)
 		a.run.Exited(exit, r.clock())
 	}
@@ -193,6 +203,8 @@ func (r *Runner) Outcome() Outcome {
 	case a.outgrew:
 		o.Result, o.Failure = Outgrew, r.outOfMemory(a.name)
 		r.group.ClearBreach()
+	case a.crew.failure() != nil:
+		o.Result, o.Failure = Failed, ending.Failed(a.crew.failure())
 	case a.outputFailure(verdict) != nil:
 		o.Result, o.Failure = Failed, a.outputFailure(verdict)
 	case verdict == scheduler.TimedOut:

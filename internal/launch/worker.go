@@ -1,0 +1,119 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"allot/internal/job"
+	"allot/internal/output"
+	"allot/scheduler"
+)
+
+// Worker is a queue's persistent worker: a program that is started once, and is given one unit after another.
+type Worker struct {
+	*Process
+	Feed *output.Feed
+
+	step        *Step
+	errorsJoin  bool // its stderr goes to the same file as its stdout, and so through the same pipe
+	errorsApart bool // each unit has another file for its stderr
+	sizing      []string
+}
+
+// StartWorker starts a persistent worker, and gives it no unit yet. wake is called when its Feed has news.
+func (l *Launcher) StartWorker(s Setting, step *Step, role scheduler.Role, workers int, wake func()) (*Worker, error) {
+	spec, names, err := l.specFor(s, step, role, workers)
+	if err != nil {
+		return nil, err
+	}
+	w, name := &Worker{step: step, sizing: s.sizing(step.Index, workers)}, filepath.Base(spec.Args[0])
+	if streams := s.Job.Steps[step.Index].Workers.Streams; names.stderr.empty {
+		w.errorsJoin, w.errorsApart = streams.Stderr == streams.Stdout, streams.Stderr != streams.Stdout
+	} else {
+		w.errorsJoin = names.stderr.path != "" && names.stderr == names.stdout
+	}
+	var passOn *os.File
+	if names.stdout.path == "" {
+		if passOn, err = l.ownOutput(name); err != nil {
+			return nil, fmt.Errorf("cannot open its output: %w", err)
+		}
+	}
+	if w.Feed, err = output.NewFeed(passOn, w.errorsApart, wake); err != nil {
+		return nil, fmt.Errorf("cannot make its pipes: %w", err)
+	}
+	spec.Stdin, spec.Stdout, spec.Stderr = w.Feed.Stdin, w.Feed.Stdout, w.Feed.Stderr
+	if w.errorsJoin {
+		spec.Stderr = spec.Stdout
+	}
+	w.Process, err = l.start(spec, name, names, false)
+	if w.Feed.Start(); err != nil {
+		w.Feed.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// ownOutput returns a file that leads to Allot's standard output. Unless that is a regular file it leads
+// through a relay, which deals with a slow reader.
+func (l *Launcher) ownOutput(program string) (*os.File, error) {
+	file, _, err := l.openOutput(sink{}, os.Stdout, relayed{name: "the output of " + program, follow: true})
+	return file, err
+}
+
+// Give opens the files of a role's unit, and hands the unit to the worker.
+func (w *Worker) Give(s Setting, role scheduler.Role, workers int) error {
+	names := resolveStreams(s.Job.Steps[w.step.Index].Workers.Streams, s.workerValues(w.step.Index, role, workers), true, true)
+	stdout, stderr, err := w.open(&names, role.Unit)
+	if err != nil {
+		return fmt.Errorf("cannot open its output: %w", err)
+	}
+	if w.errorsJoin {
+		w.stderr = output.Watch(names.stdout.path)
+	} else if w.errorsApart {
+		w.stderr = output.Watch(names.stderr.path)
+	}
+	w.Feed.Give(strconv.Itoa(role.Unit), stdout, stderr)
+	return nil
+}
+
+func (w *Worker) open(names *streamNames, unit int) (stdout, stderr *os.File, err error) {
+	if w.step.mayHoldBack(names.stdout.path) {
+		err = names.holdBack(w.step.Shared, unit)
+	}
+	if err == nil && names.stdout.path != "" {
+		stdout, err = names.stdout.open()
+	}
+	if err == nil && w.errorsApart {
+		if stderr, err = names.stderr.open(); err != nil {
+			stdout.Close()
+		}
+	}
+	return stdout, stderr, err
+}
+
+// Outdated reports whether a worker that started now would be sized differently.
+func (w *Worker) Outdated(s Setting, workers int) bool {
+	return !slices.Equal(w.sizing, s.sizing(w.step.Index, workers))
+}
+
+// sizing lists a worker's threads, and what the job passes to it through macros that follow the grant.
+// ALLOT_CPUS and ALLOT_WORKERS are left out, or every change of the grant would cost every worker a new start.
+func (s Setting) sizing(index, workers int) []string {
+	step, values := &s.Job.Steps[index], s.workerValues(index, scheduler.Role{}, workers)
+	sizing := append(job.ExpandAll(step.Workers.Command, values), strconv.Itoa(values.Threads))
+	for _, variable := range slices.Concat(s.Job.Env, step.Env, step.Workers.Env) {
+		sizing = append(sizing, variable.Value.Expand(values))
+	}
+	return sizing
+}
+
+// workerValues returns what the macros stand for in a worker of a step.
+func (s Setting) workerValues(index int, role scheduler.Role, workers int) *job.Values {
+	values := s.Values(index)
+	values.Workers, values.Threads = workers, s.Plan.Steps[index].WorkerThreads
+	values.Worker, values.Unit, values.Units = role.Worker, role.Unit, role.Units
+	return values
+}

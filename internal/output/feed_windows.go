@@ -1,0 +1,12 @@
+package output
+
+import "os"
+
+// send never waits. Nothing tells that a worker answers without reading, so its pipe may be full.
+func send(pipe *os.File, line string) error {
+	go func() { _, _ = pipe.WriteString(line) }() // a worker that has gone is noticed by its exit
+	return nil
+}
+
+// holdsText is false, since Windows can look only into a pipe's other end, and waits there for the worker's own read.
+func holdsText(*os.File) bool { return false }
