@@ -15,6 +15,10 @@ import (
 	"allot/internal/testkit/solver"
 )
 
+// The lengths of the foreground's windows. A new process may let the task have one turn, however low
+// its priority, and a short window beside the task would overstate that.
+const secondsBeside, secondsAlone = 0.8, 0.15
+
 // A desktop runs the volunteer's own programs, at normal priority.
 type desktop struct {
 	// ownSession gives them an autogroup of their own, and so the same claim on the CPUs as all tasks together.
@@ -43,15 +47,20 @@ func autogroupsApply() bool {
 
 func (d desktop) compare(t *trial, most int, budget time.Duration) {
 	for round := range rounds(most, budget) {
-		t.run("alone", d.wake)
+		t.run("alone", d.alone)
 		inTurn(t, turns(round, thisAllot, earlierAllot, stockWrapper, noWrapper), d.beside)
 	}
 }
 
+// alone shows whether the host is idle. On a busy one a task would seem to cost the foreground nothing.
+func (d desktop) alone(t *trial) {
+	d.wake(t)
+	_, share := d.work(t, secondsAlone)
+	t.add("share", share)
+}
+
 // beside compares a window beside the task with the mean of one just before it and one just after it.
 func (d desktop) beside(t *trial, how starter) {
-	// A new process lets an idle task have one turn, however low its priority. A short window would overstate that.
-	const secondsBeside, secondsAlone = 0.8, 0.15
 	before, _ := d.work(t, secondsAlone)
 
 	s := how.slot(t, hostCPUs, strings.Fields(fmt.Sprintf("%s fork %d [ spin inf ] wait", testkit.FakeApp(t), hostCPUs))...)
