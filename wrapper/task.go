@@ -46,6 +46,7 @@ type Task struct {
 	archives *archives.Archives // inputs and outputs
 	progress *progress.Tracker  // how far the job has come
 	meter    *usage.Meter       // what it has used
+	width    *usage.WidthWatch  // whether it keeps more threads busy than planned
 	history  *usage.History     // what earlier tasks used
 	outbox   *outbox.Outbox     // what has gone to the project
 	page     *page.Keeper       // the timeline and the page
@@ -94,6 +95,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		archives: archives.New(j, log),
 		progress: progress.NewTracker(j),
 		meter:    usage.NewMeter(group, log),
+		width:    usage.NewWidthWatch(group),
 		history:  usage.NewHistory(j, log, wake),
 		outbox:   outbox.New(front.Project(), log, wake),
 		page:     page.NewKeeper(log, front.OfferPage, wake),
@@ -108,6 +110,7 @@ func (t *Task) restore(saved state.State) {
 	t.archives.Restore(saved)
 	t.progress.Restore(saved)
 	t.meter.Restore(saved)
+	t.width.Restore(saved)
 	t.outbox.Restore(saved)
 }
 
@@ -118,6 +121,7 @@ func (t *Task) state() (now state.State) {
 	t.archives.SaveTo(&now)
 	t.progress.SaveTo(&now)
 	t.meter.SaveTo(&now)
+	t.width.SaveTo(&now)
 	t.outbox.SaveTo(&now)
 	return now
 }

@@ -79,4 +79,6 @@ func (t *Task) passOnStatus() {
 	t.gate.Publish(now)
 	t.page.Keep(now)
 	t.meter.Warn(now)
+	ofStep, _ := t.runner.Families()
+	t.width.Look(now, ofStep)
 }

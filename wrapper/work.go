@@ -97,6 +97,7 @@ func (t *Task) startStep(setting launch.Setting, index int) (wait time.Duration)
 	}
 	earlier := t.state().Step
 	t.meter.BeginStep(usage.Start{Step: step, Fraction: earlier.Fraction, Outgrown: earlier.Outgrown})
+	t.width.BeginStep(t.snapshot(), index, setting.LimitsAllCounts(step))
 	t.runner.StartStep(setting, index, earlier, units)
 	t.phase = running
 	return atOnce
@@ -146,7 +147,8 @@ func (t *Task) follow() (wait time.Duration) {
 func (t *Task) stepEnded(o steps.Outcome) {
 	switch o.Result {
 	case steps.Finished, steps.TimedOut:
-		if measured := t.meter.FinishStep(); o.Result == steps.Finished {
+		measured := t.meter.FinishStep()
+		if measured.TooWide = t.snapshot().DescribeWidth(t.width.FinishStep()); o.Result == steps.Finished {
 			t.history.Learn(o.Index, measured)
 		}
 		t.progress.FinishStep()

@@ -131,6 +131,8 @@ func notes(now timeline.Status) (notes []string) {
 		notes = append(notes, "The task was "+now.HeldBack+".")
 	} else if now.HeldBack != "" {
 		notes = append(notes, "The task is "+now.HeldBack+".")
+	} else if w := r.TooWide; w != nil && w.Advice() != "" {
+		notes = append(notes, "The task was held back, with "+w.Finding()+"; "+w.Advice()+".")
 	} else if r.CPUsWanted > r.CPUs && r.WallSeconds > 0 { // a report alone does not name the setting
 		notes = append(notes, fmt.Sprintf("The task was held back %.0f%% of the time. Raise its grant from %s to %s.",
 			100*r.HeldSeconds/r.WallSeconds, number(r.CPUs), plural.Of(r.CPUsWanted, "CPU")))

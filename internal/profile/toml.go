@@ -11,8 +11,9 @@ import (
 // WithMargin adds a tenth: a plan that fits exactly would fail on the next task's slightly larger peak.
 func WithMargin(bytes uint64) uint64 { return bytes + bytes/10 }
 
-// TOML returns the figures as lines for a job.toml, without those that were not seen.
-func (s Sample) TOML(stepName string) string {
+// TOML returns the figures as lines for a job.toml, without those that were not seen. ofStep is more
+// lines for the step, which must come before the table of its workers.
+func (s Sample) TOML(stepName, ofStep string) string {
 	var text strings.Builder
 	memory := func(key string, bytes uint64) {
 		if bytes > 0 {
@@ -26,6 +27,7 @@ func (s Sample) TOML(stepName string) string {
 	}
 	memory("memory", s.MainMemory)
 	memory("gpu_memory", s.GPUMemory)
+	text.WriteString(ofStep)
 	if s.Workers > 0 {
 		fmt.Fprintf(&text, "\n[step.workers] # with %d running\ncpu = %.2g\n", s.Workers, max(s.WorkerCPU, 0.001))
 		memory("memory", s.WorkerMemory)

@@ -52,6 +52,7 @@ type Report struct {
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	WallSeconds float64 `json:"wall_seconds"` // not suspended
 	HeldSeconds float64 `json:"held_seconds"` // the part of it that the CPU limit took away
+	TooWide     *Wide   `json:"too_wide,omitempty"`
 
 	PeakMemory  uint64 `json:"peak_memory_bytes"`
 	MemoryLimit uint64 `json:"memory_limit_bytes"`

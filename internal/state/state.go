@@ -44,6 +44,8 @@ type State struct {
 	// Shares has one entry for each step that is behind us: how much of its work it did.
 	Shares []float64 `json:"shares"`
 	Step   Step      `json:"step"`
+	// WidestStep is the finished step that was wider than its plan for the longest, if any was.
+	WidestStep Width `json:"widest_step,omitzero"`
 
 	Progress      float64 `json:"progress"` // of the whole job
 	CPU           float64 `json:"cpu_seconds"`
@@ -75,6 +77,7 @@ type Step struct {
 	Card      string   `json:"card,omitempty"`       // the model of GPU that its checkpoint was made on
 	Outgrown  Outgrown `json:"outgrown,omitzero"`
 	Seen      Seen     `json:"seen,omitzero"`
+	Width     Width    `json:"width,omitzero"`
 
 	DiskWaits  int     `json:"disk_waits,omitempty"`
 	DiskWaitAt float64 `json:"disk_wait_at,omitempty"` // its fraction at the last of them
@@ -145,6 +148,11 @@ func (s *State) bound() {
 	s.Waits, s.Step.DiskWaits = max(0, s.Waits), max(0, s.Step.DiskWaits)
 	if s.Step.Seen.isAbsurd() {
 		s.Step.Seen = Seen{}
+	}
+	for _, width := range []*Width{&s.Step.Width, &s.WidestStep} {
+		if width.isAbsurd() {
+			*width = Width{}
+		}
 	}
 	fraction := func(x float64) float64 { return max(0, min(x, 1)) }
 	s.Progress, s.Step.Fraction = fraction(s.Progress), fraction(s.Step.Fraction)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"allot/internal/advice"
@@ -60,12 +61,17 @@ func (s Snapshot) WantedCPUs() float64 {
 	return 0
 }
 
-// Remedy tells the user of a task that is held back what to set, or is empty.
+// Remedy tells the user of a task that is held back what to set, or is empty. A step that is wider than its
+// plan should first be narrowed, which costs no CPU. A larger grant helps too, and is all that a volunteer can change.
 func (s Snapshot) Remedy() string {
-	if wanted := s.WantedCPUs(); wanted > 0 {
-		return s.raiseTo(wanted)
+	var remedies []string
+	if wide := s.Wide(); wide != nil {
+		remedies = append(remedies, wide.Advice())
 	}
-	return ""
+	if wanted := s.WantedCPUs(); wanted > 0 {
+		remedies = append(remedies, s.raiseTo(wanted))
+	}
+	return strings.Join(remedies, ", or ")
 }
 
 func (s Snapshot) raiseTo(cpus float64) string {
@@ -74,10 +80,15 @@ func (s Snapshot) raiseTo(cpus float64) string {
 
 // HeldBack says how much the present grant has slowed the task, and what to set. It may be empty.
 func (s Snapshot) HeldBack() string {
-	if s.heldShare() == 0 {
+	text, wide := "held back", s.Wide()
+	if share := s.heldShare(); share > 0 {
+		text += fmt.Sprintf(" %.0f%% of the time by its grant of %s", 100*share, plural.Of(s.Plan.CPUs, "CPU"))
+	} else if wide == nil { // on a full host, a wide step waits for CPUs and never reaches its cap
 		return ""
 	}
-	text := fmt.Sprintf("held back %.0f%% of the time by its grant of %s", 100*s.heldShare(), plural.Of(s.Plan.CPUs, "CPU"))
+	if wide != nil {
+		text += ", with " + wide.Finding()
+	}
 	if remedy := s.Remedy(); remedy != "" {
 		text += "; " + remedy
 	}

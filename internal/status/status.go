@@ -111,7 +111,7 @@ func (s Snapshot) Report() report.Report {
 		Confinement: s.Confinement, CPUs: s.Plan.CPUs, CPUsUsed: round(now.CPU / max(now.Wall, 0.001)), CPUsWanted: s.WantedCPUs(),
 		MeanCPUs: s.meanGrant(), CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
 		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Starts: now.Starts,
-		GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
+		TooWide: s.Wide(), GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
 	}
 	if s.Ending != nil {
 		r.EndReason = s.Ending.Reason

@@ -26,12 +26,12 @@ type Use struct {
 // Condition is the part of a running task's description that seldom changes. A file that describes the
 // task is rewritten when this changes, and otherwise only as often as the volunteer allows.
 type Condition struct {
-	Grant               float64
-	Workers             int
-	RateKnown, HeldBack bool
+	Grant                        float64
+	Workers                      int
+	RateKnown, HeldBack, TooWide bool
 }
 
 // Condition returns the present one.
 func (s Snapshot) Condition() Condition {
-	return Condition{s.Plan.CPUs, s.Activity.Workers, s.Use.RecentCPUs != nil, s.Use.Settled && s.heldShare() > 0}
+	return Condition{s.Plan.CPUs, s.Activity.Workers, s.Use.RecentCPUs != nil, s.Use.Settled && s.heldShare() > 0, s.Use.Settled && s.Wide() != nil}
 }

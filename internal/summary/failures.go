@@ -82,7 +82,7 @@ var remedies = []struct {
 	{lazy.Regexp(`^newer_report `), "came from a newer Allot: read them with that version"},
 }
 
-func (s *Summary) findings(doneByGrant map[float64][]Result) []string {
+func (s *Summary) findings(ranByGrant, doneByGrant map[float64][]Result) []string {
 	found, counts := []string{}, make([]int, len(remedies))
 	add := func(n int, format string, args ...any) {
 		if n > 0 {
@@ -101,10 +101,15 @@ func (s *Summary) findings(doneByGrant map[float64][]Result) []string {
 		add(counts[i], "%s", r.remedy)
 	}
 	add(s.NearMemoryLimit, "finished within a tenth of the memory limit: declare more memory in job.toml")
+	for _, w := range s.TooWide[:min(len(s.TooWide), mostWideFindings)] {
+		add(w.Tasks, "had more threads busy than planned, and lost time to that; %s", w.advice())
+	}
 	for _, g := range s.Grants {
 		used := spread(doneByGrant[g.CPUs], cpusUsed) // a task that crashed or hung says nothing of the job's need
-		if g.Held > 0.25 {
-			add(g.Tasks, "with a grant of %g spent %.0f%% of the time held back: offer a wider plan class, or pack the workers", g.CPUs, 100*g.Held)
+		// A task that was too wide has its own remedy, and may be as much too wide for any plan class.
+		held := spread(slices.DeleteFunc(slices.Clone(ranByGrant[g.CPUs]), Result.isTooWide), heldShare)
+		if held.Median > 0.25 {
+			add(held.Count, "with a grant of %g spent %.0f%% of the time held back: offer a wider plan class, or pack the workers", g.CPUs, 100*held.Median)
 		} else if g.CPUs > 1 && used.Median < g.CPUs/2 {
 			add(used.Count, "with a grant of %g used %.2f CPUs: declare less cpu, and narrow the plan class", g.CPUs, used.Median)
 		}

@@ -20,11 +20,12 @@ type Summary struct {
 	Failures []Failure `json:"failures"`
 
 	// Of every task that has run.
-	CPUSeconds        float64 `json:"cpu_seconds"`
-	GrantedCPUSeconds float64 `json:"granted_cpu_seconds"`
-	Grants            []Grant `json:"grants"`
-	Memory            Spread  `json:"peak_memory_bytes"`
-	NearMemoryLimit   int     `json:"near_memory_limit"` // of those that are done
+	CPUSeconds        float64   `json:"cpu_seconds"`
+	GrantedCPUSeconds float64   `json:"granted_cpu_seconds"`
+	Grants            []Grant   `json:"grants"`
+	TooWide           []TooWide `json:"too_wide"`
+	Memory            Spread    `json:"peak_memory_bytes"`
+	NearMemoryLimit   int       `json:"near_memory_limit"` // of those that are done
 
 	// Of the tasks that are done.
 	CreditPerHour Spread    `json:"credit_per_hour"`
@@ -103,7 +104,8 @@ func Make(results []Result) Summary {
 	}
 	s.Memory, s.CreditPerHour = spread(ran, peakMemory), spread(paid, creditPerHour)
 	s.addGrants(byGrant(ran), byGrant(paid), spread(paid, creditPerCPUHour).Median)
-	s.Findings = s.findings(byGrant(paid))
+	s.TooWide = tooWide(ran)
+	s.Findings = s.findings(byGrant(ran), byGrant(paid))
 	return s
 }
 
@@ -115,7 +117,7 @@ func (s *Summary) addGrants(ran, paid map[float64][]Result, batchPerCPU float64)
 			CPUs: cpus, Tasks: len(ran[cpus]), Memory: uint64(median(peakMemory)), CreditPerHour: rates.Median,
 			Used:   median(cpusUsed),
 			Wanted: median(func(r *report.Report) float64 { return r.CPUsWanted }),
-			Held:   median(func(r *report.Report) float64 { return min(1, r.HeldSeconds/r.WallSeconds) }),
+			Held:   median(heldShare),
 		})
 		fewPeers := rates.Count < fewestPeers
 		if fewPeers {
@@ -149,7 +151,8 @@ func byGrant(results []Result) map[float64][]Result {
 func peakMemory(r *report.Report) float64    { return float64(r.PeakMemory) }
 func creditPerHour(r *report.Report) float64 { return r.Credit * 3600 / r.WallSeconds }
 
-func cpusUsed(r *report.Report) float64 { return r.CPUSeconds / r.WallSeconds }
+func heldShare(r *report.Report) float64 { return min(1, r.HeldSeconds/r.WallSeconds) }
+func cpusUsed(r *report.Report) float64  { return r.CPUSeconds / r.WallSeconds }
 
 func creditPerCPUHour(r *report.Report) float64 {
 	return creditPerHour(r) / cmp.Or(r.MeanCPUs, r.CPUs, 1)

@@ -14,6 +14,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/plural"
 	"allot/internal/profile"
+	"allot/internal/report"
 	"allot/internal/state"
 	"allot/internal/terms"
 )
@@ -142,10 +143,22 @@ func (h *History) Measured() string {
 	text.WriteString("# Measured on this host. Memory has a margin of 10%.\n")
 	for index := range h.job.Steps {
 		if m, ok := h.measured[index]; ok {
-			text.WriteString(m.TOML(h.job.Steps[index].Name) + m.remark())
+			text.WriteString(m.TOML(h.job.Steps[index].Name, m.widthLines()) + m.remark())
 		}
 	}
 	return text.String()
+}
+
+// widthLines returns the lines that narrow a step that was wider than its plan.
+func (m Measurement) widthLines() string {
+	w := m.TooWide
+	switch {
+	case w == nil:
+		return ""
+	case w.HasFixedThreads():
+		return fmt.Sprintf("# It had %s; %s.\n", w.Finding(), w.Advice())
+	}
+	return fmt.Sprintf("%s = \"all\" # It had %s. Measure its cpu again with this line.\n", report.CountKey, w.Finding())
 }
 
 // remark says why a step that was planned with workers has no figures for them.

@@ -33,8 +33,8 @@ type Meter struct {
 	pace          pace
 	grant         grantRecord
 
-	warnedOfDeadline, warnedOfCap bool
-	capCheckedAt                  time.Duration // on the running clock
+	warnedOfDeadline, warnedOfCap, warnedOfWidth bool
+	capCheckedAt                                 time.Duration // on the running clock
 }
 
 type totals struct {
@@ -77,13 +77,17 @@ const (
 	rateSettles        = 10 * time.Second
 )
 
-// Warn says once that the task will miss its deadline, and once that its grant holds it back.
+// Warn says once that the task will miss its deadline, once that its grant holds it back, and once
+// that it is wider than its plan.
 func (m *Meter) Warn(now status.Snapshot) {
 	if !m.warnedOfDeadline && now.Activity.Step != nil && m.pace.seconds() >= paceSettlesSeconds {
 		m.warnedOfDeadline = m.warn("", now.DeadlineWarning(time.Now()))
 	}
 	// A job of short steps never has a settled one, and is judged by those that it has finished.
 	canTell := now.Use.Settled || now.Usage.Running > time.Minute
+	if !m.warnedOfWidth && canTell && now.Wide() != nil {
+		m.warnedOfWidth, m.warnedOfCap = m.warn("the task is ", now.HeldBack()), true
+	}
 	if !m.warnedOfCap && canTell && now.Usage.Running-m.capCheckedAt >= rateSettles { // advice plans the whole job, so it is not made each second
 		m.capCheckedAt = now.Usage.Running
 		m.warnedOfCap = now.WantedCPUs() > 0 && m.warn("the task is ", now.HeldBack())

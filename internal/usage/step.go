@@ -11,6 +11,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/proc"
 	"allot/internal/profile"
+	"allot/internal/report"
 	"allot/internal/state"
 )
 
@@ -87,6 +88,8 @@ func (m *Meter) RestartStep() { m.seen.Seconds = 0 }
 // Measurement is what a finished step was seen to use.
 type Measurement struct {
 	profile.Sample
+	TooWide *report.Wide // nil unless the step was wider than its plan
+
 	memory   state.Memory
 	outgrown state.Outgrown
 
