@@ -90,11 +90,11 @@ func (a Allotment) claim(finished int) ledger.Amount {
 	return a.need(finished, func(step int) int { return a.Plan.Steps[step].Workers })
 }
 
-// claimBeside is claim while something runs. A program keeps the workers that it started with, so their
-// memory stays claimed even if the plan now has fewer.
+// claimBeside is claim while something runs. A program keeps the workers that it started with, and a queue
+// keeps its own until their units end. So their memory stays claimed even if the plan now has fewer.
 func (a Allotment) claimBeside(running status.Activity, finished int) ledger.Amount {
 	return a.need(finished, func(step int) int {
-		if running.Step != nil && running.Index == step && !running.Step.IsQueue() {
+		if running.Step != nil && running.Index == step {
 			return max(running.Workers, a.Plan.Steps[step].Workers)
 		}
 		return a.Plan.Steps[step].Workers

@@ -119,8 +119,11 @@ func (g *Gate) Regrant(now status.Snapshot) {
 	}
 	g.allotment = Plan(g.task(now))
 	if after := g.allotment.Plan; (after.CPUs != before.Plan.CPUs || after.MemoryLimit != before.Plan.MemoryLimit) && g.grantChanges.Within(20) {
-		g.log.Info().Msgf("the grant has changed to %s and %s; a program that is running keeps its workers",
-			plural.Of(after.CPUs, "CPU"), size.Format(after.MemoryLimit))
+		effect := "a program that is running keeps its workers"
+		if step := now.Activity.Step; step != nil && step.IsQueue() {
+			effect = "the queue follows at its next unit"
+		}
+		g.log.Info().Msgf("the grant has changed to %s and %s; %s", plural.Of(after.CPUs, "CPU"), size.Format(after.MemoryLimit), effect)
 	}
 	switch {
 	case g.listing.holdsClaim():

@@ -184,7 +184,7 @@ func cpuFigure(now timeline.Status) figure {
 	return figure{"CPUs now", fmt.Sprintf("%.2f", *now.RecentCPUs), granted}
 }
 
-// workers goes by what ran. The report has the latest plan, which a program that was running did not follow.
+// workers goes by what ran. The report also counts the steps that are still to come.
 func workers(t *timeline.Timeline) int {
 	switch {
 	case len(t.History) == 0:

@@ -43,7 +43,9 @@ type State struct {
 	Uncached []int `json:"uncached,omitempty"`
 	// Shares has one entry for each step that is behind us: how much of its work it did.
 	Shares []float64 `json:"shares"`
-	Step   Step      `json:"step"`
+	// Workers is the most that any of those steps had at once.
+	Workers int  `json:"workers,omitempty"`
+	Step    Step `json:"step"`
 	// WidestStep is the finished step that was wider than its plan for the longest, if any was.
 	WidestStep Width `json:"widest_step,omitzero"`
 
@@ -145,7 +147,7 @@ func (s *State) bound() {
 	for _, seconds := range []*float64{&s.CPU, &s.CheckpointCPU, &s.Wall, &s.Held, &s.MeanGrant, &s.Step.Seconds} {
 		*seconds = max(0, min(*seconds, mostSeconds))
 	}
-	s.Waits, s.Step.DiskWaits = max(0, s.Waits), max(0, s.Step.DiskWaits)
+	s.Workers, s.Waits, s.Step.DiskWaits = max(0, s.Workers), max(0, s.Waits), max(0, s.Step.DiskWaits)
 	if s.Step.Seen.isAbsurd() {
 		s.Step.Seen = Seen{}
 	}

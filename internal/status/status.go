@@ -58,7 +58,7 @@ type Activity struct {
 	Name    string
 	Step    *job.Step // nil unless it is a step
 	Index   int       // of that step
-	Workers int
+	Workers int       // for a queue that is shrinking, those that it still has
 }
 
 // TaskName is the client's name for the task, or else that of the job's file.
@@ -110,7 +110,7 @@ func (s Snapshot) Report() report.Report {
 		Version: report.Version, Allot: version.String(), App: s.Terms.Name.App, Task: s.Terms.Name.Task,
 		Confinement: s.Confinement, CPUs: s.Plan.CPUs, CPUsUsed: round(now.CPU / max(now.Wall, 0.001)), CPUsWanted: s.WantedCPUs(),
 		MeanCPUs: s.meanGrant(), CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
-		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Starts: now.Starts,
+		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Workers: s.mostWorkers(), Starts: now.Starts,
 		TooWide: s.Wide(), GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
 	}
 	if s.Ending != nil {
@@ -122,8 +122,17 @@ func (s Snapshot) Report() report.Report {
 	if step := len(now.Shares); step < len(s.Job.Steps) {
 		r.Step = s.Job.Steps[step].Name
 	}
-	for _, step := range s.Plan.Steps {
-		r.Workers = max(r.Workers, step.Workers)
-	}
 	return r
+}
+
+// mostWorkers goes by the plan only for steps that have not run. The others may have had another grant.
+func (s Snapshot) mostWorkers() int {
+	most := max(s.State.Workers, s.Use.MostWorkers)
+	for index, step := range s.Plan.Steps {
+		finished := index < len(s.State.Shares) && s.State.Workers > 0 // an older Allot kept no count
+		if running := s.Use.MostWorkers > 0 && s.Use.Step == &s.Job.Steps[index]; !finished && !running {
+			most = max(most, step.Workers)
+		}
+	}
+	return most
 }

@@ -175,3 +175,12 @@ func TestTheDeadlineWarningOffersOnlyAGrantThatTheTaskCanUse(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReportHasTheWorkersThatRanAndNotThoseOfALaterGrant(t *testing.T) {
+	s := midway() // its plan has 6 for the finished step, and 2 for the last
+	s.State.Workers = 1
+	beforeTheLast := s.Report().Workers
+	if s.Use.Step, s.Use.MostWorkers = s.Activity.Step, 1; beforeTheLast != 2 || s.Report().Workers != 1 {
+		t.Errorf("%d before the last step, and %d in it", beforeTheLast, s.Report().Workers)
+	}
+}

@@ -17,10 +17,11 @@ type Use struct {
 	UnderGrant cgroup.Usage // the CPU and the times since the grant last changed, or else of this run
 	RecentCPUs *float64     // in the last seconds under this grant; nil until there are enough of them
 
-	Profile []profile.Step // for each of the job's steps, with the samples of those that this run has finished
-	Step    *job.Step      // the one in progress, if any
-	Sample  profile.Sample // of that step so far
-	Settled bool           // the sample covers more than the program's start-up
+	Profile     []profile.Step // for each of the job's steps, with the samples of those that this run has finished
+	Step        *job.Step      // the one in progress, if any
+	MostWorkers int            // that this run of it has had at once
+	Sample      profile.Sample // of that step so far
+	Settled     bool           // the sample covers more than the program's start-up
 }
 
 // Condition is the part of a running task's description that seldom changes. A file that describes the

@@ -37,25 +37,22 @@ func (r *Runner) Replan(setting launch.Setting, memorySource string) {
 	if r.group.Backend() == "" {
 		return
 	}
-	before := r.setting.Plan
+	cpus, memory := r.setting.Plan.CPUs, r.memoryLimit()
 	r.setting, r.memorySource = setting, memorySource
-	if setting.Plan.CPUs != before.CPUs || setting.Plan.MemoryLimit != before.MemoryLimit {
-		if err := r.applyLimits(); err != nil {
-			r.log.Warn().Msg(err.Error())
-		}
+	if r.resizeQueue(memory); setting.Plan.CPUs != cpus || r.memoryLimit() != memory {
+		r.changeLimits()
 	}
-	if a := r.current; a != nil && a.follower.units != nil {
-		workers := max(1, setting.Plan.Steps[a.launchAs.Index].Workers)
-		if workers != a.run.Workers && r.repeats.resizes.Within(20) {
-			r.log.Info().Msgf("%s goes from %d to %s at a time", a.name, a.run.Workers, plural.Of(workers, "unit"))
-		}
-		a.run.Workers = workers
+}
+
+func (r *Runner) changeLimits() {
+	if err := r.applyLimits(); err != nil {
+		r.log.Warn().Msg(err.Error())
 	}
 }
 
 func (r *Runner) applyLimits() error {
 	limits := cgroup.Limits{
-		CPUs: r.setting.Plan.CPUs, WithOverhead: true, Memory: r.setting.Plan.MemoryLimit, Processes: r.setting.Job.MaxProcesses,
+		CPUs: r.setting.Plan.CPUs, WithOverhead: true, Memory: r.memoryLimit(), Processes: r.setting.Job.MaxProcesses,
 	}
 	if r.capLifted {
 		limits.CPUs = max(limits.CPUs, 1)
@@ -71,6 +68,7 @@ func (r *Runner) applyLimits() error {
 // returns the ending with which the whole task must be killed.
 func (r *Runner) Enforce() *ending.Ending {
 	r.lapses.warn(&r.log, r.group.Lapses())
+	r.followShrinking()
 	a := r.current
 	// On a fraction of a CPU a save may not finish in time, and hours of work would be lost.
 	if a != nil && !r.capLifted && r.setting.Plan.CPUs < 1 && a.run.Overdue(r.clock()) {
@@ -131,5 +129,5 @@ func (r *Runner) outOfMemory(name string) *ending.Ending {
 	return &ending.Ending{Reason: report.MemoryLimit, ClientCode: boinc.ExitMemoryLimit, Err: fmt.Errorf(
 		"%s ran out of memory: the task's memory limit is %s (from %s), and %s was last seen in use; "+
 			"it needs a larger grant, or a host with more memory",
-		name, size.Format(r.setting.Plan.MemoryLimit), r.memorySource, size.Format(r.group.Usage().PeakMemory))}
+		name, size.Format(r.memoryLimit()), r.memorySource, size.Format(r.group.Usage().PeakMemory))}
 }

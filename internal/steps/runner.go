@@ -32,6 +32,7 @@ type Runner struct {
 	setting      launch.Setting
 	memorySource string // where the memory limit comes from
 	capLifted    bool
+	shrinking    shrinking
 	lapses       lapseLog
 
 	current             *activity // nil between activities
@@ -120,7 +121,7 @@ func (r *Runner) Activity() status.Activity {
 	if a == nil {
 		return status.Activity{}
 	}
-	return status.Activity{Name: a.name, Step: a.step, Index: a.launchAs.Index, Workers: a.run.Workers}
+	return status.Activity{Name: a.name, Step: a.step, Index: a.launchAs.Index, Workers: max(a.run.Workers, r.shrinking.workers)}
 }
 
 // Families returns the scope of the running step, which leaves out the daemons, and the family of its

@@ -28,6 +28,7 @@ type Meter struct {
 
 	earlier       totals // of the runs before this one
 	checkpointCPU float64
+	mostWorkers   int        // of the finished steps
 	seen          state.Seen // of the step in progress, over all of its runs
 	run           stepRun    // the latest of those runs
 	pace          pace
@@ -50,6 +51,7 @@ func NewMeter(source Source, log zerolog.Logger) *Meter { return &Meter{source: 
 func (m *Meter) Restore(saved state.State) {
 	m.earlier = totals{saved.CPU, saved.Wall, saved.Held, saved.PeakMemory, saved.MeanGrant}
 	m.checkpointCPU, m.seen, m.pace = saved.CheckpointCPU, saved.Step.Seen, pace{start: saved.Progress}
+	m.mostWorkers = saved.Workers
 }
 
 // SaveTo fills in the meter's part of the state.
@@ -58,13 +60,14 @@ func (m *Meter) SaveTo(now *state.State) {
 	now.CPU, now.Wall = earlier.cpu+used.CPU.Seconds(), earlier.wall+used.Running.Seconds()
 	now.Held, now.PeakMemory = earlier.held+used.Held.Seconds(), max(earlier.peakMemory, used.PeakMemory)
 	now.CheckpointCPU, now.Step.Seen, now.MeanGrant = m.checkpointCPU, m.seen, m.meanGrant(used)
+	now.Workers = m.mostWorkers
 }
 
 // Use returns what advice and the task's present figures are made from. profiled is History.WithThisTask.
 func (m *Meter) Use(profiled []profile.Step) status.Use {
 	return status.Use{
 		UnderGrant: usedBetween(m.grant.since, m.source.Usage()), RecentCPUs: m.grant.recentCPUs(), Profile: profiled,
-		Step: m.run.Step, Sample: m.sample(), Settled: m.seen.Averages.Seconds >= rateSettles.Seconds(),
+		Step: m.run.Step, MostWorkers: m.run.counts.most, Sample: m.sample(), Settled: m.seen.Averages.Seconds >= rateSettles.Seconds(),
 	}
 }
 

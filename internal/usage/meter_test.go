@@ -235,3 +235,18 @@ func TestUseUnderOneGrantIsNotSetAgainstAnother(t *testing.T) {
 		t.Errorf("the mean grant is %v", now.MeanGrant)
 	}
 }
+
+func TestAQueueThatWasResizedTeachesTheUseOfOneWorker(t *testing.T) {
+	g := newFakeGroup()
+	g.meter.BeginStep(Start{Step: &job.Step{Workers: &job.Workers{Command: []job.Text{"unit"}}}})
+	for _, workers := range []int{4, 1} {
+		g.meter.ObserveStep(workers, notDaemon, proc.Unclaimed)
+		g.spend(time.Duration(10*workers), 10, 0)
+	}
+	g.meter.ObserveStep(1, notDaemon, proc.Unclaimed)
+	got := g.meter.FinishStep()
+	var saved state.State
+	if g.meter.SaveTo(&saved); got.WorkerCPU != 1 || saved.Workers != 4 {
+		t.Errorf("it learned %+v, and saved %d workers", got.Sample, saved.Workers)
+	}
+}

@@ -28,7 +28,8 @@ type stepRun struct {
 	atStart   cgroup.Usage
 	startedAt time.Time
 	earlier   state.Seen // of the step's runs before this one
-	workers   int
+	workers   int        // now
+	counts    workerCounts
 
 	memory   memoryPeaks
 	memoryAt time.Time // of the last reading that was taken in
@@ -55,6 +56,7 @@ func (m *Meter) BeginStep(start Start) {
 func (m *Meter) ObserveStep(workers int, ofStep proc.Scope, main proc.Family) {
 	r := &m.run
 	r.workers = workers
+	r.counts.note(workers, usedBetween(r.atStart, m.source.Usage()))
 	// Where Allot starts the workers, the main program's children belong to it. Otherwise they may be the workers.
 	isMain := func(p proc.Info) bool {
 		return main != proc.Unclaimed && p.Family == main && (r.Step.HasPool() || p.Leader)
@@ -100,6 +102,7 @@ type Measurement struct {
 func (m *Meter) FinishStep() Measurement {
 	r := &m.run
 	measured := Measurement{Sample: m.sample(), memory: m.seen.Memory, outgrown: r.Outgrown, planned: r.workers, surplus: r.memory.surplus}
+	m.mostWorkers = max(m.mostWorkers, r.counts.most)
 	m.seen, m.run = state.Seen{}, stepRun{}
 	return measured
 }
@@ -218,6 +221,9 @@ func (r *stepRun) averages(now cgroup.Usage) state.Averages {
 		return s
 	}
 	mainShare, sharers := 0.0, float64(s.Workers)
+	if r.Step.IsQueue() { // its grant may have changed
+		sharers = r.counts.mean()
+	}
 	if r.allCPU > 0 {
 		mainShare = float64(r.mainCPU) / float64(r.allCPU)
 	}

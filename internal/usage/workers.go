@@ -4,7 +4,30 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"allot/cgroup"
 )
+
+// workerCounts follows the number of a step's workers through one run. Only a queue's changes.
+type workerCounts struct {
+	latest, most  int
+	seconds       float64 // in which the cap left the step free, up to the latest count
+	workerSeconds float64
+}
+
+// note takes in the present count, and what the run has used so far.
+func (c *workerCounts) note(workers int, used cgroup.Usage) {
+	seconds := (used.Running - used.Held).Seconds()
+	c.workerSeconds += float64(cmp.Or(c.latest, workers)) * (seconds - c.seconds)
+	c.latest, c.most, c.seconds = workers, max(c.most, workers), seconds
+}
+
+func (c *workerCounts) mean() float64 {
+	if c.seconds <= 0 {
+		return float64(c.latest)
+	}
+	return max(1, c.workerSeconds/c.seconds)
+}
 
 // medianOfLargest takes the largest values to be those of a program's workers. It returns their median
 // and how many there are. If far fewer are there than were planned, the workers have not started yet,

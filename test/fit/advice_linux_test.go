@@ -65,7 +65,7 @@ cpu = 0.15`)
 	task.Resume()
 	// The first figure under the new grant must not hold any use under the old one.
 	match := h.awaitStatus(`running +(\d\.\d\d)/0\.15 .* (\d) +0%`)
-	if used, _ := strconv.ParseFloat(match[1], 64); used > 0.25 || match[2] != "1" {
+	if used, _ := strconv.ParseFloat(match[1], 64); used > 0.25 || match[2] != "4" { // its four units have not ended
 		t.Errorf("status shows %q", match[0])
 	}
 	s.mustFinish()

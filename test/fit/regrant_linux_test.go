@@ -17,25 +17,32 @@ command = ["FAKEAPP", "write", "started", "x", "await", "first"]
 command = ["FAKEAPP", "write", "workers", "${workers}", "await", "go"]
 workers = { units = 8, cpu = 1, memory = "100MB" }`
 
+// listedTask is what 'allot status' says of a task.
+type listedTask struct {
+	CPUs    float64
+	Workers int
+	Claim   struct {
+		RAM float64 `json:"memory_bytes"`
+	}
+}
+
+func (h *host) listed() []listedTask {
+	var status struct{ Tasks []listedTask }
+	testkit.Check(h.t, json.Unmarshal([]byte(h.status("--json")), &status))
+	return status.Tasks
+}
+
 // claims returns what the host's tasks have claimed, once all of them know of this grant.
 func (h *host) claims(cpus float64) (total float64) {
 	testkit.WaitFor(h.t, fmt.Sprint("the ledger to show a grant of ", cpus), func() bool {
-		var status struct {
-			Tasks []struct {
-				CPUs  float64
-				Claim struct {
-					RAM float64 `json:"memory_bytes"`
-				}
-			}
-		}
-		testkit.Check(h.t, json.Unmarshal([]byte(h.status("--json")), &status))
+		tasks := h.listed()
 		total = 0
-		for _, task := range status.Tasks {
+		for _, task := range tasks {
 			if total += task.Claim.RAM; task.CPUs != cpus {
 				return false
 			}
 		}
-		return len(status.Tasks) > 0
+		return len(tasks) > 0
 	})
 	return total
 }
