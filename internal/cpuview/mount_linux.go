@@ -61,6 +61,7 @@ func coverAll(workshop string, cpus []int) error {
 		}
 	}
 	cover(filepath.Join(cpuDir, "online"), "online")
+	cover(filepath.Join(cpuDir, "present"), "online") // the library cpuinfo, which PyTorch uses, counts these
 	cover("/proc/cpuinfo", "cpuinfo")
 	cover("/proc/stat", "stat")
 	for _, cpu := range online {
