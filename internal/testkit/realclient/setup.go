@@ -30,7 +30,11 @@ const (
 type Setup struct {
 	App         App
 	AppConfig   string            // the text of app_config.xml; empty for none
-	Preferences map[string]string // tags of global_preferences, over defaults that let tasks run
+	Preferences map[string]string // tags of global_preferences, over defaults that let tasks run; "" leaves a tag out
+	LogFlags    []string          // such as "mem_usage_debug"
+
+	// Client8 has Start run the client 8.0 that scripts/client8 installs, and not the system's release.
+	Client8 bool
 
 	// Programs is a folder, such as a Python environment, whose bin comes first in the PATH of the
 	// client and its tasks. Start mounts it, so their user needs no access to the folders above it.
@@ -148,7 +152,11 @@ func (s Setup) clientConfig() string {
 		options = append(options, element("coproc",
 			field("type", "declared"), field("count", 1), field("device_nums", 0), field("peak_flops", 1e10)))
 	}
-	return element("cc_config", element("options", options...))
+	var logFlags []string
+	for _, name := range s.LogFlags {
+		logFlags = append(logFlags, field(name, 1))
+	}
+	return element("cc_config", element("log_flags", logFlags...), element("options", options...))
 }
 
 func (s Setup) preferences() string {
@@ -159,7 +167,9 @@ func (s Setup) preferences() string {
 	maps.Copy(values, s.Preferences)
 	var fields []string
 	for tag, value := range values {
-		fields = append(fields, field(tag, value))
+		if value != "" {
+			fields = append(fields, field(tag, value))
+		}
 	}
 	return element("global_preferences", fields...)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -20,11 +21,16 @@ import (
 // CI fails it, if that is missing.
 func Installed(t testing.TB, name string) string {
 	t.Helper()
+	return installedBy(t, "scripts/test --all", name)
+}
+
+func installedBy(t testing.TB, script, name string) string {
+	t.Helper()
 	cache, err := os.UserCacheDir()
 	testkit.Check(t, err)
 	path := filepath.Join(cache, "allot", name)
 	_, err = os.Stat(path + ".recipe") // written once the install is whole
-	testkit.Need(t, err == nil, "run scripts/test --all, which installs "+path)
+	testkit.Need(t, err == nil, "run "+script+", which installs "+path)
 	return path
 }
 
@@ -32,7 +38,12 @@ func Installed(t testing.TB, name string) string {
 // it the tasks. The end of the test stops it.
 func Start(t testing.TB, setup Setup, tasks ...Task) *Client {
 	t.Helper()
-	packages := Installed(t, "boinc")
+	var packages string
+	if setup.Client8 {
+		packages = installedBy(t, "scripts/client8", "boinc8")
+	} else {
+		packages = Installed(t, "boinc")
+	}
 	probe := exec.Command("true")
 	probe.SysProcAttr = namespaces()
 	testkit.Need(t, probe.Run() == nil, "run as root, or allow user namespaces")
@@ -45,14 +56,24 @@ func Start(t testing.TB, setup Setup, tasks ...Task) *Client {
 	if len(libraries) == 0 {
 		t.Fatalf("cannot find libboinc in %s", packages)
 	}
+	libraryDir := boinc + filepath.Dir(libraries[0])[len(packages):]
 	box := sandbox{
 		Mounts: map[string]string{boinc: packages},
 		UID:    os.Getuid(), GID: os.Getgid(),
 		Command: []string{boinc + "/usr/bin/boinc", "--gui_rpc_unix_domain"},
-		Env: []string{
-			"PATH=" + programs + "/bin:/usr/bin:/bin", "HOME=" + dir,
-			"LD_LIBRARY_PATH=" + boinc + filepath.Dir(libraries[0])[len(packages):],
-		},
+		Env:     []string{"PATH=" + programs + "/bin:/usr/bin:/bin", "HOME=" + dir},
+	}
+	if setup.Client8 {
+		loaders, _ := filepath.Glob(filepath.Join(filepath.Dir(libraries[0]), "ld-linux*.so.*"))
+		if len(loaders) == 0 {
+			t.Fatalf("cannot find the loader in %s", packages)
+		}
+		// Its C library needs its own loader, and tasks would inherit it through LD_LIBRARY_PATH.
+		// To look for GPUs the client would run its own executable again, which is now that loader.
+		loader := filepath.Join(libraryDir, filepath.Base(loaders[0]))
+		box.Command = slices.Concat([]string{loader, "--library-path", libraryDir}, box.Command, []string{"--no_gpus"})
+	} else {
+		box.Env = append(box.Env, "LD_LIBRARY_PATH="+libraryDir)
 	}
 	if box.UID == 0 {
 		box.UID, box.GID = testkit.Nobody, testkit.Nobody
