@@ -38,6 +38,8 @@ var workParts = []part{
 	{"solver", selfSizingSolver, 3 * time.Minute},
 	{"programs", realPrograms, 8 * time.Minute},
 	{"fixed", fixedThreads, 3 * time.Minute},
+	{"persistent", persistentQueue, 3 * time.Minute},
+	{"foreign", foreignLoad, 9 * time.Minute},
 	{"foreground", foreground, 3 * time.Minute},
 }
 

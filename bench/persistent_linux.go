@@ -1,0 +1,54 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"allot/internal/testkit"
+)
+
+// persistentQueue times 200 units of 10 ms in a Python that imports NumPy, at a grant of 1.
+func persistentQueue(t *trial) {
+	program, units := newUnitProgram(t, 0.010), sized(200, 10)
+	testkit.FakeApp(t) // it starts each task, and would otherwise be built in the first one's time
+	fast, slow := []queueStyle{plainLoop, persistentStyle}, []queueStyle{processAUnit}
+	if *earlierPath != "" {
+		slow = append(slow, earlierQueue)
+	}
+	round := func(styles []queueStyle) {
+		inTurn(t, styles, func(t *trial, style queueStyle) { program.timeUnits(t, style, units) })
+		slices.Reverse(fast)
+	}
+	// The slow styles take ten times as long. They join the first rounds, so that their samples
+	// line up with those of the plain loop.
+	for range rounds(2, 75*time.Second) {
+		round(slices.Concat(fast, slow))
+	}
+	for range rounds(7, 35*time.Second) {
+		round(fast)
+	}
+}
+
+func (p unitProgram) timeUnits(t *trial, style queueStyle, units int) {
+	who := signals
+	if style == earlierQueue {
+		who = earlier
+	}
+	s := who.slot(t, 1)
+	s.Poll = 2 * sampling // Allot's exit waits until the client has read its last status
+	if style == plainLoop {
+		s.Program = "sh"
+		s.Args = append([]string{"-c", `exec "$@" >` + unitsOutput, "sh"}, p.command("loop", strconv.Itoa(units))...)
+		s.Env = []string{"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1"} // sized by hand
+	} else {
+		useTOML(t, s, p.job(style, units))
+	}
+
+	took := runWhole(t, s)
+	if finished := finishedUnits(t, s.Read(unitsOutput)); finished != units {
+		t.Fatalf("%d of %d units gave a result", finished, units)
+	}
+	t.add("s", took.seconds)
+	t.add("CPU s", took.cpu)
+}
