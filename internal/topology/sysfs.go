@@ -14,7 +14,7 @@ import (
 func fromSysfs(sysfs fs.FS, ids []int) []CPU {
 	read := func(name string) string {
 		text, _ := fs.ReadFile(sysfs, name)
-		return strings.TrimSpace(string(text))
+		return strings.TrimRight(string(text), "\n\x00") // some kernels end a mask with a NUL
 	}
 	readOf := func(id int, name string) string { return read(fmt.Sprintf("devices/system/cpu/cpu%d/%s", id, name)) }
 	nodes := map[int]int{}

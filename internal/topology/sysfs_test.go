@@ -38,6 +38,16 @@ func TestIntelsListTellsKindsWhereFrequencyDoesNot(t *testing.T) {
 	t.Run("no frequencies", m.check)
 }
 
+// hwloc's recording 128arm-2pa2n8cluster4co has such masks.
+func TestAMaskMayEndWithNUL(t *testing.T) {
+	sysfs := machines["xeon"].sysfs()
+	mask := sysfs["devices/system/node/node1/cpumap"]
+	mask.Data = append(mask.Data, 0)
+	if got := fromSysfs(sysfs, []int{8}); got[0].Node != 1 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestOnlyTheAllowedCPUsAreDescribed(t *testing.T) {
 	got := fromSysfs(machines["hybrid"].sysfs(), []int{13, 19})
 	if want := []CPU{{ID: 13, Core: 13}, {ID: 19, Core: 19}}; !slices.Equal(got, want) {
