@@ -118,11 +118,20 @@ func createProcess(spec Spec, jobs ...Job) (process windows.Handle, pid uint32, 
 	if _, err := windows.GetConsoleCP(); err != nil {
 		flags |= windows.CREATE_NO_WINDOW
 	}
+	if len(spec.PinTo) > 0 {
+		flags |= windows.CREATE_SUSPENDED
+	}
 	var info windows.ProcessInformation
 	if err := windows.CreateProcess(wide[0], wide[1], nil, nil, true, flags, &environment[0], wide[2], &startup.StartupInfo, &info); err != nil {
 		return 0, 0, err
 	}
-	_ = windows.CloseHandle(info.Thread)
+	defer func() { _ = windows.CloseHandle(info.Thread) }()
+	if len(spec.PinTo) > 0 {
+		if err := pinNewborn(info, spec.PinTo); err != nil {
+			_ = windows.CloseHandle(info.Process) // it ends when the caller closes its job
+			return 0, 0, err
+		}
+	}
 	return info.Process, info.ProcessId, nil
 }
 

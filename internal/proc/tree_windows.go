@@ -18,6 +18,7 @@ type Tree struct {
 	lastFamily Family
 	members    map[int]*member
 	holds      Hold
+	waits      waitEstimator
 
 	walked      accounting    // as of the last walk
 	endedCPU    time.Duration // last seen on processes that have gone

@@ -174,7 +174,7 @@ func TestDoctorAsksNVMLAndMeasuresTheCap(t *testing.T) {
 	if !reflect.DeepEqual(report.GPUs, want) {
 		t.Errorf("got %+v", report.GPUs)
 	}
-	s.expectIn(text, "cannot cap a Job Object's CPU rate", "on a grant of 0.25")
+	s.expectIn(text, "cannot cap a Job Object's CPU rate", "on a grant of 0.25", "cannot hide CPUs from GetSystemInfo")
 }
 
 func TestUnitsShareAnOutputFile(t *testing.T) {

@@ -84,6 +84,7 @@ func build(dir string) error {
 	commands := [][]string{
 		{"go", "build", "-buildvcs=false", "-ldflags=-s", "-o", dir + "/drive_c/", ".", "./test/wine/standin"},
 		{compiler, "-shared", "-o", system32(dir) + "/nvml.dll", "gpu/testdata/nvml_stub.c"},
+		{compiler, "-o", dir + "/drive_c/spin.exe", "test/wine/testdata/spin.c"},
 	}
 	if _, err := os.Stat(libraries + "/bcryptprimitives.dll"); err != nil {
 		commands = append(commands, []string{compiler, "-shared", "-o", system32(dir) + "/bcryptprimitives.dll", "test/wine/testdata/prng.c"})

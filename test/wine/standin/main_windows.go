@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"allot/internal/proc"
+	"allot/internal/topology"
 )
 
 func main() {
@@ -40,6 +43,9 @@ func main() {
 			for began := time.Now(); time.Since(began) < 20*time.Millisecond; {
 			}
 		}
+	case "topology":
+		cpus := proc.AllowedCPUs()
+		check(json.NewEncoder(os.Stdout).Encode(map[string]any{"CPUs": topology.Describe(cpus), "Idle": topology.IdleTime(cpus)}))
 	case "exit":
 		os.Exit(int(must(strconv.ParseInt(args[0], 0, 64))))
 	}
