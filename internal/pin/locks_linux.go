@@ -36,3 +36,10 @@ func (l seatLocks) heldByOther(s seat) bool {
 
 func (l seatLocks) take(s seat) { l.control(unix.F_OFD_SETLK, s.lock(unix.F_RDLCK)) }
 func (l seatLocks) releaseAll() { l.control(unix.F_OFD_SETLK, unix.Flock_t{Type: unix.F_UNLCK}) }
+
+// takeTurn uses the other kind of lock, which is exclusive even on a file that is only read.
+func (l seatLocks) takeTurn() bool {
+	return unix.Flock(int(l.file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != unix.EWOULDBLOCK
+}
+
+func (l seatLocks) endTurn() { _ = unix.Flock(int(l.file.Fd()), unix.LOCK_UN) }

@@ -14,44 +14,53 @@ const hostWideFile = `Global\allot_cpu`
 // seatLocks has a named event for each seat. Windows removes it when its last handle is closed.
 type seatLocks struct {
 	prefix string
-	taken  map[seat]takenSeat
+	held   map[seat]windows.Handle
 }
 
-type takenSeat struct {
-	event   windows.Handle // 0 if another user's event was in the way
-	created bool           // and not just opened, because another task was there first
-}
+// turn is held as a seat is, by the task that is choosing.
+var turn = seat{cpu: -1}
 
-func openSeatLocks(prefix string) seatLocks { return seatLocks{prefix, map[seat]takenSeat{}} }
+func openSeatLocks(prefix string) seatLocks { return seatLocks{prefix, map[seat]windows.Handle{}} }
 
 func (l seatLocks) name(s seat) *uint16 {
 	return windows.StringToUTF16Ptr(fmt.Sprintf("%s_%d_%d", l.prefix, s.cpu, s.number))
 }
 
-// heldByOther is true only for the later of two tasks that took one seat. That one then chooses again.
 func (l seatLocks) heldByOther(s seat) bool {
-	if own, ok := l.taken[s]; ok {
-		return !own.created
-	}
 	event, err := windows.OpenEvent(windows.SYNCHRONIZE, false, l.name(s))
 	if err == nil {
 		_ = windows.CloseHandle(event)
 	}
-	return err == nil || errors.Is(err, windows.ERROR_ACCESS_DENIED) // which means that it is another user's
+	isAnotherUsers := errors.Is(err, windows.ERROR_ACCESS_DENIED)
+	return (err == nil && l.held[s] == 0) || isAnotherUsers
 }
 
 func (l seatLocks) take(s seat) {
-	if _, ok := l.taken[s]; !ok {
-		event, err := windows.CreateEvent(nil, 0, 0, l.name(s)) // an event that exists gives a handle and an error
-		l.taken[s] = takenSeat{event, err == nil}
+	if event, err := windows.CreateEvent(nil, 0, 0, l.name(s)); err == nil {
+		l.held[s] = event
+	} else if event != 0 { // an event that exists gives a handle and an error
+		_ = windows.CloseHandle(event)
+	}
+}
+
+func (l seatLocks) release(s seat) {
+	if event, ok := l.held[s]; ok {
+		_ = windows.CloseHandle(event)
+		delete(l.held, s)
 	}
 }
 
 func (l seatLocks) releaseAll() {
-	for _, own := range l.taken {
-		if own.event != 0 {
-			_ = windows.CloseHandle(own.event)
+	for s := range l.held {
+		if s != turn {
+			l.release(s)
 		}
 	}
-	clear(l.taken)
 }
+
+func (l seatLocks) takeTurn() bool {
+	l.take(turn)
+	return l.held[turn] != 0
+}
+
+func (l seatLocks) endTurn() { l.release(turn) }

@@ -1,6 +1,10 @@
 package pin
 
-import "allot/internal/topology"
+import (
+	"time"
+
+	"allot/internal/topology"
+)
 
 // A seat is a lock that every task on the host can see, whoever runs it. It says that a task is pinned
 // to a CPU, and the system drops it when the task's Allot dies.
@@ -18,20 +22,19 @@ type seats struct {
 
 // resize keeps the first of the task's CPUs, and takes or gives up others until it has count.
 func (s *seats) resize(count int) {
-	const attempts = 8
-	kept := s.cpus
-	for range attempts {
-		// Tasks that start together may choose alike. Whoever then sees the other's lock chooses again.
-		s.locks.releaseAll()
-		others := map[int]int{}
-		for _, cpu := range s.host {
-			others[cpu.ID] = len(s.takenSeats(cpu.ID))
-		}
-		s.cpus = topology.Choose(s.host, others, kept, count)
-		if s.occupy(); s.stillHave(others) {
-			return
-		}
+	// Tasks that start together would choose alike. One whose turn does not end may have been stopped.
+	const patience = 200 * time.Millisecond
+	for deadline := time.Now().Add(patience); !s.locks.takeTurn() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
 	}
+	defer s.locks.endTurn()
+	s.locks.releaseAll()
+	others := map[int]int{}
+	for _, cpu := range s.host {
+		others[cpu.ID] = len(s.takenSeats(cpu.ID))
+	}
+	s.cpus = topology.Choose(s.host, others, s.cpus, count)
+	s.occupy()
 }
 
 func (s *seats) takenSeats(cpu int) (taken map[int]bool) {
@@ -53,14 +56,4 @@ func (s *seats) occupy() {
 		}
 		s.locks.take(seat{cpu, number})
 	}
-}
-
-// stillHave reports whether no task has come to one of this task's CPUs since others were counted.
-func (s *seats) stillHave(others map[int]int) bool {
-	for _, cpu := range s.cpus {
-		if len(s.takenSeats(cpu)) > others[cpu] {
-			return false
-		}
-	}
-	return true
 }
