@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -28,6 +29,15 @@ def no_wrapper(monkeypatch):
     for name in list(os.environ):
         if name.startswith("ALLOT_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def binary(tmp_path_factory):
+    if not shutil.which("go"):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("install Go")
+    path = tmp_path_factory.mktemp("bin") / "allot"
+    subprocess.run(["go", "build", "-o", path, "."], cwd=TESTS.parents[1], check=True)
+    return path
 
 
 @pytest.fixture(scope="session")

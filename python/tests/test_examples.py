@@ -16,15 +16,6 @@ from support import signal_child, wait_until
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def binary(tmp_path_factory):
-    if not shutil.which("go"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("install Go")
-    path = tmp_path_factory.mktemp("bin") / "allot"
-    subprocess.run(["go", "build", "-o", path, "."], cwd=ROOT, check=True)
-    return path
-
-
 class Task:
     """A copy of an example, in a tree where its job finds the package as it does in a checkout."""
 
