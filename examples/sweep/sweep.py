@@ -5,6 +5,8 @@ import json
 import random
 from pathlib import Path
 
+import allot
+
 PAYOFFS = (0.30, 0.50, 0.45, 0.55, 0.20)
 
 
@@ -24,17 +26,17 @@ def play(exploration: float, pulls: int, seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, required=True)
-    parser.add_argument("--unit", type=int, help="play this run; without it, pick the best")
     parser.add_argument("--pulls", type=int, default=100_000)
-    parser.add_argument("--out", type=Path, default=Path("best.json"))
+    parser.add_argument("--pick", type=Path, help="play nothing, and write the best run here")
     args = parser.parse_args()
-    if args.unit is None:
+    if args.pick:
         runs = [json.loads(Path(f"runs/{unit}.json").read_text()) for unit in range(args.runs)]
         best = max(runs, key=lambda run: run["reward"])
-        args.out.write_text(json.dumps({"runs": len(runs), "best": best}) + "\n")
-    else:
-        exploration = 10 ** (-4 * args.unit / args.runs)
-        reward = play(exploration, args.pulls, seed=args.unit)
+        args.pick.write_text(json.dumps({"runs": len(runs), "best": best}) + "\n")
+        return
+    for unit in allot.queue(default_units=args.runs):
+        exploration = 10 ** (-4 * unit / args.runs)
+        reward = play(exploration, args.pulls, seed=unit)
         print(json.dumps({"exploration": exploration, "reward": reward}))
 
 
