@@ -28,7 +28,12 @@ type sink struct {
 }
 
 func resolveStreams(streams job.Streams, values *job.Values, isUnit, makeFolders bool) streamNames {
-	resolve := func(name job.Text) string { return boinc.Resolve(name.Expand(values)) }
+	resolve := func(name job.Text) string {
+		if name == "" {
+			return ""
+		}
+		return boinc.Resolve(name.Expand(values))
+	}
 	// A unit that runs again must not leave its output twice.
 	out := func(name job.Text) sink {
 		return sink{path: resolve(name), empty: isUnit && strings.Contains(string(name), "${unit}"), makeFolder: makeFolders}
@@ -39,15 +44,7 @@ func resolveStreams(streams job.Streams, values *job.Values, isUnit, makeFolders
 // holdBack gives a queue's unit a file of its own in place of a stdout that it shares with other units.
 // A separate stderr is a log, and stays as it is.
 func (n *streamNames) holdBack(shared *output.SharedFiles, unit int) error {
-	if n.stdout.path == "" || n.stdout.empty {
-		return nil
-	}
-	file, err := n.stdout.open() // so that it exists even if no unit prints
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	if isShared, err := n.stdout.isSharedFile(); !isShared {
 		return err
 	}
 	path, err := shared.Hold(unit, n.stdout.path)
@@ -57,6 +54,21 @@ func (n *streamNames) holdBack(shared *output.SharedFiles, unit int) error {
 	}
 	n.stdout = own
 	return err
+}
+
+// isSharedFile reports whether all units write to one regular file here. It makes that file, so that it
+// exists even if no unit prints.
+func (to sink) isSharedFile() (bool, error) {
+	if to.path == "" || to.empty {
+		return false, nil
+	}
+	file, err := to.open()
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular(), err
 }
 
 func (to sink) open() (*os.File, error) {

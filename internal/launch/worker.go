@@ -2,6 +2,7 @@ package launch
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,8 +19,9 @@ type Worker struct {
 	Feed *output.Feed
 
 	step        *Step
-	errorsJoin  bool // its stderr goes to the same file as its stdout, and so through the same pipe
-	errorsApart bool // each unit has another file for its stderr
+	sharedFile  string // the stdout for which its units' output is held back, or ""
+	errorsJoin  bool   // its stderr goes to the same file as its stdout, and so through the same pipe
+	errorsApart bool   // each unit has another file for its stderr
 	sizing      []string
 }
 
@@ -37,9 +39,15 @@ func (l *Launcher) StartWorker(s Setting, step *Step, role scheduler.Role, worke
 	}
 	var passOn *os.File
 	if names.stdout.path == "" {
-		if passOn, err = l.ownOutput(name); err != nil {
-			return nil, fmt.Errorf("cannot open its output: %w", err)
+		passOn, err = l.ownOutput(name)
+	} else if step.mayHoldBack(names.stdout.path) {
+		var isShared bool
+		if isShared, err = names.stdout.isSharedFile(); isShared {
+			w.sharedFile = names.stdout.path
 		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open its output: %w", err)
 	}
 	if w.Feed, err = output.NewFeed(passOn, w.errorsApart, wake); err != nil {
 		return nil, fmt.Errorf("cannot make its pipes: %w", err)
@@ -65,31 +73,38 @@ func (l *Launcher) ownOutput(program string) (*os.File, error) {
 
 // Give opens the files of a role's unit, and hands the unit to the worker.
 func (w *Worker) Give(s Setting, role scheduler.Role, workers int) error {
-	names := resolveStreams(s.Job.Steps[w.step.Index].Workers.Streams, s.workerValues(w.step.Index, role, workers), true, true)
-	stdout, stderr, err := w.open(&names, role.Unit)
+	stdout, stderr, err := w.open(s, role, workers)
 	if err != nil {
 		return fmt.Errorf("cannot open its output: %w", err)
-	}
-	if w.errorsJoin {
-		w.stderr = output.Watch(names.stdout.path)
-	} else if w.errorsApart {
-		w.stderr = output.Watch(names.stderr.path)
 	}
 	w.Feed.Give(strconv.Itoa(role.Unit), stdout, stderr)
 	return nil
 }
 
-func (w *Worker) open(names *streamNames, unit int) (stdout, stderr *os.File, err error) {
-	if w.step.mayHoldBack(names.stdout.path) {
-		err = names.holdBack(w.step.Shared, unit)
+// open returns nil for a stream that does not go by unit.
+func (w *Worker) open(s Setting, role scheduler.Role, workers int) (stdout, stderr io.WriteCloser, err error) {
+	var names streamNames
+	if w.sharedFile == "" || w.errorsApart {
+		names = resolveStreams(s.Job.Steps[w.step.Index].Workers.Streams, s.workerValues(w.step.Index, role, workers), true, true)
 	}
-	if err == nil && names.stdout.path != "" {
-		stdout, err = names.stdout.open()
-	}
-	if err == nil && w.errorsApart {
-		if stderr, err = names.stderr.open(); err != nil {
-			stdout.Close()
+	if w.sharedFile != "" {
+		spool := w.step.Shared.Spool(role.Unit, w.sharedFile)
+		if stdout = spool; w.errorsJoin {
+			w.stderr = spool.Tail
 		}
+	} else if names.stdout.path != "" {
+		if stdout, err = names.stdout.open(); err != nil {
+			return nil, nil, err
+		} else if w.errorsJoin {
+			w.stderr = output.Watch(names.stdout.path)
+		}
+	}
+	if w.errorsApart {
+		stderr, err = names.stderr.open()
+		w.stderr = output.Watch(names.stderr.path)
+	}
+	if err != nil && stdout != nil {
+		stdout.Close()
 	}
 	return stdout, stderr, err
 }
@@ -103,7 +118,7 @@ func (w *Worker) Outdated(s Setting, workers int) bool {
 // ALLOT_CPUS and ALLOT_WORKERS are left out, or every change of the grant would cost every worker a new start.
 func (s Setting) sizing(index, workers int) []string {
 	step, values := &s.Job.Steps[index], s.workerValues(index, scheduler.Role{}, workers)
-	sizing := append(job.ExpandAll(step.Workers.Command, values), strconv.Itoa(values.Threads))
+	sizing := append(job.ExpandAll(step.Workers.Command, values), strconv.Itoa(values.Threads), step.Workers.Streams.Stdout.Expand(values))
 	for _, variable := range slices.Concat(s.Job.Env, step.Env, step.Workers.Env) {
 		sizing = append(sizing, variable.Value.Expand(values))
 	}

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -26,12 +27,30 @@ func readNote(folder string) (note appendNote, ok bool) {
 	return note, err == nil && json.Unmarshal(text, &note) == nil
 }
 
-func (n appendNote) write(folder string) error {
-	text, _ := json.Marshal(n)
-	return os.WriteFile(filepath.Join(folder, noteFile), text, 0o666)
+// notepad writes the note. It keeps the file and overwrites it, which costs a tenth of making a new one.
+type notepad struct {
+	folder string
+	file   *os.File // nil before the first note
+	size   int
 }
 
-func eraseNote(folder string) { _ = os.Remove(filepath.Join(folder, noteFile)) }
+func (p *notepad) write(note appendNote) (err error) {
+	if p.file == nil {
+		if err = os.MkdirAll(p.folder, 0o777); err != nil {
+			return err
+		}
+		if p.file, err = os.Create(filepath.Join(p.folder, noteFile)); err != nil {
+			return err
+		}
+	}
+	text, _ := json.Marshal(note)
+	p.size = max(p.size, len(text))
+	_, err = p.file.WriteAt(append(text, bytes.Repeat([]byte{' '}, p.size-len(text))...), 0)
+	return err
+}
+
+// erase blanks the opening brace, so that the file no longer reads as a note.
+func (p *notepad) erase() { _, _ = p.file.WriteAt([]byte{' '}, 0) }
 
 // undo cuts the unit's output off the shared file, and returns how much was there.
 func (n appendNote) undo() (cut int64, err error) {
@@ -53,19 +72,25 @@ type copying struct {
 }
 
 // advance copies at most budget bytes, and reports whether that was the rest.
-func (c *copying) advance(folder string, step int, budget int64) (copied int64, whole bool, err error) {
-	from, err := os.Open(c.path)
-	if err != nil {
-		return 0, false, err
+func (c *copying) advance(notes *notepad, step int, budget int64) (copied int64, whole bool, err error) {
+	text, inMemory := c.spool.inMemory()
+	var from io.ReaderAt = bytes.NewReader(text)
+	size := int64(len(text))
+	if !inMemory {
+		file, err := os.Open(c.path)
+		if err != nil {
+			return 0, false, err
+		}
+		defer file.Close()
+		from, size = file, sizeOf(c.path)
 	}
-	defer from.Close()
 	if c.note.File == "" {
-		start, size := sizeOf(c.shared), sizeOf(c.path)
 		if size == 0 {
 			return 0, true, nil
 		}
+		start := sizeOf(c.shared)
 		c.note = appendNote{step, c.unit, c.shared, start, start + size}
-		if err := c.note.write(folder); err != nil {
+		if err := notes.write(c.note); err != nil {
 			return 0, false, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 
@@ -86,7 +87,7 @@ func (f *Feed) Start() {
 
 // Give sends a unit's line to a worker that has no unit. The feed closes the unit's files, which are nil
 // for a stream that does not go by unit.
-func (f *Feed) Give(line string, stdout, stderr *os.File) {
+func (f *Feed) Give(line string, stdout, stderr io.WriteCloser) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if stdout != nil {

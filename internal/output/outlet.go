@@ -3,7 +3,7 @@ package output
 import (
 	"cmp"
 	"fmt"
-	"os"
+	"io"
 	"sync"
 
 	"allot/internal/plural"
@@ -16,13 +16,13 @@ const mostBetweenUnits = 1 << 20
 // to it, while the loop changes the file.
 type outlet struct {
 	mutex   sync.Mutex
-	file    *os.File // nil between units
-	failure error    // of the unit's first write that failed
+	file    io.WriteCloser // nil between units
+	failure error          // of the unit's first write that failed
 	between []byte
 	dropped int // bytes for which between had no room
 }
 
-func (o *outlet) begin(file *os.File) {
+func (o *outlet) begin(file io.WriteCloser) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.file, o.failure = file, nil

@@ -36,6 +36,7 @@ type UnitLog interface {
 type SharedFiles struct {
 	units  UnitLog
 	folder string
+	notes  notepad
 	step   int
 	warn   func(message string)
 
@@ -51,12 +52,14 @@ type SharedFiles struct {
 type heldOutput struct {
 	unit         int
 	path, shared string
-	unfinished   bool // and yet it is to be appended
+	spool        *Spool // nil if the unit writes to path by itself
+	unfinished   bool   // and yet it is to be appended
 }
 
 // OpenSharedFiles begins a run of a queue. It takes back an append that the last run was killed in.
 func OpenSharedFiles(scratch string, step int, units UnitLog, total int, warn func(message string)) *SharedFiles {
 	s := &SharedFiles{units: units, folder: filepath.Join(scratch, heldFolder), step: step, warn: warn, held: map[int]heldOutput{}}
+	s.notes.folder = s.folder
 	if note, ok := readNote(s.folder); ok && note.Step == step && note.Unit >= 0 && note.Unit < total && !units.Done(note.Unit) {
 		s.takeBack(note)
 	}
@@ -76,15 +79,28 @@ func OpenSharedFiles(scratch string, step int, units UnitLog, total int, warn fu
 
 // Hold returns the name of a new file, to which a run of a unit must write in place of shared.
 func (s *SharedFiles) Hold(unit int, shared string) (path string, err error) {
+	s.held[unit] = s.newRun(unit, shared)
+	return s.held[unit].path, os.MkdirAll(s.folder, 0o777)
+}
+
+// Spool is Hold for a unit whose output passes through Allot. The caller closes it before the unit ends.
+func (s *SharedFiles) Spool(unit int, shared string) *Spool {
+	h := s.newRun(unit, shared)
+	h.spool = &Spool{path: h.path}
+	s.held[unit] = h
+	return h.spool
+}
+
+func (s *SharedFiles) newRun(unit int, shared string) heldOutput {
 	if earlier, ok := s.held[unit]; ok {
 		s.drop(earlier)
 	}
 	s.runs++
-	s.held[unit] = heldOutput{unit: unit, path: filepath.Join(s.folder, strconv.Itoa(s.runs)), shared: shared}
-	return s.held[unit].path, os.MkdirAll(s.folder, 0o777)
+	return heldOutput{unit: unit, path: filepath.Join(s.folder, strconv.Itoa(s.runs)), shared: shared}
 }
 
 func (s *SharedFiles) drop(h heldOutput) {
+	h.spool.toDisk()
 	if size := sizeOf(h.path); size > 0 {
 		s.warnOfDrop(h.unit, size, h.shared)
 	}
@@ -100,6 +116,7 @@ func (s *SharedFiles) warnOfDrop(unit int, bytes int64, shared string) {
 // the cause may be, or "" if the unit wrote nothing.
 func (s *SharedFiles) DropFailed(unit int) (message string) {
 	h := s.held[unit]
+	h.spool.toDisk()
 	if size := sizeOf(h.path); size > 0 {
 		end, _ := TailOfFile(h.path, max(0, size-quotedBytes), quotedBytes)
 		message = fmt.Sprintf("dropped %s that unit %d wrote for %s before it failed, ending with %q",
@@ -115,6 +132,7 @@ func (s *SharedFiles) DropFailed(unit int) (message string) {
 func (s *SharedFiles) KeepWholeLines() {
 	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
 		h := s.held[unit]
+		h.spool.toDisk()
 		end, err := TailOfFile(h.path, 0, copyAtOnce)
 		half := int64(len(end) - 1 - strings.LastIndexByte(end, '\n'))
 		if err != nil || os.Truncate(h.path, sizeOf(h.path)-half) != nil {
@@ -159,7 +177,7 @@ func (s *SharedFiles) revoke(unit int) error {
 	}
 	for first := slices.IndexFunc(s.appended, func(n appendNote) bool { return n.Unit == unit }); first >= 0 && len(s.appended) > first; {
 		last := s.appended[len(s.appended)-1]
-		if err := cmp.Or(last.write(s.folder), s.units.Set(last.Unit, false)); s.units.Done(last.Unit) {
+		if err := cmp.Or(s.notes.write(last), s.units.Set(last.Unit, false)); s.units.Done(last.Unit) {
 			return err
 		}
 		s.takeBack(last)
@@ -184,7 +202,7 @@ func (s *SharedFiles) takeBack(note appendNote) {
 func (s *SharedFiles) Advance(ended bool) (more bool) {
 	for budget := int64(copyAtOnce); s.failure == nil; {
 		if s.current == nil {
-			i := slices.IndexFunc(s.finished, func(h heldOutput) bool { return ended || !hasWriter(h.path) })
+			i := slices.IndexFunc(s.finished, func(h heldOutput) bool { return ended || h.spool != nil || !hasWriter(h.path) })
 			if i < 0 {
 				return false
 			}
@@ -194,7 +212,7 @@ func (s *SharedFiles) Advance(ended bool) (more bool) {
 		if budget <= 0 {
 			return true
 		}
-		copied, whole, err := s.current.advance(s.folder, s.step, budget)
+		copied, whole, err := s.current.advance(&s.notes, s.step, budget)
 		if budget -= copied; err != nil {
 			s.failure = fmt.Errorf("cannot append the output of unit %d to %s: %w", s.current.unit, s.current.shared, err)
 		} else if whole {
@@ -217,9 +235,11 @@ func (s *SharedFiles) record() {
 	}
 	if s.current = nil; c.note.End > c.note.Start {
 		s.appended = append(s.appended[max(0, len(s.appended)-appendsRemembered):], c.note)
-		eraseNote(s.folder)
+		s.notes.erase()
 	}
-	_ = os.Remove(c.path)
+	if _, inMemory := c.spool.inMemory(); !inMemory {
+		_ = os.Remove(c.path)
+	}
 }
 
 // abandonCopy takes what was copied so far out of the shared file.
@@ -251,6 +271,7 @@ func (s *SharedFiles) Close() {
 	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
 		s.drop(s.held[unit])
 	}
+	s.notes.file.Close()
 	_ = os.RemoveAll(s.folder)
 }
 
