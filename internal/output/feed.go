@@ -147,7 +147,8 @@ func (f *Feed) update(change func()) {
 
 func (f *Feed) read() {
 	var scanner answerScanner
-	for reader := (pipeReader{source: f.source}); ; {
+	reader := pipeReader{source: f.source}
+	for {
 		text, ok := reader.next()
 		if !ok {
 			f.write(text)

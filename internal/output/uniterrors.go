@@ -25,7 +25,8 @@ func newUnitErrors() (e *unitErrors, err error) {
 func (e *unitErrors) read() {
 	defer close(e.reached)
 	defer e.source.Close()
-	for reader := (pipeReader{source: e.source}); ; {
+	reader := pipeReader{source: e.source}
+	for {
 		text, ok := reader.next()
 		if before, after, found := bytes.Cut(text, e.mark); found {
 			e.write(before)
