@@ -14,13 +14,15 @@ const queueUnits = 8
 // queue is a task whose step is a queue of units that declare 50 MB and take 40. Each runs until it is released.
 type queue struct{ *slot }
 
-func (h *host) startQueue(cpus float64) queue {
-	q := queue{h.slot(fmt.Sprintf(`[[step]]
-[step.workers]
-command = ["FAKEAPP", "alloc", "40", "append", "begun", "${unit}", "await", "release_${unit}", "append", "ended", "${unit}"]
-units = %d
-cpu = 1
-memory = "50MB"`, queueUnits))}
+// The two ways to run those units.
+const (
+	oneProcessEach = `command = ["FAKEAPP", "alloc", "40", "append", "begun", "${unit}", "await", "release_${unit}", "append", "ended", "${unit}"]`
+	persistent     = `persistent = true
+command = ["sh", "-c", "while read u; do $0 alloc 40 append begun $u await release_$u append ended $u; echo allot done; done", "FAKEAPP"]`
+)
+
+func (h *host) startQueue(worker string, cpus float64) queue {
+	q := queue{h.slot(fmt.Sprintf("[[step]]\n[step.workers]\n%s\nunits = %d\ncpu = 1\nmemory = '50MB'", worker, queueUnits))}
 	q.Init.NCPUs = cpus
 	q.start()
 	return q
@@ -69,7 +71,7 @@ func (q queue) mustFinishOnce(mostWorkers int) {
 }
 
 func TestAQueueGrowsAndShrinksWithItsGrant(t *testing.T) {
-	q := newHost(t, 1000*mb).startQueue(1)
+	q := newHost(t, 1000*mb).startQueue(oneProcessEach, 1)
 	q.expect(1, 1, 1)
 	q.Init.NCPUs = 4
 	q.reread()
@@ -86,20 +88,25 @@ func TestAQueueGrowsAndShrinksWithItsGrant(t *testing.T) {
 }
 
 func TestAQueueFollowsTheMemoryPreferenceAndLosesNoUnit(t *testing.T) {
-	q := newHost(t, 1000*mb).startQueue(4)
-	q.expect(4, 4, 4)
-	q.Init.BusyRAM, q.Init.IdleRAM = 7, 7 // 70 MB, while the units hold 160
-	q.reread()
-	q.awaitLog("goes from 4 to 1 unit at a time")
-	q.release(0)
-	q.expect(4, 4, 3)
-	q.release(1, 2, 3)
-	q.expect(5, 4, 1)
+	t.Parallel()
+	for name, worker := range map[string]string{"one process each": oneProcessEach, "persistent": persistent} {
+		t.Run(name, func(t *testing.T) {
+			q := newHost(t, 1000*mb).startQueue(worker, 4)
+			q.expect(4, 4, 4)
+			q.Init.BusyRAM, q.Init.IdleRAM = 7, 7 // 70 MB, while the units hold 160
+			q.reread()
+			q.awaitLog("goes from 4 to 1 unit at a time")
+			q.release(0)
+			q.expect(4, 4, 3)
+			q.release(1, 2, 3)
+			q.expect(5, 4, 1)
 
-	q.Init.BusyRAM, q.Init.IdleRAM = 16, 16
-	q.reread()
-	q.expect(7, 4, 3)
-	q.mustFinishOnce(4)
+			q.Init.BusyRAM, q.Init.IdleRAM = 16, 16
+			q.reread()
+			q.expect(7, 4, 3)
+			q.mustFinishOnce(4)
+		})
+	}
 }
 
 func TestAQueueThatIsRefusedGrowthGrowsOnceThereIsRoom(t *testing.T) {
@@ -107,7 +114,7 @@ func TestAQueueThatIsRefusedGrowthGrowsOnceThereIsRoom(t *testing.T) {
 	other := h.slot(holds(t, 100))
 	other.start()
 	other.admitted()
-	q := h.startQueue(1)
+	q := h.startQueue(oneProcessEach, 1)
 	q.expect(1, 1, 1)
 	q.Init.NCPUs = 4
 	q.reread()
