@@ -52,6 +52,12 @@ func (p *notepad) write(note appendNote) (err error) {
 // erase blanks the opening brace, so that the file no longer reads as a note.
 func (p *notepad) erase() { _, _ = p.file.WriteAt([]byte{' '}, 0) }
 
+// remove deletes the file by name, since RemoveAll cannot empty a folder under Wine.
+func (p *notepad) remove() {
+	p.file.Close()
+	_ = os.Remove(filepath.Join(p.folder, noteFile))
+}
+
 // undo cuts the unit's output off the shared file, and returns how much was there.
 func (n appendNote) undo() (cut int64, err error) {
 	switch size := sizeOf(n.File); {

@@ -271,7 +271,7 @@ func (s *SharedFiles) Close() {
 	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
 		s.drop(s.held[unit])
 	}
-	s.notes.file.Close()
+	s.notes.remove()
 	_ = os.RemoveAll(s.folder)
 }
 

@@ -83,7 +83,7 @@ func (s *Spool) spill() (err error) {
 	if err = os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
 		return err
 	}
-	if s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	if s.file, err = os.Create(s.path); err != nil {
 		return err
 	}
 	_, err = s.file.Write(s.text)
