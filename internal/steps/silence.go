@@ -2,6 +2,7 @@ package steps
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"allot/scheduler"
@@ -25,7 +26,10 @@ func (c *crew) watchSilence(now scheduler.Clock) {
 			c.kill(w, errGluedAnswer)
 		}
 	}
-	c.explainSilence()
+	// Workers that have answered before know the protocol, and are more likely in a long wait of their own.
+	if !slices.ContainsFunc(c.workers, func(w *worker) bool { return w.hasAnswered }) {
+		c.explainSilence()
+	}
 }
 
 // explainSilence gives the likely reason for the first worker that owes an answer. It ends none, since a
