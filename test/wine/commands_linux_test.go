@@ -185,3 +185,15 @@ func TestUnitsShareAnOutputFile(t *testing.T) {
 		t.Errorf("the file holds %q; the units' own files are left: %v", got, s.exists("allot_unit_output"))
 	}
 }
+
+func TestAPersistentWorkerRunsManyUnits(t *testing.T) {
+	s := newSlot(t)
+	s.write("job.toml", "[[step]]\nworkers = { units = 3, max = 1, persistent = true, command = ['app', 'work'], stdout = 'all', stderr = 'errors/${unit}' }")
+	if _, log, status := s.allot("run", "--cpus", "1"); status != 0 || s.exists("allot_unit_output") {
+		t.Fatalf("the status is %d, or the units' own files are left:\n%s", status, log)
+	}
+	rows := strings.Join(slices.Sorted(strings.Lines(s.read("all"))), "")
+	if got := rows + s.read("errors/0") + s.read("errors/1") + s.read("starts") + s.read("ended"); got != "row 0\r\nrow 1\r\nrow 2\r\nremark 0remark 1..." {
+		t.Errorf("the files hold %q", got)
+	}
+}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bufio"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,8 @@ func main() {
 		beatUntil(args[0], args[1:]...)
 	case "abandon": // its child is an orphan with a console of its own
 		spawn(windows.DETACHED_PROCESS, args...)
+	case "work":
+		work()
 	case "hold":
 		memory := make([]byte, must(strconv.Atoi(args[0])))
 		for i := 0; ; i++ {
@@ -101,6 +104,20 @@ func describe(name string, args []string) {
 		"Program": must(os.Executable()), "Dir": must(os.Getwd()), "Args": args, "Env": os.Environ(),
 		"Line": windows.UTF16PtrToString(windows.GetCommandLine()),
 	}))))
+}
+
+// work is a persistent worker that crashes in its first run of unit 1.
+func work() {
+	note("starts", ".")
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		fmt.Print("row ", lines.Text(), "\r\n")
+		fmt.Fprint(os.Stderr, "remark ", lines.Text())
+		if lines.Text() == "1" && os.Mkdir("tried", 0o777) == nil {
+			os.Exit(3)
+		}
+		fmt.Print("allot done\r\n")
+	}
+	note("ended", ".")
 }
 
 func spawn(flags uint32, args ...string) {
