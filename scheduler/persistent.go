@@ -129,7 +129,8 @@ func (q *persistentQueue) answered(r *Run, w *worker, err error, now Clock) {
 	}
 	w.state, w.hasAnswered = free, true
 	if err != nil {
-		q.failed(r, Failure{Role: w.role, Program: w.program, Err: err}, now)
+		// It counts as a failed exit, so that a signal that follows can still overturn the step's failure.
+		q.failed(r, Failure{Role: w.role, Program: w.program, Exit: proc.Exit{Family: w.program.Family(), Code: 1}, Err: err}, now)
 		return
 	}
 	// A worker that has had a signal may cut its later units short too, so none settles before an earlier one.

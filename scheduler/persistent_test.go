@@ -110,6 +110,20 @@ func TestAnswersAroundAStopDoNotCount(t *testing.T) {
 	}
 }
 
+func TestAFailedAnswerAtAShutdownDoesNotFailTheStep(t *testing.T) {
+	step := queueOf(1)
+	step.Workers.Retries = 0
+	w := newCrewWorld(step, 1, unitSet{})
+	w.pass(0)
+	w.answer(1, errors.New("cut short"))
+	w.leave(1)
+	w.pass(100 * time.Millisecond)
+	w.signal()
+	if verdict, _, _ := w.Outcome(); verdict != Interrupted {
+		t.Errorf("verdict %d", verdict)
+	}
+}
+
 func TestAWorkerThatIsSlowToExitIsWaitedForAndIsNoStall(t *testing.T) {
 	step := queueOf(1)
 	step.StallTimeout = time.Second

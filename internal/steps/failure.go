@@ -61,7 +61,7 @@ func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
 	default:
 		program := f.Program.(*launch.Process)
 		end.ErrorOutput = program.LastErrors()
-		if f.Exit.OK() || a.crew.killedForBreach(f.Exit.Family) { // a persistent worker has failed, with no status that says so
+		if f.Err != nil || f.Exit.OK() || a.crew.killedForBreach(f.Exit.Family) { // a persistent worker has failed, with no status that says so
 			end.ProgramStatus, end.DiskFull = 1, diskfull.Caused(f.Err)
 		} else if cause := program.LikelyCause(f.Exit); cause != "" {
 			end.Err = fmt.Errorf("%w: %s", end.Err, cause)
