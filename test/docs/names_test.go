@@ -39,6 +39,9 @@ func subcommands() map[string]*cobra.Command {
 
 // unknownNames returns the commands, flags and paths in a line of code that do not exist.
 func unknownNames(code string) (unknown []string) {
+	if code == "allot done" || code == "allot failed" { // a persistent worker's answers
+		return nil
+	}
 	commands := subcommands()
 	for _, m := range invocation.FindAllStringSubmatch(code, -1) {
 		words := strings.Fields(m[1])
