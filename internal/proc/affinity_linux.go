@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 	"os"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -75,13 +76,21 @@ func (t *Tree) PinnedThreads(scope Scope, mostCPUs int) (threads []PinnedThread)
 	return threads
 }
 
-// Unpin lets threads that PinnedThreads has just returned use every CPU that we may.
+// Unpin lets threads that PinnedThreads has just returned use every CPU that we may. The kernel spreads
+// threads when they are born, and is slow to even them out later, so Unpin deals them out over the CPUs first.
 func (t *Tree) Unpin(threads []PinnedThread) {
 	own := ownAffinity()
-	for _, thread := range threads {
-		if m := t.byPID[thread.PID]; m != nil {
-			_ = unix.SchedSetaffinity(thread.ID, &own) // it may have ended
-			m.affinityTried = false                    // LeaveOneCPU may have to take a CPU from it again
+	cpus := cpusIn(own)
+	for i, thread := range threads {
+		m := t.byPID[thread.PID]
+		if m == nil || len(cpus) == 0 {
+			continue
 		}
+		afterItsOwn := slices.Index(cpus, slices.Max(thread.CPUs)) + 1
+		var next unix.CPUSet
+		next.Set(cpus[(afterItsOwn+i)%len(cpus)])
+		_ = unix.SchedSetaffinity(thread.ID, &next) // it may have ended
+		_ = unix.SchedSetaffinity(thread.ID, &own)
+		m.affinityTried = false // LeaveOneCPU may have to take a CPU from it again
 	}
 }
