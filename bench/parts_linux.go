@@ -15,7 +15,7 @@ type part struct {
 
 func (p part) String() string { return p.name }
 
-const runLimit = 37 * time.Minute
+const runLimit = 45 * time.Minute
 
 // benchmarkParts measure docs/benchmarks.md.
 var benchmarkParts = []part{
@@ -35,10 +35,10 @@ const hostCPUs = 2
 
 // workParts measure docs/work.md.
 var workParts = []part{
-	{"solver", selfSizingSolver, 3 * time.Minute},
-	{"programs", realPrograms, 8 * time.Minute},
-	{"fixed", fixedThreads, 3 * time.Minute},
-	{"persistent", persistentQueue, 3 * time.Minute},
+	{"solver", selfSizingSolver, 4 * time.Minute},
+	{"programs", realPrograms, 18 * time.Minute},
+	{"fixed", fixedThreads, 5 * time.Minute},
+	{"persistent", persistentQueue, 5 * time.Minute},
 	{"foreign", foreignLoad, 9 * time.Minute},
 	{"foreground", foreground, 3 * time.Minute},
 }

@@ -20,12 +20,10 @@ func persistentQueue(t *trial) {
 		inTurn(t, styles, func(t *trial, style queueStyle) { program.timeUnits(t, style, units) })
 		slices.Reverse(fast)
 	}
-	// The slow styles take ten times as long. They join the first rounds, so that their samples
+	// The slow styles take ten times as long. They join the first round, so that their samples
 	// line up with those of the plain loop.
-	for range rounds(2, 75*time.Second) {
-		round(slices.Concat(fast, slow))
-	}
-	for range rounds(7, 35*time.Second) {
+	round(slices.Concat(fast, slow))
+	for range rounds(20, 100*time.Second) {
 		round(fast)
 	}
 }

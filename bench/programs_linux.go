@@ -54,19 +54,16 @@ func (sim simulator) workunit(t *trial, steps int) workunit {
 func realPrograms(t *trial) {
 	inTurn(t, simulators, func(t *trial, sim simulator) {
 		// The work is sized by a short run, so that tasks last as long on any host and at either grant.
-		const pilotSteps = 400
+		const pilotSteps = 2000 // enough that its start counts little
 		pilot, _ := sim.workunit(t, pilotSteps).run(t, byHand, 1)
 		grants, work := []float64{1, 0.5}, map[float64]workunit{}
 		for _, grant := range grants {
-			work[grant] = sim.workunit(t, int(sized(9.0, 2)*grant*pilotSteps/pilot.cpu))
+			work[grant] = sim.workunit(t, int(sized(16.0, 2)*grant*pilotSteps/pilot.cpu))
 		}
-		for round := range rounds(4, 200*time.Second) {
+		for round := range rounds(7, 460*time.Second) {
 			starters := []starter{withOption, byHand}
-			if round < peerRounds {
-				starters = append(starters, earlierAllot)
-			}
 			if round == 0 {
-				starters = append(starters, noWrapper)
+				starters = append(starters, earlierAllot, noWrapper)
 			}
 			inTurn(t, grants, func(t *trial, grant float64) {
 				inTurn(t, turns(round, starters...), func(t *trial, how starter) { work[grant].measure(t, how, grant) })
@@ -99,5 +96,6 @@ func (w workunit) measure(t *trial, how starter, grant float64) {
 	t.add("seconds", spent.seconds)
 	t.add("ending s", spent.ended.Sub(log.ModTime()).Seconds())
 	t.add("CPUs used", spent.cpu/spent.seconds)
+	t.add("grant used", spent.cpu/spent.seconds/grant)
 	t.add("rate", float64(w.steps)/spent.charge(grant))
 }

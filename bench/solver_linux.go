@@ -13,7 +13,7 @@ const peerRounds = 2
 
 // selfSizingSolver fills the host with tasks of 1 CPU, each a solver that counts the CPUs for itself.
 func selfSizingSolver(t *trial) {
-	for round := range rounds(6, 85*time.Second) {
+	for round := range rounds(10, 130*time.Second) {
 		starters := []starter{byHand, withOption}
 		if round < peerRounds {
 			starters = append(starters, thisAllot, earlierAllot, noWrapper)
@@ -30,7 +30,7 @@ func selfSizingSolver(t *trial) {
 
 // fixedThreads runs one task of 1 CPU, whose solver ignores the CPU count. Its threads must not be left on one CPU.
 func fixedThreads(t *trial) {
-	for round := range rounds(3, 130*time.Second) {
+	for round := range rounds(5, 200*time.Second) {
 		inTurn(t, []int{2, 8}, func(t *trial, threads int) {
 			inTurn(t, turns(round, withOption, earlierAllot, noWrapper), func(t *trial, how starter) {
 				seconds := sized("9", "2")
