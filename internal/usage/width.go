@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"math"
 	"time"
 
 	"allot/cgroup"
@@ -121,6 +122,10 @@ func (w *WidthWatch) mayBeWide(now cgroup.Usage) bool {
 func (w *WidthWatch) endLook(closing *stepReading) {
 	busy, cpus := busyBetween(w.opening, closing)
 	planned := float64(w.step.Planned)
+	// The plan rounds a grant of 1.5 down to one thread. A step that uses all of it with two would lose by having one.
+	if cpus > 1.1*planned {
+		planned = max(planned, math.Ceil(w.step.Grant))
+	}
 	// Half a thread too many may be a helper's, and threads that get most of what they want are not held back.
 	if busy < max(planned+0.5, 1.25*planned) || cpus > 0.8*busy {
 		busy = 0

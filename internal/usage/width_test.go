@@ -102,20 +102,22 @@ func TestWhatCountsAsWiderThanThePlanAndHeldBack(t *testing.T) {
 		load    load
 		busy    float64 // 0: not too wide
 	}{
-		"two threads, paused by Allot":      {1, oneThread, false, twoBusy, 2},
-		"two threads under a quota":         {0.5, oneThread, true, load{held: 0.75, threads: alike(2, 0.25, 0.75)}, 2},
-		"two threads on a full host":        {1, oneThread, false, load{threads: alike(2, 0.5, 0.5)}, 2},
-		"more threads than the host's CPUs": {1, oneThread, false, load{held: 0.5, threads: alike(8, 0.125, 0.375)}, 8},
-		"short-lived processes":             {1, oneThread, false, load{held: 0.75, threads: alike(5, 0, 0), unseen: 1}, 4},
-		"workers with two threads each":     {4, plan.Step{Threads: 1, Workers: 4, WorkerThreads: 1}, false, load{held: 0.5, threads: alike(8, 0.5, 0)}, 8},
+		"two threads, paused by Allot":         {1, oneThread, false, twoBusy, 2},
+		"two threads under a quota":            {0.5, oneThread, true, load{held: 0.75, threads: alike(2, 0.25, 0.75)}, 2},
+		"two threads on a full host":           {1, oneThread, false, load{threads: alike(2, 0.5, 0.5)}, 2},
+		"more threads than the host's CPUs":    {1, oneThread, false, load{held: 0.5, threads: alike(8, 0.125, 0.375)}, 8},
+		"eight threads on one and a half CPUs": {1.5, oneThread, false, load{held: 0.25, threads: alike(8, 0.1875, 0.5625)}, 8},
+		"short-lived processes":                {1, oneThread, false, load{held: 0.75, threads: alike(5, 0, 0), unseen: 1}, 4},
+		"workers with two threads each":        {4, plan.Step{Threads: 1, Workers: 4, WorkerThreads: 1}, false, load{held: 0.5, threads: alike(8, 0.5, 0)}, 8},
 
-		"one thread at half a CPU":        {0.5, oneThread, false, load{held: 0.5, threads: []threadLoad{{ran: 0.5}, {}}}, 0},
-		"helpers that wait under a quota": {0.5, oneThread, true, load{held: 0.75, threads: append(alike(3, 0.01, 0.6), threadLoad{ran: 0.47, waited: 0.53})}, 0},
-		"threads that take turns":         {0.5, oneThread, false, load{held: 0.5, threads: alike(4, 0.125, 0.01)}, 0},
-		"the planned workers":             {2, plan.Step{Threads: 1, Workers: 25, WorkerThreads: 1}, false, load{threads: append(alike(26, 0.075, 0.9), threadLoad{})}, 0},
-		"two threads that nothing holds":  {1.9, oneThread, false, load{held: 0.05, threads: alike(2, 0.95, 0)}, 0},
-		"a busy daemon":                   {1, oneThread, false, load{held: 0.5, threads: []threadLoad{{ran: 0.5}, {ran: 0.5, daemon: true}}}, 0},
-		"light threads on a starved host": {1, oneThread, false, load{threads: alike(4, 0.02, 0.9)}, 0},
+		"one thread at half a CPU":           {0.5, oneThread, false, load{held: 0.5, threads: []threadLoad{{ran: 0.5}, {}}}, 0},
+		"helpers that wait under a quota":    {0.5, oneThread, true, load{held: 0.75, threads: append(alike(3, 0.01, 0.6), threadLoad{ran: 0.47, waited: 0.53})}, 0},
+		"threads that take turns":            {0.5, oneThread, false, load{held: 0.5, threads: alike(4, 0.125, 0.01)}, 0},
+		"the planned workers":                {2, plan.Step{Threads: 1, Workers: 25, WorkerThreads: 1}, false, load{threads: append(alike(26, 0.075, 0.9), threadLoad{})}, 0},
+		"two threads that nothing holds":     {1.9, oneThread, false, load{held: 0.05, threads: alike(2, 0.95, 0)}, 0},
+		"two threads on one and a half CPUs": {1.5, oneThread, false, load{held: 0.25, threads: alike(2, 0.75, 0)}, 0},
+		"a busy daemon":                      {1, oneThread, false, load{held: 0.5, threads: []threadLoad{{ran: 0.5}, {ran: 0.5, daemon: true}}}, 0},
+		"light threads on a starved host":    {1, oneThread, false, load{threads: alike(4, 0.02, 0.9)}, 0},
 	} {
 		f := newFakeThreads(c.grant, c.planned, state.State{})
 		f.quota = c.quota
