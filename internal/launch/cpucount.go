@@ -31,6 +31,12 @@ func (s Setting) cpuShare(index int, role scheduler.Role, values *job.Values) pr
 	if role.Kind != scheduler.Main {
 		share.First = role.Worker * share.Count
 	}
+	if step.Workers != nil && !step.HasPool() {
+		// The workers that it starts inherit its pin, and libraries such as OpenBLAS start no more threads than
+		// that has CPUs. The view still lists one CPU for each worker, which is what sizes a pool of processes.
+		share.Unlisted = max(0, min(s.wholeCPUs(), max(1, values.Workers)*values.Threads)-share.Count)
+		share.Count += share.Unlisted
+	}
 	share.Of = share.Count
 	if step.HasPool() {
 		planned := s.Plan.Steps[index]
@@ -51,7 +57,7 @@ func (l *Launcher) limitCounts(spec proc.Spec) proc.Spec {
 	if pinned {
 		spec.PinTo = cpus
 	}
-	return withView(spec, cpus)
+	return withView(spec, cpus[:min(len(cpus), spec.Share.Count-spec.Share.Unlisted)])
 }
 
 // A CountGap says what a step with limit_cpu_count = "all" still sees of this host, with the remedy.

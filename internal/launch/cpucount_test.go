@@ -20,14 +20,15 @@ func TestEachProgramsShareOfTheCPUs(t *testing.T) {
 		role    scheduler.Role
 		want    proc.CPUShare
 	}{
-		"one program":               {job.Step{Command: program}, 4.5, plan.Step{Threads: 4}, main, proc.CPUShare{Count: 4, Of: 4}},
-		"with the job's threads":    {job.Step{Command: program}, 8, plan.Step{Threads: 2}, main, proc.CPUShare{Count: 2, Of: 2}},
-		"memory for two of its own": {job.Step{Command: program, Workers: &job.Workers{}}, 8, plan.Step{Workers: 2, Threads: 4}, main, proc.CPUShare{Count: 2, Of: 2}},
-		"many light ones":           {job.Step{Command: program, Workers: &job.Workers{}}, 4, plan.Step{Workers: 25, Threads: 1}, main, proc.CPUShare{Count: 4, Of: 4}},
-		"no workers at all":         {job.Step{Command: program, Workers: &job.Workers{}}, 0.5, plan.Step{Threads: 1}, main, proc.CPUShare{Count: 1, Of: 1}},
-		"a queue's worker":          {job.Step{Workers: &job.Workers{Command: program}}, 8, plan.Step{Workers: 3, WorkerThreads: 2}, third, proc.CPUShare{First: 4, Count: 2, Of: 6}},
-		"more workers than CPUs":    {job.Step{Workers: &job.Workers{Command: program}}, 1.5, plan.Step{Workers: 5, WorkerThreads: 1}, third, proc.CPUShare{First: 2, Count: 1, Of: 2}},
-		"beside a pool":             {job.Step{Command: program, Workers: &job.Workers{Command: program}}, 8, plan.Step{Workers: 3, Threads: 2, WorkerThreads: 2}, main, proc.CPUShare{Count: 8, Of: 8}},
+		"one program":                {job.Step{Command: program}, 4.5, plan.Step{Threads: 4}, main, proc.CPUShare{Count: 4, Of: 4}},
+		"with the job's threads":     {job.Step{Command: program}, 8, plan.Step{Threads: 2}, main, proc.CPUShare{Count: 2, Of: 2}},
+		"memory for two of its own":  {job.Step{Command: program, Workers: &job.Workers{}}, 8, plan.Step{Workers: 2, Threads: 4}, main, proc.CPUShare{Count: 8, Of: 8, Unlisted: 6}},
+		"two of its own, one thread": {job.Step{Command: program, Workers: &job.Workers{}}, 8, plan.Step{Workers: 2, Threads: 1}, main, proc.CPUShare{Count: 2, Of: 2}},
+		"many light ones":            {job.Step{Command: program, Workers: &job.Workers{}}, 4, plan.Step{Workers: 25, Threads: 1}, main, proc.CPUShare{Count: 4, Of: 4}},
+		"no workers at all":          {job.Step{Command: program, Workers: &job.Workers{}}, 0.5, plan.Step{Threads: 1}, main, proc.CPUShare{Count: 1, Of: 1}},
+		"a queue's worker":           {job.Step{Workers: &job.Workers{Command: program}}, 8, plan.Step{Workers: 3, WorkerThreads: 2}, third, proc.CPUShare{First: 4, Count: 2, Of: 6}},
+		"more workers than CPUs":     {job.Step{Workers: &job.Workers{Command: program}}, 1.5, plan.Step{Workers: 5, WorkerThreads: 1}, third, proc.CPUShare{First: 2, Count: 1, Of: 2}},
+		"beside a pool":              {job.Step{Command: program, Workers: &job.Workers{Command: program}}, 8, plan.Step{Workers: 3, Threads: 2, WorkerThreads: 2}, main, proc.CPUShare{Count: 8, Of: 8}},
 	} {
 		s := Setting{Job: &job.Job{Steps: []job.Step{c.step}}, Terms: &terms.Terms{LimitCPUCount: true}, Plan: plan.Plan{CPUs: c.grant, Steps: []plan.Step{c.planned}}}
 		values := s.Values(0)

@@ -29,8 +29,13 @@ type Spec struct {
 	Scratch     string // the folder for the program's stop file
 }
 
-// CPUShare is a program's part of the CPUs that its step uses: Count of them, from the one at First on, Of so many.
-type CPUShare struct{ Step, First, Count, Of int }
+// CPUShare is a program's part of the CPUs that its step uses.
+type CPUShare struct {
+	Step         int
+	Of           int // how many CPUs the step uses
+	First, Count int // the program is pinned to Count of those, from the one at index First on
+	Unlisted     int // how many of the program's CPUs are left out of its view of /proc and /sys
+}
 
 // Family is a process that we started, with all that descend from it.
 type Family int

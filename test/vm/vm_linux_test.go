@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"allot/internal/testkit"
 	"allot/internal/testkit/realclient"
+	"allot/internal/testkit/solver"
 )
 
 func TestConformanceUnderCgroup2(t *testing.T) {
@@ -26,6 +28,13 @@ func TestConformanceUnderCgroup2(t *testing.T) {
 				"-backends=cgroup2", "-slowdown=4", "-test.parallel=3", "-guest", "-test."+half, "^Test(A|Chaos)")
 		})
 	}
+}
+
+// A pin of several CPUs, or workers with CPUs to spare, needs a wider host than the tests may run on.
+func TestCountsOnEightCPUs(t *testing.T) {
+	t.Parallel()
+	realclient.Installed(t, "vm-kernel")
+	runSuite(t, "--root --cpus 8", "./test/counts", "-test.run", "^TestOnEightCPUs")
 }
 
 // Only a guest's clock may be set.
@@ -57,26 +66,27 @@ mkdir /sys/fs/cgroup/payload.service/mine && exit 3
 	}
 }
 
-// runSuite runs a package's tests in a guest, beside the programs that they need.
-func runSuite(t *testing.T, mode, suite string, flags ...string) {
+// runSuite runs a package's tests in a guest, beside the programs that they need. options are those
+// of scripts/vm. The guest has one CPU unless they ask for more.
+func runSuite(t *testing.T, options, suite string, flags ...string) {
 	t.Helper()
 	dir := t.TempDir()
 	build(t, "build", "-o", filepath.Join(dir, "allot"), ".")
 	build(t, "test", "-c", "-tags=guest", "-o", filepath.Join(dir, "suite"), suite)
 	launcher := filepath.Join(dir, "launcher")
 	prelude := ""
-	if mode == "--root" {
+	if strings.Contains(options, "--root") {
 		// The suite delegates cgroups beneath its own, and only the guest's root has controllers to give.
 		prelude = "echo 0 >/sys/fs/cgroup/cgroup.procs || exit\n"
 	}
 	testkit.Check(t, os.WriteFile(launcher, []byte("#!/bin/sh\n"+prelude+`
-CI=true ALLOT_TEST_BINARY=/payload/allot ALLOT_TEST_FAKEAPP=/payload/fakeapp exec ./suite "$@"
+CI=true ALLOT_TEST_BINARY=/payload/allot ALLOT_TEST_FAKEAPP=/payload/fakeapp ALLOT_TEST_SOLVER=/payload/solver exec ./suite "$@"
 `), 0o755))
 
-	output, err := guest(t, append([]string{
-		mode, "--cpus", "1", "--file", filepath.Join(dir, "allot"), "--file", filepath.Join(dir, "suite"), "--file", testkit.FakeApp(t),
-		"--file", "configs/systemd/allot.conf", launcher, "-test.v",
-	}, flags...)...)
+	output, err := guest(t, slices.Concat(strings.Fields("--cpus 1 "+options), []string{
+		"--file", filepath.Join(dir, "allot"), "--file", filepath.Join(dir, "suite"), "--file", testkit.FakeApp(t),
+		"--file", solver.Program(t), "--file", "configs/systemd/allot.conf", launcher, "-test.v",
+	}, flags)...)
 	t.Log(output)
 	if err != nil || !strings.Contains(output, "--- PASS") {
 		t.Errorf("the guest's tests failed, or none ran: %v", err)
