@@ -11,6 +11,7 @@ import (
 type stepReading struct {
 	cgroup.Usage
 	daemonCPU       time.Duration
+	processes       map[proc.Identity]proc.Info
 	threads         map[int]proc.Thread // by id; nil if they were not read
 	heldThreadsWait bool
 }
@@ -18,6 +19,12 @@ type stepReading struct {
 func readStep(source ThreadSource, ofStep proc.Scope) *stepReading {
 	all := source.ReadThreads()
 	r := &stepReading{Usage: all.Usage, daemonCPU: cpuOutside(ofStep, source.Processes()), heldThreadsWait: all.HeldThreadsWait}
+	r.processes = map[proc.Identity]proc.Info{}
+	for _, p := range source.Processes() {
+		if ofStep(p.Family) {
+			r.processes[p.Identity] = p
+		}
+	}
 	if all.Threads != nil {
 		r.threads = map[int]proc.Thread{}
 	}
@@ -41,7 +48,7 @@ func cpuOutside(scope proc.Scope, processes []proc.Info) (cpu time.Duration) {
 // busyBetween returns how many of a step's threads wanted a CPU at once, on average, and how many CPUs they got.
 func busyBetween(from, to *stepReading) (busy, cpus float64) {
 	used := usedBetween(from.Usage, to.Usage)
-	stepCPU := (used.CPU - max(0, to.daemonCPU-from.daemonCPU)).Seconds()
+	stepCPU := stepCPUBetween(from, to).Seconds()
 	span := used.Running
 	if !to.heldThreadsWait {
 		span -= used.Held
@@ -49,6 +56,26 @@ func busyBetween(from, to *stepReading) (busy, cpus float64) {
 	// The CPU time alone gives a lower bound, which also covers the threads that have ended.
 	busy = max(stepCPU/span.Seconds(), inLineBetween(from.threads, to.threads, span))
 	return busy, stepCPU / used.Running.Seconds()
+}
+
+// busiestProgramsShare returns the part of a step's CPU time that went to the processes of one name. Those
+// that have ended count among them.
+func busiestProgramsShare(from, to *stepReading) float64 {
+	byName := map[string]time.Duration{}
+	var seen, most time.Duration
+	for id, p := range to.processes {
+		used := p.CPU - from.processes[id].CPU
+		byName[p.Name] += used
+		seen, most = seen+used, max(most, byName[p.Name])
+	}
+	if seen == most {
+		return 1
+	}
+	return 1 - (seen-most).Seconds()/max(seen, stepCPUBetween(from, to)).Seconds()
+}
+
+func stepCPUBetween(from, to *stepReading) time.Duration {
+	return to.CPU - from.CPU - max(0, to.daemonCPU-from.daemonCPU)
 }
 
 // inLineBetween adds up the shares of the span for which each thread was on a CPU or in line for one.

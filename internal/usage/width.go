@@ -126,8 +126,10 @@ func (w *WidthWatch) endLook(closing *stepReading) {
 	if cpus > 1.1*planned {
 		planned = max(planned, math.Ceil(w.step.Grant))
 	}
+	// The different programs of a pipeline do not become fewer when they count fewer CPUs.
+	ofOneProgram := busy * busiestProgramsShare(w.opening, closing)
 	// Half a thread too many may be a helper's, and threads that get most of what they want are not held back.
-	if busy < max(planned+0.5, 1.25*planned) || cpus > 0.8*busy {
+	if ofOneProgram < max(planned+0.5, 1.25*planned) || cpus > 0.8*busy {
 		busy = 0
 	}
 	w.count(closing.Usage, busy)

@@ -19,6 +19,7 @@ type fakeThreads struct {
 	now       status.Snapshot
 	usage     cgroup.Usage
 	threads   []proc.Thread
+	programs  []proc.Info
 	daemonCPU time.Duration
 	quota     bool
 	readings  int
@@ -34,6 +35,7 @@ type load struct {
 type threadLoad struct {
 	ran, waited float64
 	daemon      bool
+	program     string // if set, the thread is a process of this name
 }
 
 func alike(n int, ran, waited float64) []threadLoad {
@@ -59,7 +61,7 @@ func (f *fakeThreads) Usage() cgroup.Usage { return f.usage }
 func (f *fakeThreads) ThreadCount() int    { return len(f.threads) }
 
 func (f *fakeThreads) Processes() []proc.Info {
-	return []proc.Info{{Family: daemonFamily, CPU: f.daemonCPU}}
+	return append([]proc.Info{{Family: daemonFamily, CPU: f.daemonCPU}}, f.programs...)
 }
 
 func (f *fakeThreads) ReadThreads() cgroup.ThreadReading {
@@ -71,12 +73,16 @@ func (f *fakeThreads) run(seconds int, l load) {
 	duration := func(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 	for range seconds {
 		f.usage.Running, f.usage.Held, f.usage.CPU = f.usage.Running+time.Second, f.usage.Held+duration(l.held), f.usage.CPU+duration(l.unseen)
+		f.programs = nil
 		for id, added := range l.threads {
 			if id == len(f.threads) {
 				f.threads = append(f.threads, proc.Thread{ID: id, Family: mainFamily})
 			}
 			thread := &f.threads[id]
 			thread.Ran, thread.Waited, f.usage.CPU = thread.Ran+duration(added.ran), thread.Waited+duration(added.waited), f.usage.CPU+duration(added.ran)
+			if added.program != "" {
+				f.programs = append(f.programs, proc.Info{Identity: proc.Identity{PID: id}, Family: mainFamily, Name: added.program, CPU: thread.Ran})
+			}
 			if added.daemon {
 				thread.Family, f.daemonCPU = daemonFamily, f.daemonCPU+duration(added.ran)
 			}
@@ -107,6 +113,7 @@ func TestWhatCountsAsWiderThanThePlanAndHeldBack(t *testing.T) {
 		"two threads on a full host":           {1, oneThread, false, load{threads: alike(2, 0.5, 0.5)}, 2},
 		"more threads than the host's CPUs":    {1, oneThread, false, load{held: 0.5, threads: alike(8, 0.125, 0.375)}, 8},
 		"eight threads on one and a half CPUs": {1.5, oneThread, false, load{held: 0.25, threads: alike(8, 0.1875, 0.5625)}, 8},
+		"two processes of one program":         {1, oneThread, false, load{held: 0.5, threads: slices.Repeat([]threadLoad{{ran: 0.5, program: "solve"}}, 2)}, 2},
 		"short-lived processes":                {1, oneThread, false, load{held: 0.75, threads: alike(5, 0, 0), unseen: 1}, 4},
 		"workers with two threads each":        {4, plan.Step{Threads: 1, Workers: 4, WorkerThreads: 1}, false, load{held: 0.5, threads: alike(8, 0.5, 0)}, 8},
 
@@ -116,6 +123,7 @@ func TestWhatCountsAsWiderThanThePlanAndHeldBack(t *testing.T) {
 		"the planned workers":                {2, plan.Step{Threads: 1, Workers: 25, WorkerThreads: 1}, false, load{threads: append(alike(26, 0.075, 0.9), threadLoad{})}, 0},
 		"two threads that nothing holds":     {1.9, oneThread, false, load{held: 0.05, threads: alike(2, 0.95, 0)}, 0},
 		"two threads on one and a half CPUs": {1.5, oneThread, false, load{held: 0.25, threads: alike(2, 0.75, 0)}, 0},
+		"a pipeline":                         {1, oneThread, false, load{held: 0.5, threads: []threadLoad{{ran: 0.6, program: "solve"}, {ran: 0.4, program: "xz"}}}, 0},
 		"a busy daemon":                      {1, oneThread, false, load{held: 0.5, threads: []threadLoad{{ran: 0.5}, {ran: 0.5, daemon: true}}}, 0},
 		"light threads on a starved host":    {1, oneThread, false, load{threads: alike(4, 0.02, 0.9)}, 0},
 	} {
