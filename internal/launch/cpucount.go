@@ -32,10 +32,11 @@ func (s Setting) cpuShare(index int, role scheduler.Role, values *job.Values) pr
 		share.First = role.Worker * share.Count
 	}
 	if step.Workers != nil && !step.HasPool() {
-		// The workers that it starts inherit its pin, and libraries such as OpenBLAS start no more threads than
-		// that has CPUs. The view still lists one CPU for each worker, which is what sizes a pool of processes.
-		share.Unlisted = max(0, min(s.wholeCPUs(), max(1, values.Workers)*values.Threads)-share.Count)
-		share.Count += share.Unlisted
+		// The workers that it starts inherit its pin, which must hold all their threads, and its view. OpenBLAS starts no
+		// more threads than the view lists, but some programs start a worker for each CPU there, so it lists as few as it can.
+		listed := max(share.Count, min(s.wholeCPUs(), values.Threads))
+		share.Count = max(listed, min(s.wholeCPUs(), values.Workers*values.Threads))
+		share.Unlisted = share.Count - listed
 	}
 	share.Of = share.Count
 	if step.HasPool() {

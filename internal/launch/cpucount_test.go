@@ -22,7 +22,7 @@ func TestEachProgramsShareOfTheCPUs(t *testing.T) {
 	}{
 		"one program":                {job.Step{Command: program}, 4.5, plan.Step{Threads: 4}, main, proc.CPUShare{Count: 4, Of: 4}},
 		"with the job's threads":     {job.Step{Command: program}, 8, plan.Step{Threads: 2}, main, proc.CPUShare{Count: 2, Of: 2}},
-		"memory for two of its own":  {job.Step{Command: program, Workers: &job.Workers{}}, 8, plan.Step{Workers: 2, Threads: 4}, main, proc.CPUShare{Count: 8, Of: 8, Unlisted: 6}},
+		"memory for two of its own":  {job.Step{Command: program, Workers: &job.Workers{}}, 8, plan.Step{Workers: 2, Threads: 4}, main, proc.CPUShare{Count: 8, Of: 8, Unlisted: 4}},
 		"two of its own, one thread": {job.Step{Command: program, Workers: &job.Workers{}}, 8, plan.Step{Workers: 2, Threads: 1}, main, proc.CPUShare{Count: 2, Of: 2}},
 		"many light ones":            {job.Step{Command: program, Workers: &job.Workers{}}, 4, plan.Step{Workers: 25, Threads: 1}, main, proc.CPUShare{Count: 4, Of: 4}},
 		"no workers at all":          {job.Step{Command: program, Workers: &job.Workers{}}, 0.5, plan.Step{Threads: 1}, main, proc.CPUShare{Count: 1, Of: 1}},

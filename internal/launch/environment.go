@@ -121,7 +121,8 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	if limitsAll {
 		e[allCountsVariable] = strconv.Itoa(cpuCount)
 	}
-	if step.LimitCPUCount || (limitsAll && checkView() != nil) {
+	viewListsMore := values.Threads > cpuCount // see cpuShare
+	if step.LimitCPUCount || (limitsAll && (viewListsMore || checkView() != nil)) {
 		dir, err := l.writeSitecustomize(s.Scratch)
 		e.prepend("PYTHONPATH", dir)
 		return e, err

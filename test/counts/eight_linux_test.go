@@ -90,7 +90,7 @@ func TestOnEightCPUsAProgramsOwnWorkersHaveACPUForEachThread(t *testing.T) {
 	s := newSlot(t, testkit.Signals)
 	s.Init.NCPUs = 6
 	s.run(step(shell("echo ${workers} ${threads}; nproc; grep -c ^processor /proc/cpuinfo"), limited, "stdout = 'counts'", "workers = { max = 2 }"))
-	s.expect("counts", "2 3 6 2")
+	s.expect("counts", "2 3 6 3")
 }
 
 func TestOnEightCPUsOnlyTheThreadsBeyondAPinOfTwoAreSetFree(t *testing.T) {

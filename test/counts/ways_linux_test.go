@@ -149,3 +149,11 @@ stdout = "sizes"
 workers = { memory = "100MB" }`)
 	s.expect("sizes", "2 2 2")
 }
+
+func TestAProgramsOwnWorkerKeepsItsThreadsAndPythonStillCountsOne(t *testing.T) {
+	s := newSlot(t, testkit.Signals)
+	s.Init.NCPUs = 2
+	python := systemPython + " -c 'import os; print(os.cpu_count())'"
+	s.run(step(shell("echo ${threads}; "+bothCounts+"; "+python), limited, "stdout = 'counts'", "workers = { max = 1 }"))
+	s.expect("counts", "2 2 2 1")
+}
