@@ -100,3 +100,18 @@ func TestOnEightCPUsOnlyTheThreadsBeyondAPinOfTwoAreSetFree(t *testing.T) {
 	s.Start()
 	testkit.WaitFor(t, "two threads to be free", func() bool { return slices.Equal(s.widths("solver"), []int{2, 2, 8, 8}) })
 }
+
+func TestOnEightCPUsAQueueThatGrowsKeepsItsWorkersApart(t *testing.T) {
+	s := newSlot(t, testkit.Signals)
+	s.Init.NCPUs = 2
+	s.Write("job.toml", "[[step]]\n"+limited+`
+[step.workers]
+units = 3
+cpu = 2
+command = ["sh", "-c", "`+pinAndView+` >unit-${unit}; exec sleep 1000"]`)
+	task := s.Start()
+	first := s.cpusIn("unit-0", 2)
+	s.Init.NCPUs = 6
+	task.Reread()
+	expectApart(t, first, s.cpusIn("unit-1", 2), s.cpusIn("unit-2", 2))
+}

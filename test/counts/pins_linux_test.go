@@ -18,7 +18,7 @@ import (
 
 const ownCPUs = "sed -n 's/^Cpus_allowed_list://p' /proc/self/status"
 
-// widths returns, for each thread of a program that runs in the slot, how many CPUs it may use.
+// widths returns, for each thread of a program that runs in the slot, how many CPUs it may use. The fewest come first.
 func (s slot) widths(program string) (widths []int) {
 	for _, p := range s.Processes() {
 		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.PID))
@@ -29,7 +29,7 @@ func (s slot) widths(program string) (widths []int) {
 			}
 		}
 	}
-	return widths
+	return slices.Sorted(slices.Values(widths))
 }
 
 func TestTwoTasksOfDifferentClientsTakeDifferentCPUs(t *testing.T) {
