@@ -77,7 +77,7 @@ func (q *persistentQueue) advance(r *Run, now Clock) time.Duration {
 	return q.review(r, now)
 }
 
-// dismiss lets go of the chosen ones among the workers that have no unit.
+// dismiss ends the input of each worker that has no unit and for which chosen is true.
 func (q *persistentQueue) dismiss(r *Run, chosen func(*worker) bool) {
 	for _, w := range q.workers {
 		if w.state == free && chosen(w) {
@@ -87,8 +87,8 @@ func (q *persistentQueue) dismiss(r *Run, chosen func(*worker) bool) {
 	}
 }
 
-// handOut gives out the units that are due, and reports whether it got through them. A dismissed worker
-// keeps its place until it has exited, since it still holds its memory.
+// handOut gives out the units that are due, and returns false if it has more workers to start. A dismissed
+// worker counts against Workers until it has exited, since it still holds its memory.
 func (q *persistentQueue) handOut(r *Run, now Clock) (whole bool) {
 	for starts := 0; q.failure == nil && !r.processes.Paused(); {
 		w := q.first(free)

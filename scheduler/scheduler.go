@@ -68,7 +68,7 @@ type Failure struct {
 	Role     Role
 	Program  Program // nil if it did not start
 	Exit     proc.Exit
-	Err      error // if it did not start, or its end could not be recorded
+	Err      error // if it did not start, its end could not be recorded, or a persistent worker's answer failed it
 	Attempts int
 }
 

@@ -2,7 +2,7 @@ package output
 
 import "os"
 
-// send never waits. Nothing tells that a worker answers without reading, so its pipe may be full.
+// send writes in the background. Allot cannot notice here that a worker answers without reading, so the pipe may be full.
 func send(pipe *os.File, line string) error {
 	go func() { _, _ = pipe.WriteString(line) }() // a worker that has gone is noticed by its exit
 	return nil

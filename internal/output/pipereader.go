@@ -12,8 +12,8 @@ const (
 	gatherFor        = time.Millisecond
 )
 
-// pipeReader reads a persistent worker's stream for somebody who searches it, and who may need to see
-// the end of one piece again at the start of the next.
+// pipeReader reads a persistent worker's stream in pieces. An answer may be divided between two of them,
+// so the caller can keep the end of one piece, and gets it again at the start of the next.
 type pipeReader struct {
 	source     *os.File
 	buffer     [Kept]byte

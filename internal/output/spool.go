@@ -46,7 +46,7 @@ func (s *Spool) Close() error {
 	return file.Close()
 }
 
-// Tail returns the end of the text. It is a Tail.
+// Tail returns the end of the text, for the message about a failed unit.
 func (s *Spool) Tail(bool) string {
 	if text, ok := s.inMemory(); ok {
 		return string(text)

@@ -12,8 +12,8 @@ import (
 	"allot/scheduler"
 )
 
-// A worker's exit and the end of its streams come apart, and one is awaited this long after the other.
-// A worker that has had SIGTERM for ignoring the end of its input gets as long.
+// A worker's streams can end before or after its exit. Once one of the two has happened, Allot waits this
+// long for the other. It also waits this long between SIGTERM and SIGKILL for a worker that does not exit.
 const workerPatience = 2 * time.Second
 
 var (
@@ -31,6 +31,8 @@ type crew struct {
 	spoiled  error // why the step must fail: a unit counts as done that is not
 	silence  idleWatch
 	overAt   time.Duration // on the Running clock: when the step's last process was seen to be gone
+	// oneUnitEach is set for a program that answers only once its input has ended.
+	oneUnitEach bool
 }
 
 type worker struct {
@@ -38,15 +40,23 @@ type worker struct {
 	role        scheduler.Role // of its latest unit
 	hasUnit     bool
 	hasAnswered bool
+	inputEnded  bool
 	news        output.News
 
 	exit       *proc.Exit
 	exitTold   bool // to the scheduler
 	killed     bool
 	terminated bool
-	// On the Work clock, and nil until then: when its input was ended, when it closed a stream that its
-	// unit needs, and when it exited.
-	dismissedAt, cutOffAt, exitedAt *time.Duration
+
+	// These are on the Work clock, and nil until the event.
+	dismissedAt *time.Duration
+	cutOffAt    *time.Duration // it closed a stream that its unit needs
+	exitedAt    *time.Duration
+}
+
+func (w *worker) endInput() {
+	w.Feed.EndInput()
+	w.inputEnded = true
 }
 
 func newCrew(a *activity) *crew {
@@ -82,6 +92,9 @@ func (c *crew) Give(program scheduler.Program, role scheduler.Role) error {
 	w := c.find(program.Family())
 	err := w.Give(c.activity.runner.setting, role, c.activity.run.Workers)
 	w.role, w.hasUnit = role, err == nil
+	if w.hasUnit && c.oneUnitEach {
+		w.endInput()
+	}
 	return err
 }
 
@@ -89,12 +102,12 @@ func (c *crew) Unread(program scheduler.Program) bool { return c.find(program.Fa
 
 func (c *crew) Unfit(program scheduler.Program) bool {
 	w := c.find(program.Family())
-	return w.killed || w.exit != nil || w.news.Mute || w.Outdated(c.activity.runner.setting, c.activity.run.Workers)
+	return w.killed || w.exit != nil || w.news.Mute || w.inputEnded || w.Outdated(c.activity.runner.setting, c.activity.run.Workers)
 }
 
 func (c *crew) Dismiss(program scheduler.Program) {
 	w := c.find(program.Family())
-	w.Feed.EndInput()
+	w.endInput()
 	w.dismissedAt = new(c.activity.runner.clock().Work)
 }
 
@@ -127,7 +140,7 @@ func (c *crew) listen() {
 			c.takeAnswer(w, now)
 			c.watchExit(w, now)
 		} else {
-			w.Feed.EndInput() // a worker that catches SIGTERM may be waiting for its next unit
+			w.endInput() // a worker that catches SIGTERM may be waiting for its next unit
 			c.tellExit(w, now)
 		}
 	}
@@ -166,7 +179,7 @@ func (c *crew) kill(w *worker, breach error) {
 	if w.hasUnit {
 		c.breaches[w.Family()] = breach
 	}
-	if !w.hasUnit || w.Feed.Unread() { // no failure of a unit may follow to tell of it
+	if !w.hasUnit || w.Feed.Unread() { // the log may get no failed unit that would name the breach
 		c.warn("%s %v, so Allot ends it", c.nameOf(w), breach)
 	}
 }

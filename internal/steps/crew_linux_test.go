@@ -58,3 +58,44 @@ func TestAWorkerThatWaitsAfterAGluedAnswerFailsItsUnit(t *testing.T) {
 		t.Errorf("%+v", end)
 	}
 }
+
+// awaitDeadlock lets the watch for silence look from when the file "ready" is there until it has acted.
+func (b *bench) awaitDeadlock() {
+	b.t.Helper()
+	silence := &b.current.crew.silence
+	*silence = idleWatch{first: time.Hour}
+	b.untilFile("ready")
+	b.until("the warning", func() bool {
+		if silence.nextNotice != time.Millisecond {
+			*silence = idleWatch{first: time.Millisecond}
+		}
+		return strings.Contains(b.log.String(), "waits for more input")
+	})
+	*silence = idleWatch{first: time.Hour}
+}
+
+func TestAWorkerThatWaitsForInputBeforeItAnswersStillFinishes(t *testing.T) {
+	for name, c := range map[string]struct{ script, want string }{
+		"it never flushes": {`touch ready; sed 's/$/\nallot done/'`, "start\n0\nstart\n1\nstart\n2\nstart\n3\n"},
+		"it does so once": {
+			`while read u; do test $u = 1 && touch ready && read more; echo $u; echo allot done; done`, "start\n0\n1\nstart\n2\n3\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := persistentBench(t, 4, "echo start; "+c.script)
+			b.awaitDeadlock()
+			b.expect(Finished)
+			if got, _ := os.ReadFile("all"); string(got) != c.want {
+				t.Errorf("the output is %q", got)
+			}
+		})
+	}
+}
+
+func TestAWorkerThatReadsFromASleepingChildDoesNotAwaitInput(t *testing.T) {
+	b := persistentBench(t, 1, "read u; echo $(: >ready; "+forever+")")
+	b.untilFile("ready")
+	if crew := b.current.crew; crew.awaitsInput(crew.workers[0]) {
+		t.Error("it is taken to wait for its next unit")
+	}
+}
