@@ -19,8 +19,9 @@ const (
 	heldFolder = "allot_unit_output"
 	// Advance copies this much at a time, so that a large output does not hold up the loop.
 	copyAtOnce = 4 << 20
-	// A unit is taken back within a second of its end, and fewer than this many end in a second.
-	appendsRemembered = 4096
+	// A signal can take a unit back for 250 ms after its end, and must then find its output. Persistent
+	// workers finish a few thousand units in that time.
+	appendsRemembered = 1 << 14
 	quotedBytes       = 400
 )
 

@@ -144,3 +144,20 @@ func TestAUnitWhoseOutputCannotBeAppendedIsNotFinished(t *testing.T) {
 		t.Errorf("got %v, and the unit is done: %v", err, log.done[0])
 	}
 }
+
+func TestAUnitCanBeTakenBackAfterThousandsOfShortOnes(t *testing.T) {
+	const units = 6000
+	dir, log := t.TempDir(), &mortalLog{done: map[int]bool{}}
+	shared := filepath.Join(dir, "shared")
+	s := OpenSharedFiles(dir, 0, log, units, func(string) {})
+	defer s.Close()
+	for unit := range units {
+		fmt.Fprintln(s.Spool(unit, shared), unit)
+		if err := s.Set(unit, true); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := s.Set(0, false); err != nil || sizeOf(shared) > 0 {
+		t.Errorf("%d bytes are left; %v", sizeOf(shared), err)
+	}
+}
