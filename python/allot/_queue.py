@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from types import FrameType
 from typing import NoReturn
 
 from . import _progress, _stop
@@ -15,6 +16,10 @@ _DONE = b"\0allot done\n"
 _FAILED = b"\0allot failed\n"
 
 _STOPPED_STATUS = 128 + signal.SIGTERM
+
+# These modules ask for the next unit before the last one has run, which would mark that as done.
+_POOL_MODULES = ("concurrent.futures.", "multiprocessing.pool", "joblib.")
+_IS_GENERATOR = 0x20  # inspect.CO_GENERATOR; that module is slow to import
 
 
 def queue(default_units: int = 1) -> Iterable[int]:
@@ -102,6 +107,7 @@ class _Queue:
         self._source = source
 
     def __iter__(self) -> Iterator[int]:
+        _refuse_pool(sys._getframe().f_back)
         source = self._source
         source.loops += 1
         this_loop = source.loops
@@ -126,6 +132,14 @@ class _Queue:
     def __length_hint__(self) -> NoReturn:
         """`list`, `sorted` and `Pool.map` ask this first. They would finish units not yet run."""
         raise RuntimeError("cannot collect a queue's units: run each in the body of a for loop")
+
+
+def _refuse_pool(reader: FrameType | None) -> None:
+    """Raise if a pool asks for the units, directly or through generators."""
+    while reader:
+        if str(reader.f_globals.get("__name__")).startswith(_POOL_MODULES):
+            raise RuntimeError("cannot hand a queue to a pool: run each unit in a for loop's body")
+        reader = reader.f_back if reader.f_code.co_flags & _IS_GENERATOR else None
 
 
 def _flush_output() -> None:

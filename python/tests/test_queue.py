@@ -1,6 +1,8 @@
 """`allot.queue()`, with the test in Allot's place."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 
 import allot
 import pytest
@@ -102,6 +104,19 @@ def test_an_outer_loop_cannot_finish_the_unit_of_an_inner_one(worker):
 def test_units_cannot_be_collected(collect):
     with pytest.raises(RuntimeError, match="cannot collect"):
         collect(allot.queue())
+
+
+@pytest.mark.parametrize("units", [allot.queue, lambda: (-unit for unit in allot.queue())])
+def test_a_pool_cannot_read_ahead(units):
+    with ThreadPoolExecutor(1) as executor, pytest.raises(RuntimeError, match="to a pool"):
+        executor.map(abs, units())
+    with ThreadPool(1) as pool, pytest.raises(RuntimeError, match="to a pool"):
+        next(pool.imap(abs, units()))
+
+
+def test_the_loop_may_run_in_a_pools_thread():
+    with ThreadPoolExecutor(1) as executor:
+        assert executor.submit(lambda: sum(unit for unit in allot.queue(3))).result() == 3
 
 
 def test_a_child_that_reads_its_input_takes_no_units(worker):
