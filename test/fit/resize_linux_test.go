@@ -24,6 +24,7 @@ command = ["sh", "-c", "while read u; do $0 alloc 40 append begun $u await relea
 func (h *host) startQueue(worker string, cpus float64) queue {
 	q := queue{h.slot(fmt.Sprintf("[[step]]\n[step.workers]\n%s\nunits = %d\ncpu = 1\nmemory = '50MB'", worker, queueUnits))}
 	q.Init.NCPUs = cpus
+	q.Init.NoPriorityChange = true // at the lowest priority a busy machine starves the units
 	q.start()
 	return q
 }
