@@ -14,12 +14,13 @@ func TestTheWorkPageJudgesOnlyAllot(t *testing.T) {
 		"solver/earlier/rate":    {25},
 		"solver/earlier/threads": {2},
 
-		"programs/lammps/0.5/by hand/rate":    {10},
-		"programs/lammps/0.5/option/rate":     {9},
-		"programs/lammps/0.5/option/threads":  {1},
-		"programs/lammps/0.5/earlier/rate":    {7},
-		"programs/lammps/0.5/earlier/threads": {2},
-		"programs/lammps/0.5/no wrapper/rate": {8},
+		"programs/lammps/0.5/by hand/rate":      {10},
+		"programs/lammps/0.5/option/rate":       {9},
+		"programs/lammps/0.5/option/threads":    {1},
+		"programs/lammps/0.5/option/grant used": {0.98},
+		"programs/lammps/0.5/earlier/rate":      {7},
+		"programs/lammps/0.5/earlier/threads":   {2},
+		"programs/lammps/0.5/no wrapper/rate":   {8},
 
 		"fixed/8/option/rate":  {17},
 		"fixed/8/earlier/rate": {20},
@@ -34,7 +35,7 @@ func TestTheWorkPageJudgesOnlyAllot(t *testing.T) {
 	for _, want := range []string{
 		"| Allot with the option | 1 | ≥ 0.95 | 0.98 |",
 		"| earlier | 2 | | 0.25 |",
-		"| LAMMPS with the option | 0.5 | 1 | ≥ 0.95 | **0.9** | 2 | 0.7 | 0.8 |",
+		"| LAMMPS with the option | 0.5 | 1 | ≥ 0.95 | **0.9** | 0.98 | 2 | 0.7 | 0.8 |",
 		"| 8 | ≥ 0.9 | **0.85** | not measured | 20 |",
 		"| Allot | `SCHED_IDLE` | ≥ 0.98 | **0.97** | 0.99 | 20 | 900 |",
 		"| the stock wrapper | nice 19 |  | 0.9 |",

@@ -2,7 +2,6 @@ package proc
 
 import (
 	"errors"
-	"math"
 	"os"
 	"sync"
 	"syscall"
@@ -16,7 +15,7 @@ import (
 // errFatalCall is returned in place of making a call for which the filter would kill us.
 var errFatalCall = errors.New("a seccomp filter kills a process that tries it")
 
-const badDescriptor, noSuchThread = ^uintptr(0), math.MaxInt32
+const badDescriptor = ^uintptr(0)
 
 // optionalCalls are those that filters often leave out and that Allot can do without. Ask checkSafe before making one.
 var optionalCalls = []systemCall{
@@ -30,7 +29,7 @@ var optionalCalls = []systemCall{
 	{number: unix.SYS_SCHED_SETATTR},
 	{number: unix.SYS_SCHED_GETATTR},
 	{number: unix.SYS_SCHED_SETAFFINITY},
-	{number: unix.SYS_SCHED_SETSCHEDULER, args: [5]uintptr{noSuchThread, unix.SCHED_IDLE}},
+	{number: unix.SYS_SCHED_SETSCHEDULER, args: [5]uintptr{callingThread, unix.SCHED_IDLE}},
 	// It is the flags for namespaces that are optional. With CLONE_FS the kernel refuses the call.
 	{number: unix.SYS_CLONE, args: [5]uintptr{unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_FS}},
 	{number: unix.SYS_STATX, args: [5]uintptr{badDescriptor}},

@@ -32,7 +32,7 @@ func (b Birthplace) Try() error {
 }
 
 // spawner is a thread that forks. Niceness, v1 cgroups and perf counters pass from the forking
-// thread to its child, and a thread cannot lower its niceness again, so each niceness has its own spawner.
+// thread to its child, and a thread cannot lower its niceness again, so each priority has its own spawner.
 type spawner struct {
 	calls   chan func()
 	counter int // a perf descriptor, or -1
@@ -41,7 +41,12 @@ type spawner struct {
 // keepNice stands for "as nice as we are". It is outside the range of real values.
 const keepNice = 100
 
-func newSpawner(nice int, countCPU bool) *spawner {
+type priority struct {
+	nice int
+	idle bool
+}
+
+func newSpawner(p priority, countCPU bool) *spawner {
 	s := &spawner{calls: make(chan func()), counter: -1}
 	go func() {
 		runtime.LockOSThread() // never unlocked: when this thread ends, the kernel kills the children that it forked
@@ -51,8 +56,11 @@ func newSpawner(nice int, countCPU bool) *spawner {
 	}()
 	s.do(func() {
 		askForTurns(callingThread, ordinaryTurn)
-		if nice != keepNice {
-			_ = setNiceness(nice) // only root may raise a priority
+		if p.nice != keepNice {
+			_ = setNiceness(p.nice) // only root may raise a priority
+		}
+		if p.idle {
+			_ = setIdlePolicy() // the niceness still holds
 		}
 		if countCPU {
 			s.counter, _ = openCounter()
@@ -69,6 +77,19 @@ func setNiceness(nice int) error {
 		return err
 	}
 	return unix.Setpriority(unix.PRIO_PROCESS, callingThread, nice)
+}
+
+// setIdlePolicy keeps the thread's niceness, by which the client tells its tasks from the volunteer's programs.
+func setIdlePolicy() error {
+	if err := checkSafe(unix.SYS_SCHED_SETSCHEDULER); err != nil {
+		return err
+	}
+	var realTimePriority int32
+	_, _, errno := unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, callingThread, unix.SCHED_IDLE, uintptr(unsafe.Pointer(&realTimePriority)))
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 func (s *spawner) do(call func()) {
@@ -113,12 +134,12 @@ func (s *spawner) counted() time.Duration {
 // Start starts a process of the task in a process group of its own. A session of its own would
 // orphan that group, and the kernel sends SIGHUP to an orphaned group with a stopped member.
 func (t *Tree) Start(spec Spec, place Birthplace) (Family, error) {
-	nice := keepNice
+	p := priority{keepNice, spec.Idle}
 	if spec.Nice != nil {
-		nice = *spec.Nice
+		p.nice = *spec.Nice
 	}
-	if t.spawners[nice] == nil {
-		t.spawners[nice] = newSpawner(nice, place.CountCPU)
+	if t.spawners[p] == nil {
+		t.spawners[p] = newSpawner(p, place.CountCPU)
 	}
 	family := t.lastFamily + 1
 	spec.Env = append(spec.Env[:len(spec.Env):len(spec.Env)], fmt.Sprintf("%s=%s.%d", MarkVariable, t.mark, family))
@@ -126,7 +147,7 @@ func (t *Tree) Start(spec Spec, place Birthplace) (Family, error) {
 	var pid int
 	var err, aroundErr error
 	fork := func() { onCPUs(spec.PinTo, func() { pid, err = forkExec(spec, place.Cgroup2, syscall.SIGKILL) }) }
-	t.spawners[nice].do(func() {
+	t.spawners[p].do(func() {
 		if place.Around == nil {
 			fork()
 		} else {
@@ -135,9 +156,6 @@ func (t *Tree) Start(spec Spec, place Birthplace) (Family, error) {
 	})
 	if err := cmp.Or(aroundErr, err); err != nil {
 		return 0, err
-	}
-	if spec.Idle {
-		makeIdle(pid)
 	}
 	t.lastFamily, t.childless = family, false
 	t.leaders[pid], t.groups[pid] = family, family

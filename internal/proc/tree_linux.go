@@ -13,7 +13,7 @@ import (
 // One goroutine must make all calls.
 type Tree struct {
 	mark        string
-	spawners    map[int]*spawner // by niceness
+	spawners    map[priority]*spawner
 	lastFamily  Family
 	leaders     map[int]Family     // by pid, the processes that Start started and Reap has not collected
 	groups      map[int]Family     // the process groups that we made and that may still have members
@@ -46,7 +46,7 @@ func NewTree(mark string) (*Tree, error) {
 		isOurOrphan = newBirthmark().isOn
 	}
 	return &Tree{
-		mark: mark, isOurOrphan: isOurOrphan, pids: newPIDWatch(readLastPID()), spawners: map[int]*spawner{},
+		mark: mark, isOurOrphan: isOurOrphan, pids: newPIDWatch(readLastPID()), spawners: map[priority]*spawner{},
 		terminated: map[Family]bool{}, leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
 	}, nil
 }

@@ -89,10 +89,6 @@ func TestPriorities(t *testing.T) {
 			task := s.Start()
 			s.awaitMembers(2)
 			for _, member := range s.Ledger.Members() {
-				testkit.WaitFor(t, "the policy, which comes just after the start", func() bool {
-					p, _ := testkit.Inspect(member.PID)
-					return !c.idle || p.Policy == unix.SCHED_IDLE
-				})
 				if p, _ := testkit.Inspect(member.PID); p.Nice != c.nice || (p.Policy == unix.SCHED_IDLE) != c.idle {
 					t.Errorf("the app runs at nice %d under policy %d, want %d and idle = %v", p.Nice, p.Policy, c.nice, c.idle)
 				}
