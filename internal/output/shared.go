@@ -162,7 +162,9 @@ func (s *SharedFiles) Set(unit int, done bool) error {
 	}
 	delete(s.held, unit)
 	s.finished = append(s.finished, h)
-	s.Advance(false)
+	if h.spool == nil { // a persistent worker gets its next unit first, and works on that while we append
+		s.Advance(false)
+	}
 	return s.failure
 }
 
