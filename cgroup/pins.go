@@ -38,7 +38,7 @@ func (g *Group) watchPins() time.Duration {
 	if g.pins == nil || g.frozen || g.suspended {
 		return slowestSample
 	}
-	return g.pins.Watch(g.pinClocks())
+	return g.pins.Watch(g.pinClocks(), g.limits.CPUs)
 }
 
 // pinLapses says why programs may count more CPUs than they were told.

@@ -49,6 +49,7 @@ type Pins struct {
 
 	crowding          crowding
 	collisions        collisions
+	lastLook          Clocks
 	startedAt, lookAt time.Duration // on the Runnable clock
 }
 
@@ -80,7 +81,7 @@ func (p *Pins) Place(share proc.CPUShare) (cpus []int, pinned bool) {
 func (p *Pins) Started(family proc.Family, now Clocks) {
 	if len(p.families) == 0 { // what the task did until now says nothing of this program
 		p.crowding.last = look{cpu: now.CPU, runnable: now.Runnable, held: now.Held}
-		p.collisions = collisions{last: p.crowding.last}
+		p.collisions, p.lastLook = collisions{last: p.crowding.last}, now
 	}
 	p.families[family], p.startedAt = true, now.Runnable
 	p.lookAt = min(p.lookAt, now.Runnable+soonestLook)
@@ -90,8 +91,9 @@ func (p *Pins) Started(family proc.Family, now Clocks) {
 const soonestLook, latestLook = 50 * time.Millisecond, time.Second
 
 // Watch sets free the threads that their pin slows down, if a look is due. It returns how long the next
-// can wait. The task must have been running until now, or none of its threads would seem to want a CPU.
-func (p *Pins) Watch(now Clocks) (wait time.Duration) {
+// can wait. A grant of 0 is no limit. The task must have been running until now, or none of its threads
+// would seem to want a CPU.
+func (p *Pins) Watch(now Clocks, grant float64) (wait time.Duration) {
 	if len(p.families) == 0 {
 		return latestLook
 	} else if early := p.lookAt - now.Runnable; early > soonestLook/2 {
@@ -100,6 +102,10 @@ func (p *Pins) Watch(now Clocks) (wait time.Duration) {
 	p.forgetEnded()
 	scope := func(family proc.Family) bool { return p.families[family] || family == proc.Unclaimed }
 	seen := look{p.threads.PinnedThreads(scope, min(len(p.seats.cpus), len(p.allowed)-1)), now.CPU, now.Runnable, now.Held}
+	if getsGrant(p.lastLook, now, grant) {
+		seen.threads = withoutWiderThan(len(p.allowed), grant, seen.threads)
+	}
+	p.lastLook = now
 	p.free(Crowded, p.crowding.surplus(seen))
 	p.free(Collided, p.collisions.victims(seen, time.Now(), func() time.Duration { return topology.IdleTime(p.allowed) }))
 	if p.crowding.recurs() {

@@ -140,3 +140,49 @@ func TestAThreadHasCollidedOnlyIfItWaitsWhileACPUIsIdle(t *testing.T) {
 		}
 	}
 }
+
+// spinners is one process whose threads always want the first CPU, until they are set free.
+type spinners struct {
+	count, freed int
+	each         proc.Thread
+}
+
+func (s *spinners) List() []proc.Info                 { return []proc.Info{{Family: 1}} }
+func (s *spinners) Unpin(threads []proc.PinnedThread) { s.freed += len(threads) }
+
+func (s *spinners) PinnedThreads(proc.Scope, int) (threads []proc.PinnedThread) {
+	for id := range s.count - s.freed {
+		s.each.ID, s.each.Runnable = id, true
+		threads = append(threads, proc.PinnedThread{Thread: s.each, CPUs: []int{0}})
+	}
+	return threads
+}
+
+func TestAProcessWiderThanTheHostStaysPinnedWhileItGetsItsGrant(t *testing.T) {
+	for name, c := range map[string]struct {
+		threads     int
+		grant, gets float64
+		freed       bool
+	}{
+		"a CPU for each thread": {threads: 4, grant: 1, gets: 1, freed: true},
+		"one thread too many":   {threads: 5, grant: 1, gets: 1},
+		"a larger grant":        {threads: 5, grant: 1.1, gets: 1, freed: true},
+		"no limit":              {threads: 5, gets: 1, freed: true},
+		"its CPU is shared":     {threads: 5, grant: 1, gets: 0.5, freed: true},
+	} {
+		task := &spinners{count: c.threads}
+		p := &Pins{threads: task, allowed: []int{0, 1, 2, 3}, families: map[proc.Family]bool{}}
+		var now Clocks
+		p.Started(1, now)
+		for range 10 {
+			used := time.Duration(c.gets * float64(time.Second))
+			now.CPU, now.Runnable = now.CPU+used, now.Runnable+time.Second
+			task.each.Ran += used / time.Duration(c.threads)
+			task.each.Waited = now.Runnable - task.each.Ran
+			p.Watch(now, c.grant)
+		}
+		if (task.freed > 0) != c.freed {
+			t.Errorf("%s: %d threads were set free", name, task.freed)
+		}
+	}
+}

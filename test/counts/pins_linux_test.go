@@ -67,13 +67,13 @@ func TestSurplusThreadsAreSetFreeAndTheirParentStillCountsOne(t *testing.T) {
 		t.Run(string(backend), func(t *testing.T) {
 			testkit.Need(t, backend.Available(), "run as root on a host with cgroup v1")
 			s := newSlot(t, backend)
-			s.Write("job.toml", step(shell(solver.Program(t)+" -t 3; nproc >count"), limited))
+			s.Write("job.toml", step(shell(solver.Program(t)+" -t 2; nproc >count"), limited))
 			task := s.Start()
 			s.awaitLog("the surplus may now use every CPU")
 			all := runtime.NumCPU()
-			testkit.WaitFor(t, "two threads to be free", func() bool {
+			testkit.WaitFor(t, "the second thread to be free", func() bool {
 				widths := s.widths("solver")
-				return len(widths) == 3 && widths[1] == all && widths[2] == all
+				return len(widths) == 2 && widths[1] == all
 			})
 			for _, p := range s.Processes() {
 				if filepath.Base(p.Args[0]) == "solver" {

@@ -122,7 +122,7 @@ func TestTasksTakeDifferentCPUsUnlessOneIsSuspended(t *testing.T) {
 
 func TestAProcessWithTooManyBusyThreadsIsSetFree(t *testing.T) {
 	s := newPinningSlot(t)
-	s.write("job.toml", spinStep("'wide', '3', 'child'"))
+	s.write("job.toml", spinStep("'wide', '2', 'child'"))
 	task := s.startTask("")
 	before, _ := s.affinity("wide.first")
 	if after, _ := s.affinity("wide.wider"); bits.OnesCount64(before) != 1 || bits.OnesCount64(after) < 2 {
