@@ -81,6 +81,7 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 func (l *Launcher) StartHelper(s Setting, helper Helper) (*Process, error) {
 	spec := helper.Spec
 	spec.Env = s.helperEnvironment()
+	spec.Stdin, spec.Stdout, spec.Stderr = nil, nil, nil // so that start connects them, and follows its errors
 	s.setPriority(&spec, job.PriorityUnset)
 	return l.start(spec, "allot", streamNames{}, false)
 }
