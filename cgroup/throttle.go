@@ -9,8 +9,11 @@ const (
 	history     = 10.0
 	// CPU clocks of running threads lag by up to a scheduler tick.
 	clockSlack = 0.015
-	// Once throttled, a task is stopped and continued about once a cycle. Each costs a signal to every process.
-	cycle = 1.0 / 7
+	// Once throttled, a task is stopped and continued about once a cycle. Each pause costs a signal to every
+	// process, and the task's warm caches. A pause must earn less than mostSaved, so a task that is far over
+	// its grant has shorter cycles.
+	cycle                       = 1.0 / 4
+	shortestPause, longestPause = 1.0 / 35, 1.0 / 8
 	// What a throttled task may save up, and overspend between two looks, in seconds of its grant.
 	// Together they keep its worst second under 1.3 times the grant.
 	mostSaved, mostOverspent = 0.15, 0.06
@@ -80,7 +83,7 @@ func (t *throttle) checkWindow(now sample) (headroom float64) {
 	}
 	if t.engaged {
 		t.balance, t.recent = -debt, nil
-	} else if n := len(t.recent); n == 0 || now.at-t.recent[n-1].at > cycle/4 {
+	} else if n := len(t.recent); n == 0 || now.at-t.recent[n-1].at > longestPause/4 {
 		t.recent = append(t.recent, now)
 	}
 	return headroom
@@ -88,7 +91,8 @@ func (t *throttle) checkWindow(now sample) (headroom float64) {
 
 // spend holds the task until it has earned the CPU time for one cycle, and lets it run until that is used.
 func (t *throttle) spend(now, fastest float64) (hold bool, wait float64) {
-	portion := t.grant * cycle * max(0.2, 1-t.grant/max(t.rate, t.grant))
+	pause := cycle * (1 - t.grant/max(t.rate, t.grant))
+	portion := t.grant * min(max(pause, shortestPause), longestPause)
 	if t.holding {
 		t.holding = t.balance < 0.9*portion
 	} else {

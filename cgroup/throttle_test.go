@@ -57,6 +57,16 @@ func TestGreedyAppAveragesItsGrant(t *testing.T) {
 	})
 }
 
+func TestAppThatWantsUpToTwiceItsGrantIsSeldomStopped(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		grant := rapid.Float64Range(0.1, 1).Draw(t, "grant")
+		demand := grant * rapid.Float64Range(1.2, 2).Draw(t, "demand / grant")
+		if _, stops := simulate(grant, 2, 25, func(float64) float64 { return demand }); stops > 25*5.2 {
+			t.Errorf("it was stopped %d times in 25 s", stops)
+		}
+	})
+}
+
 func TestPhasesDoNotBreakTheWorstSecond(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		grant, phase := rapid.Float64Range(0.5, 1.75).Draw(t, "grant"), rapid.Float64Range(0.2, 4).Draw(t, "phase")
