@@ -16,7 +16,7 @@ import (
 // processes which descend from a task or run at nice 19. The rest is foreign, and so is a unit that has
 // ended. Anything else that computes on the host spoils the result, so the styles run one after another.
 func foreignLoad(t *trial) {
-	program := newUnitProgram(t, 0.2)
+	program := newUnitProgram(t).withUnitsOf(t, 0.2)
 	styles := []queueStyle{persistentStyle, processAUnit}
 	if *earlierPath != "" {
 		styles = append(styles, earlierQueue)

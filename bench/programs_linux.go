@@ -58,9 +58,9 @@ func realPrograms(t *trial) {
 		pilot, _ := sim.workunit(t, pilotSteps).run(t, byHand, 1)
 		grants, work := []float64{1, 0.5}, map[float64]workunit{}
 		for _, grant := range grants {
-			work[grant] = sim.workunit(t, int(sized(16.0, 2)*grant*pilotSteps/pilot.cpu))
+			work[grant] = sim.workunit(t, int(sized(24.0, 2)*grant*pilotSteps/pilot.cpu))
 		}
-		for round := range rounds(7, 460*time.Second) {
+		for round := range rounds(7, 720*time.Second) {
 			starters := []starter{withOption, byHand}
 			if round == 0 {
 				starters = append(starters, earlierAllot, noWrapper)

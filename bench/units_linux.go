@@ -29,7 +29,7 @@ type unitProgram struct {
 	turns          string // of its loop, for one unit
 }
 
-func newUnitProgram(t *trial, unitSeconds float64) unitProgram {
+func newUnitProgram(t *trial) unitProgram {
 	p := unitProgram{folder: testkit.TempDir(t)}
 	t.output(exec.Command("cp", "-r", filepath.Join(testkit.Root(), "bench", "units", "units.py"),
 		filepath.Join(testkit.Root(), "python", "allot"), p.folder))
@@ -46,7 +46,12 @@ func newUnitProgram(t *trial, unitSeconds float64) unitProgram {
 		}
 		p.python = filepath.Join(copied, "bin", filepath.Base(*pythonPath))
 	}
-	p.turns = t.output(exec.Command(*pythonPath, pythonFile("spin.py"), fmt.Sprint(unitSeconds)))
+	return p
+}
+
+// withUnitsOf returns the program with units that take this long at the host's present speed.
+func (p unitProgram) withUnitsOf(t *trial, seconds float64) unitProgram {
+	p.turns = t.output(exec.Command(*pythonPath, pythonFile("spin.py"), fmt.Sprint(seconds)))
 	return p
 }
 
