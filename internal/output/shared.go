@@ -254,12 +254,14 @@ func (s *SharedFiles) abandonCopy() {
 }
 
 // Interrupt notes that the step is being stopped before its end. A unit whose output still waits for its
-// children is then not finished.
+// children is then not finished. A spool is whole once its unit has answered, so it is still appended.
 func (s *SharedFiles) Interrupt() {
-	for _, h := range s.finished {
-		s.held[h.unit] = h
-	}
-	s.finished = nil
+	s.finished = slices.DeleteFunc(s.finished, func(h heldOutput) bool {
+		if h.spool == nil {
+			s.held[h.unit] = h
+		}
+		return h.spool == nil
+	})
 }
 
 // Appending reports whether a large output is partly appended.
@@ -270,7 +272,10 @@ func (s *SharedFiles) Failure() error { return s.failure }
 
 // Close drops the output of units that have not finished.
 func (s *SharedFiles) Close() {
-	s.Interrupt()
+	for _, h := range s.finished {
+		s.held[h.unit] = h
+	}
+	s.finished = nil
 	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
 		s.drop(s.held[unit])
 	}

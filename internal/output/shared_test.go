@@ -123,6 +123,24 @@ func TestALargeOutputIsAppendedInParts(t *testing.T) {
 	}
 }
 
+func TestAnAnsweredUnitIsKeptIfTheStepStopsBeforeItsAppend(t *testing.T) {
+	dir, log := t.TempDir(), &mortalLog{done: map[int]bool{}}
+	shared := filepath.Join(dir, "shared")
+	s := OpenSharedFiles(dir, 0, log, 1, func(message string) { t.Error(message) })
+	spool := s.Spool(0, shared)
+	fmt.Fprintln(spool, "row")
+	spool.Close()
+	if err := s.Set(0, true); err != nil {
+		t.Fatal(err)
+	}
+	s.Interrupt()
+	s.Advance(true)
+	s.Close()
+	if text, _ := os.ReadFile(shared); string(text) != "row\n" || !log.Done(0) {
+		t.Errorf("the file holds %q; finished: %v", text, log.Done(0))
+	}
+}
+
 func TestWhatAnotherHasAppendedIsNeverCutOff(t *testing.T) {
 	dir, warnings := t.TempDir(), ""
 	shared := filepath.Join(dir, "shared")
