@@ -119,22 +119,3 @@ func overflow(threads []proc.PinnedThread, demand func(proc.PinnedThread) float6
 	}
 	return left
 }
-
-// getsGrant reports whether the task has had about its whole grant between two looks.
-func getsGrant(earlier, later Clocks, grant float64) bool {
-	const enough = 0.8
-	return grant > 0 && (later.CPU-earlier.CPU).Seconds() >= enough*grant*(later.Runnable-earlier.Runnable).Seconds()
-}
-
-// withoutWiderThan leaves out the processes that have more runnable threads than the host has CPUs, if their
-// pin can hold the grant. Their threads must share CPUs anywhere. Set free, they would be paused and spread
-// unevenly, and get less done.
-func withoutWiderThan(hostCPUs int, grant float64, threads []proc.PinnedThread) []proc.PinnedThread {
-	runnable := map[int]float64{}
-	for _, thread := range threads {
-		runnable[thread.PID] += runnableNow(thread)
-	}
-	return slices.DeleteFunc(threads, func(t proc.PinnedThread) bool {
-		return runnable[t.PID] > float64(hostCPUs) && float64(len(t.CPUs)) >= grant
-	})
-}

@@ -49,7 +49,7 @@ type Pins struct {
 
 	crowding          crowding
 	collisions        collisions
-	lastLook          Clocks
+	shortfall         shortfall
 	startedAt, lookAt time.Duration // on the Runnable clock
 }
 
@@ -81,7 +81,7 @@ func (p *Pins) Place(share proc.CPUShare) (cpus []int, pinned bool) {
 func (p *Pins) Started(family proc.Family, now Clocks) {
 	if len(p.families) == 0 { // what the task did until now says nothing of this program
 		p.crowding.last = look{cpu: now.CPU, runnable: now.Runnable, held: now.Held}
-		p.collisions, p.lastLook = collisions{last: p.crowding.last}, now
+		p.collisions, p.shortfall = collisions{last: p.crowding.last}, shortfall{last: now}
 	}
 	p.families[family], p.startedAt = true, now.Runnable
 	p.lookAt = min(p.lookAt, now.Runnable+soonestLook)
@@ -102,10 +102,9 @@ func (p *Pins) Watch(now Clocks, grant float64) (wait time.Duration) {
 	p.forgetEnded()
 	scope := func(family proc.Family) bool { return p.families[family] || family == proc.Unclaimed }
 	seen := look{p.threads.PinnedThreads(scope, min(len(p.seats.cpus), len(p.allowed)-1)), now.CPU, now.Runnable, now.Held}
-	if getsGrant(p.lastLook, now, grant) {
+	if grant > 0 && !p.shortfall.lasts(now, grant) {
 		seen.threads = withoutWiderThan(len(p.allowed), grant, seen.threads)
 	}
-	p.lastLook = now
 	p.free(Crowded, p.crowding.surplus(seen))
 	p.free(Collided, p.collisions.victims(seen, time.Now(), func() time.Duration { return topology.IdleTime(p.allowed) }))
 	if p.crowding.recurs() {

@@ -160,22 +160,27 @@ func (s *spinners) PinnedThreads(proc.Scope, int) (threads []proc.PinnedThread) 
 
 func TestAProcessWiderThanTheHostStaysPinnedWhileItGetsItsGrant(t *testing.T) {
 	for name, c := range map[string]struct {
-		threads     int
-		grant, gets float64
-		freed       bool
+		threads   int
+		grant     float64
+		sharedFor int // seconds of each minute in which it gets half of its CPU
+		freed     bool
 	}{
-		"a CPU for each thread": {threads: 4, grant: 1, gets: 1, freed: true},
-		"one thread too many":   {threads: 5, grant: 1, gets: 1},
-		"a larger grant":        {threads: 5, grant: 1.1, gets: 1, freed: true},
-		"no limit":              {threads: 5, gets: 1, freed: true},
-		"its CPU is shared":     {threads: 5, grant: 1, gets: 0.5, freed: true},
+		"a CPU for each thread": {threads: 4, grant: 1, freed: true},
+		"one thread too many":   {threads: 5, grant: 1},
+		"a larger grant":        {threads: 5, grant: 1.1, freed: true},
+		"no limit":              {threads: 5, freed: true},
+		"its CPU is shared":     {threads: 5, grant: 1, sharedFor: 60, freed: true},
+		"short spells of load":  {threads: 5, grant: 1, sharedFor: 20},
 	} {
 		task := &spinners{count: c.threads}
 		p := &Pins{threads: task, allowed: []int{0, 1, 2, 3}, families: map[proc.Family]bool{}}
 		var now Clocks
 		p.Started(1, now)
-		for range 10 {
-			used := time.Duration(c.gets * float64(time.Second))
+		for second := range 180 {
+			used := time.Second
+			if second%60 < c.sharedFor {
+				used /= 2
+			}
 			now.CPU, now.Runnable = now.CPU+used, now.Runnable+time.Second
 			task.each.Ran += used / time.Duration(c.threads)
 			task.each.Waited = now.Runnable - task.each.Ran
