@@ -15,7 +15,7 @@ type part struct {
 
 func (p part) String() string { return p.name }
 
-const runLimit = 45 * time.Minute
+const runLimit = 60 * time.Minute
 
 // benchmarkParts measure docs/benchmarks.md.
 var benchmarkParts = []part{
@@ -36,9 +36,9 @@ const hostCPUs = 2
 // workParts measure docs/work.md.
 var workParts = []part{
 	{"solver", selfSizingSolver, 4 * time.Minute},
-	{"programs", realPrograms, 18 * time.Minute},
+	{"programs", realPrograms, 26 * time.Minute},
 	{"fixed", fixedThreads, 5 * time.Minute},
-	{"persistent", persistentQueue, 5 * time.Minute},
+	{"persistent", persistentQueue, 8 * time.Minute},
 	{"foreign", foreignLoad, 9 * time.Minute},
 	{"foreground", foreground, 3 * time.Minute},
 }

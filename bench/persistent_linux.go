@@ -24,7 +24,7 @@ func persistentQueue(t *trial) {
 	// The slow styles take ten times as long. They join the first round, so that their samples
 	// line up with those of the plain loop.
 	round(slices.Concat(fast, slow))
-	for range rounds(30, 160*time.Second) {
+	for range rounds(60, 300*time.Second) {
 		round(fast)
 	}
 }
