@@ -256,12 +256,17 @@ func (s *SharedFiles) abandonCopy() {
 // Interrupt notes that the step is being stopped before its end. A unit whose output still waits for its
 // children is then not finished. A spool is whole once its unit has answered, so it is still appended.
 func (s *SharedFiles) Interrupt() {
-	s.finished = slices.DeleteFunc(s.finished, func(h heldOutput) bool {
-		if h.spool == nil {
+	s.holdAgain(func(h heldOutput) bool { return h.spool == nil })
+}
+
+// holdAgain takes the chosen units out of the line for appending.
+func (s *SharedFiles) holdAgain(chosen func(heldOutput) bool) {
+	for _, h := range s.finished {
+		if chosen(h) {
 			s.held[h.unit] = h
 		}
-		return h.spool == nil
-	})
+	}
+	s.finished = slices.DeleteFunc(s.finished, chosen)
 }
 
 // Appending reports whether a large output is partly appended.
@@ -272,10 +277,7 @@ func (s *SharedFiles) Failure() error { return s.failure }
 
 // Close drops the output of units that have not finished.
 func (s *SharedFiles) Close() {
-	for _, h := range s.finished {
-		s.held[h.unit] = h
-	}
-	s.finished = nil
+	s.holdAgain(func(heldOutput) bool { return true })
 	for _, unit := range slices.Sorted(maps.Keys(s.held)) {
 		s.drop(s.held[unit])
 	}
