@@ -7,6 +7,7 @@ const (
 	// A task is left alone until it has surely been over budget in some stretch of this length.
 	burstWindow = 1.0
 	history     = 10.0
+	historyStep = 1.0 / 32 // the least time between two samples that are kept
 	// CPU clocks of running threads lag by up to a scheduler tick.
 	clockSlack = 0.015
 	// Once throttled, a task is stopped and continued about once a cycle. Each pause costs a signal to every
@@ -83,7 +84,7 @@ func (t *throttle) checkWindow(now sample) (headroom float64) {
 	}
 	if t.engaged {
 		t.balance, t.recent = -debt, nil
-	} else if n := len(t.recent); n == 0 || now.at-t.recent[n-1].at > longestPause/4 {
+	} else if n := len(t.recent); n == 0 || now.at-t.recent[n-1].at > historyStep {
 		t.recent = append(t.recent, now)
 	}
 	return headroom
