@@ -33,7 +33,8 @@ func (g *Group) Oddities() []proc.Oddity { return g.oddities }
 // Count looks again, and returns how many processes of these families are left.
 func (g *Group) Count(scope proc.Scope) int { return g.tree.Count(scope) }
 
-// Terminate sends the stop signal to a process that Start started, so that it can save its work.
+// Terminate sends the stop signal to a process that Start started, so that it can save its work. For a
+// launcher, call it until the process has ended: the programs that it has started get the signal first.
 func (g *Group) Terminate(family proc.Family) { g.tree.Terminate(family) }
 
 // TerminateRest sends the stop signal to the processes in scope that Terminate did not reach.

@@ -44,6 +44,8 @@ func (z *sizing) describe(step Step) string {
 		text = "a daemon with " + plural.Of(step.Threads, "thread")
 	case w == nil:
 		text = "one program with " + plural.Of(step.Threads, "thread")
+	case z.step.HasInputs():
+		text = fmt.Sprintf("a unit for each input, %d at a time, with %s each", z.workers, plural.Of(step.WorkerThreads, "thread"))
 	case z.step.IsQueue():
 		text = fmt.Sprintf("%s, %d at a time, with %s each", plural.Of(w.Units, "unit"), z.workers, plural.Of(step.WorkerThreads, "thread"))
 	case w.Packed && w.Units > 0:

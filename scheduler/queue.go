@@ -161,8 +161,7 @@ func (q *queue) record(r *Run, role Role, settledAt time.Duration, now Clock) {
 		q.failure = &Failure{Role: role, Err: err}
 	}
 	delete(q.attempts, unit)
-	q.unsettled = slices.DeleteFunc(q.unsettled, func(u timedUnit) bool { return u.until < now.Running })
-	q.unsettled = append(q.unsettled, timedUnit{unit, settledAt})
+	q.awaitSettling(unit, settledAt, now)
 	r.Progressed(now)
 }
 
@@ -174,9 +173,25 @@ func (q *queue) failed(r *Run, failure Failure, now Clock) {
 		delay := backOff(failure.Attempts)
 		q.retries = append(q.retries, timedUnit{unit, now.Running + delay})
 		r.processes.Retrying(failure, delay)
-	} else if q.failure == nil {
+	} else if !q.goesOnWithout(r, failure, now) && q.failure == nil {
 		q.failure = &failure
 	}
+}
+
+// goesOnWithout offers a unit that has no retries left to GiveUp. A signal can take that back, as it can a unit's success.
+func (q *queue) goesOnWithout(r *Run, failure Failure, now Clock) bool {
+	if r.GiveUp == nil {
+		return false
+	}
+	delete(q.attempts, failure.Role.Unit)
+	q.awaitSettling(failure.Role.Unit, now.Running+settleTime(failure.Exit, 0), now)
+	r.Progressed(now)
+	return r.GiveUp(failure)
+}
+
+func (q *queue) awaitSettling(unit int, settledAt time.Duration, now Clock) {
+	q.unsettled = slices.DeleteFunc(q.unsettled, func(u timedUnit) bool { return u.until < now.Running })
+	q.unsettled = append(q.unsettled, timedUnit{unit, settledAt})
 }
 
 func (q *queue) signalled(r *Run, now Clock) {

@@ -82,4 +82,7 @@ type Config struct {
 	Feeder  Feeder        // for a queue of persistent workers
 	Spent   time.Duration // of the time limit, by earlier runs
 	Trusted bool          // the main program exits 0 only with its work done, never in answer to a signal
+	// GiveUp, unless nil, takes a queue's unit that has no retries left. If it returns true, it has made
+	// the unit count as done in Units, and the step goes on.
+	GiveUp func(Failure) bool
 }

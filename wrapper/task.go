@@ -146,7 +146,7 @@ func (t *Task) snapshot() status.Snapshot {
 func (t *Task) setting() launch.Setting {
 	return launch.Setting{
 		Job: t.job, Terms: t.front.Terms(), Plan: t.gate.Allotment().Plan, Card: t.gpus.Assignment(),
-		Unpacked: t.archives.Folders(), Scratch: t.slot.Scratch(),
+		Unpacked: t.archives.Folders(), Activated: t.archives.Activated(), Scratch: t.slot.Scratch(),
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"time"
 
 	"allot/internal/admit"
+	"allot/internal/checkpoint"
 	"allot/internal/ending"
 	"allot/internal/launch"
+	"allot/internal/slot"
 	"allot/internal/steps"
 	"allot/internal/usage"
 )
@@ -19,7 +21,7 @@ func (t *Task) startNext() (wait time.Duration) {
 		return untilNews
 	}
 	setting := t.setting()
-	cleared, err := t.slot.ClearCheckpoints(func() []string { return setting.VaryingCheckpoints(len(t.state().Shares)) })
+	cleared, err := t.slot.ClearCheckpoints(func() []checkpoint.Name { return setting.VaryingCheckpoints(len(t.state().Shares)) })
 	switch {
 	case err != nil:
 		t.end(ending.CannotSave(err))
@@ -84,13 +86,20 @@ func (t *Task) startStep(setting launch.Setting, index int) (wait time.Duration)
 		t.save() // first, since starting the step deletes the file
 		return atOnce
 	}
-	var units steps.UnitLog
-	if err == nil && step.IsQueue() {
-		units, err = t.slot.OpenUnits(index, step.Workers.Units)
-	}
 	if err != nil {
 		t.end(ending.CannotSave(err))
 		return atOnce
+	}
+	var units steps.UnitLog
+	if step.IsQueue() {
+		opened, failure := t.openUnits(setting, index)
+		if failure != nil {
+			t.end(failure)
+			return atOnce
+		} else if opened == nil {
+			return untilNews
+		}
+		units = opened
 	}
 	if steps.LacksCheckpoint(setting, index) {
 		t.progress.LoseCheckpoint()
@@ -101,6 +110,19 @@ func (t *Task) startStep(setting launch.Setting, index int) (wait time.Duration)
 	t.runner.StartStep(setting, index, earlier, units)
 	t.phase = running
 	return atOnce
+}
+
+// openUnits returns neither units nor a failure while a queue's inputs are being listed.
+func (t *Task) openUnits(setting launch.Setting, index int) (*slot.Units, *ending.Ending) {
+	step := &t.job.Steps[index]
+	if step.HasInputs() {
+		return t.slot.OpenInputs(index, setting.Inputs(index))
+	}
+	units, err := t.slot.OpenUnits(index, step.Workers.Units)
+	if err != nil {
+		return nil, ending.CannotSave(err)
+	}
+	return units, nil
 }
 
 // checkCard handles a step whose checkpoint was made on another model of GPU.
@@ -117,7 +139,7 @@ func (t *Task) checkCard(setting launch.Setting, index int) error {
 	t.progress.RestartStep()
 	t.meter.RestartStep()
 	t.gate.RestartStep()
-	return t.slot.SetAside(step.CheckpointFile.Expand(setting.Values(index)))
+	return t.slot.SetAside(checkpoint.Paths(setting.Checkpoints(index))...)
 }
 
 // follow is the work of the phase running, and of the phase stopping while something runs.
@@ -153,6 +175,7 @@ func (t *Task) stepEnded(o steps.Outcome) {
 		}
 		t.progress.FinishStep()
 		t.gate.StepFinished()
+		t.slot.StepFinished()
 		t.checkpoint()
 	case steps.Stalled:
 		if stalls := t.progress.Stalled(); stalls > o.Step.StallRestarts {
@@ -162,6 +185,8 @@ func (t *Task) stepEnded(o steps.Outcome) {
 			t.progress.FallBack()
 			t.save()
 		}
+	case steps.BadCheckpoint:
+		t.progress.FallBack()
 	case steps.Outgrew:
 		t.retrySmaller(o)
 	case steps.Failed:

@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"allot/internal/boinc"
+	"allot/internal/conda"
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
@@ -31,11 +32,12 @@ type Archives struct {
 	slotBytes *uint64
 	prepared  bool // an earlier run had unpacked everything
 
-	index   int // of the archive in progress
-	current attempt
-	folders map[string]string
-	cache   cacheUse
-	zipped  bool
+	index     int // of the archive in progress
+	current   attempt
+	folders   map[string]string
+	activated map[int]conda.Changes
+	cache     cacheUse
+	zipped    bool
 }
 
 // attempt is what this run has tried with one archive.
@@ -46,7 +48,8 @@ type attempt struct {
 	hit         bool // it was in the cache already
 	intoChecked bool
 	inPlace     bool
-	unsaved     bool // the last save failed, so a restart would unpack the archive again
+	activation  *conda.Request // set once its helper has been asked for
+	unsaved     bool           // the last save failed, so a restart would unpack the archive again
 }
 
 // Action is what must happen next. With no field set, there is nothing left to do.
@@ -98,6 +101,9 @@ func (a *Archives) Unpack(s launch.Setting) Action {
 		return Action{Save: true}
 	}
 	a.removeSpentFiles(archive, name)
+	if action := a.activate(s, archive, name); action != (Action{}) {
+		return action
+	}
 	a.index, a.current = a.index+1, attempt{}
 	return Action{}
 }
@@ -196,11 +202,11 @@ func (a *Archives) Zip(s launch.Setting) *launch.Helper {
 
 // HelperFinished notes that the last helper has succeeded. An archive that went into the cache must
 // still be looked up there.
-func (a *Archives) HelperFinished() { a.current.inPlace = a.current.intoSlot }
+func (a *Archives) HelperFinished() { a.current.inPlace = a.current.inPlace || a.current.intoSlot }
 
 // HelperFailed takes the exit code of the last helper, and reports whether there is another way to try.
 func (a *Archives) HelperFailed(exitCode int) (canGoOn bool) {
-	if canGoOn = exitCode == exitNoCache && a.Unpacking() && !a.current.intoSlot; canGoOn {
+	if canGoOn = exitCode == exitNoCache && a.Unpacking() && !a.current.intoSlot && !a.current.inPlace; canGoOn {
 		a.current.cacheFailed = true
 	}
 	return canGoOn

@@ -11,16 +11,18 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"allot/internal/conda"
 	"allot/internal/proc"
 	"allot/internal/slotnames"
 	"allot/internal/unpack"
 )
 
-// Unpacking and zipping run in a child copy of Allot, so that the task's limits hold for them and the
+// Unpacking, activating and zipping run in a child copy of Allot, so that the task's limits hold for them and the
 // loop always answers the client. The child finds its role in argv[0].
 const (
-	unpackRole = "allot:unpack"
-	zipRole    = "allot:zip"
+	unpackRole   = "allot:unpack"
+	zipRole      = "allot:zip"
+	activateRole = "allot:activate"
 
 	exitNoCache = 3
 )
@@ -30,6 +32,8 @@ func RunHelper(args []string) (isHelper bool, err error) {
 	switch args[0] {
 	case unpackRole:
 		return true, withRequest(args, unpack.Run)
+	case activateRole:
+		return true, withRequest(args, conda.Activate)
 	case zipRole:
 		return true, withRequest(args, func(request unpack.ZipRequest) error {
 			listing, err := slotnames.ReadListing()

@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"allot/gpu"
+	"allot/internal/boinc"
+	"allot/internal/conda"
 	"allot/internal/job"
+	"allot/internal/launch"
 	"allot/plan"
 	"allot/wrapper"
 )
@@ -28,10 +32,11 @@ type planView struct {
 }
 
 type unpackView struct {
-	Archive string   `json:"archive"`
-	Into    string   `json:"into"`
-	Cache   bool     `json:"cache"`
-	Setup   []string `json:"setup,omitempty"`
+	Archive  string   `json:"archive"`
+	Into     string   `json:"into"`
+	Cache    bool     `json:"cache"`
+	Setup    []string `json:"setup,omitempty"`
+	Activate string   `json:"activate,omitempty"` // "path" or "conda"
 }
 
 type stepView struct {
@@ -40,6 +45,7 @@ type stepView struct {
 	Units         int      `json:"units"`
 	Command       []string `json:"command"`
 	WorkerCommand []string `json:"worker_command,omitempty"`
+	programView
 }
 
 type zipView struct {
@@ -87,7 +93,10 @@ func showPlan(out io.Writer, options wrapper.Options, config *configView) error 
 	if err != nil {
 		return err
 	}
-	view := viewPlan(setup, options.Args)
+	view, err := viewPlan(setup, options.Args)
+	if err != nil {
+		return err
+	}
 	heading := ""
 	if config != nil {
 		view.AppConfig, view.Warnings, heading = config, append(config.warnings(), view.Warnings...), config.text()
@@ -98,28 +107,52 @@ func showPlan(out io.Writer, options wrapper.Options, config *configView) error 
 	return exitStatus(1)
 }
 
-func viewPlan(setup *wrapper.Setup, args []string) planView {
+func viewPlan(setup *wrapper.Setup, args []string) (planView, error) {
 	j := setup.Job
 	view := planView{Version: 1, Job: j.File, Plan: setup.Plan, Unpacks: []unpackView{}, Steps: []stepView{}}
 	view.GPUs = append([]gpu.Card{}, setup.Host.GPUs...)
 	view.Warnings = append([]string{}, slices.Concat(j.Warnings, setup.Plan.Warnings)...)
 	for _, u := range j.Unpacks {
-		values := setup.Values(-1)
-		view.Unpacks = append(view.Unpacks, unpackView{u.Archive.Expand(values), u.Into, u.Cache, job.ExpandAll(u.Setup, values)})
+		shown := viewUnpack(u, setup.Values(-1))
+		view.Unpacks = append(view.Unpacks, shown)
+		if warning := conda.CheckArchive(u, shown.Archive, boinc.Resolve(shown.Archive)); warning != "" {
+			view.Warnings = append(view.Warnings, fmt.Sprintf("%s:%d: %s", j.File, u.Line, warning))
+		}
 	}
 	for i := range j.Steps {
-		view.Steps = append(view.Steps, viewStep(setup, i, args))
+		found, warning, err := findInputs(setup, i)
+		if err != nil {
+			return view, err
+		} else if warning != "" {
+			view.Warnings = append(view.Warnings, warning)
+		}
+		view.Steps = append(view.Steps, viewStep(setup, i, args, found))
 	}
 	if j.Zip != nil {
 		view.Zip = &zipView{j.Zip.Archive, append([]string{}, j.Zip.Patterns...)}
 	}
+	return view, nil
+}
+
+func viewUnpack(u job.Unpack, values *job.Values) unpackView {
+	view := unpackView{Archive: u.Archive.Expand(values), Into: u.Into, Cache: u.Cache, Setup: job.ExpandAll(u.Setup, values)}
+	if u.Conda {
+		view.Activate = "conda"
+	} else if u.Activate {
+		view.Activate = "path"
+	}
 	return view
 }
 
-func viewStep(setup *wrapper.Setup, index int, args []string) stepView {
+// viewStep takes the paths of the step's inputs, as far as they are known.
+func viewStep(setup *wrapper.Setup, index int, args, inputs []string) stepView {
 	step, values := &setup.Job.Steps[index], setup.Values(index)
 	view := stepView{Step: setup.Plan.Steps[index], Daemon: step.Daemon, Units: values.Units}
-	view.Command = job.ExpandAll(step.Command, values)
+	view.Command, view.programView = job.ExpandAll(step.Command, values), viewProgram(step, *values)
+	if values.Input, values.InputName = "${input}", "${input_name}"; len(inputs) > 0 {
+		view.Units = len(inputs)
+		launch.SetInput(values, inputs[0])
+	}
 	last := &view.Command
 	if step.HasPool() {
 		values.Threads = view.WorkerThreads
@@ -132,6 +165,9 @@ func viewStep(setup *wrapper.Setup, index int, args []string) stepView {
 	if step.AppendArgs {
 		for _, arg := range args {
 			*last = append(*last, job.PassedArgument(arg).Expand(values))
+			if len(view.ResumeCommand) > 0 {
+				view.ResumeCommand = append(view.ResumeCommand, (*last)[len(*last)-1])
+			}
 		}
 	}
 	return view

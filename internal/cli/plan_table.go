@@ -54,7 +54,9 @@ func (v planView) actions() (lines []string) {
 		if len(u.Setup) > 0 {
 			line += ", then: " + quoteCommand(u.Setup)
 		}
-		lines = append(lines, line)
+		if lines = append(lines, line); u.Activate == "conda" {
+			lines = append(lines, "  activated as by conda")
+		}
 	}
 	for i, s := range v.Steps {
 		label := fmt.Sprintf("step %d", i+1)
@@ -68,6 +70,7 @@ func (v planView) actions() (lines []string) {
 		if len(s.WorkerCommand) > 0 {
 			lines = append(lines, label+which+quoteCommand(s.WorkerCommand))
 		}
+		lines = append(lines, s.details(s.Units)...)
 	}
 	if zip := v.Zip; zip != nil {
 		lines = append(lines, "zip into "+quoteWord(zip.Archive)+" what matches: "+quoteCommand(zip.Patterns))

@@ -49,6 +49,9 @@ const mostRows = 15
 func summaryText(s summary.Summary) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %d done, %d failed, %d with no report\n", plural.Of(s.Results, "result"), s.Done, s.Failed, s.NoReport)
+	if s.FailedUnits > 0 {
+		fmt.Fprintf(&out, "%s in %s\n", plural.Of(s.FailedUnits, "failed unit"), plural.Of(s.TasksWithFailedUnits, "finished task"))
+	}
 	if len(s.Failures) > 0 {
 		out.WriteString("\nFailures:\n")
 		writeRows(&out, "TASKS\tCAUSE\tSTEP\tFIRST\tMESSAGE", s.Failures, func(f summary.Failure) []any {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"allot/internal/advice"
+	"allot/internal/conda"
 	"allot/internal/job"
 	"allot/internal/size"
 	"allot/internal/unpack"
@@ -121,6 +122,9 @@ func (o *ordering) measureArchives(j *job.Job) (total uint64, err error) {
 		switch info, _ := os.Stat(path); {
 		case err == nil && info != nil:
 			total += uint64(info.Size()) + min(unpacked, size.Max)
+			if warning := conda.CheckArchive(u, path, path); warning != "" {
+				o.warnings = append(o.warnings, warning)
+			}
 		case !errors.Is(err, fs.ErrNotExist):
 			return 0, fmt.Errorf("cannot measure %s: %w", path, err)
 		case o.request.Disk == 0:

@@ -67,10 +67,17 @@ func (d digestNode) step(s Step, format Format) {
 
 	d.key("ProgressFile").text(s.ProgressFile)
 	d.key("ProgressPattern").str(s.ProgressPattern)
+	d.key("ProgressTotal").float(s.ProgressTotal)
+	d.key("ProgressLog").text(s.ProgressLog)
+	d.key("LineBuffered").flag(s.LineBuffered)
 	d.key("CheckpointFile").text(s.CheckpointFile)
+	digestList(d.key("MoreCheckpointFiles"), s.MoreCheckpointFiles, digestNode.text)
+	digestList(d.key("ResumeCommand"), s.ResumeCommand, digestNode.text)
 	d.key("CheckpointTiedToGPU").flag(s.CheckpointTiedToGPU)
 	digestList(d.key("Uploads"), s.Uploads, digestNode.str)
 
+	d.key("StopSignal").str(s.StopSignal)
+	d.key("Launcher").flag(s.Launcher)
 	d.key("WaitForChildren").flag(s.WaitForChildren)
 	d.key("TimeLimit").duration(s.TimeLimit)
 	d.key("StallTimeout").duration(s.StallTimeout)
@@ -90,6 +97,8 @@ func (d digestNode) workers(w Workers) {
 	d.key("Streams").streams(w.Streams)
 	d.key("Retries").integer(w.Retries)
 	d.key("Persistent").flag(w.Persistent)
+	d.key("Inputs").text(w.Inputs)
+	d.key("MaxFailed").integer(w.MaxFailed)
 }
 
 func (d digestNode) streams(s Streams) {
@@ -109,6 +118,7 @@ func (d digestNode) unpack(u Unpack) {
 	d.key("Cache").flag(u.Cache)
 	digestList(d.key("Setup"), u.Setup, digestNode.text)
 	d.key("Activate").flag(u.Activate)
+	d.key("Conda").flag(u.Conda)
 	d.key("Optional").flag(u.Optional)
 	d.key("Remove").flag(u.Remove)
 }

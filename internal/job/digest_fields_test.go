@@ -7,13 +7,14 @@ import (
 
 // notHashed gives the reason for each field that the digest leaves out.
 var notHashed = map[string]string{
-	"Job.File":              "says where the job was written",
-	"Job.Digest":            "is the result",
-	"Job.Warnings":          "quote line numbers",
-	"Job.Steps.Line":        "changes with comments and layout",
-	"Job.Unpacks.Line":      "changes with comments and layout",
-	"Job.Zip.Line":          "changes with comments and layout",
-	"Job.Steps.CommandLine": "repeats Command",
+	"Job.File":                     "says where the job was written",
+	"Job.Digest":                   "is the result",
+	"Job.Warnings":                 "quote line numbers",
+	"Job.Steps.Line":               "changes with comments and layout",
+	"Job.Unpacks.Line":             "changes with comments and layout",
+	"Job.Steps.Workers.InputsLine": "changes with comments and layout",
+	"Job.Zip.Line":                 "changes with comments and layout",
+	"Job.Steps.CommandLine":        "repeats Command",
 }
 
 // eachValue visits all that v can hold. It fills lists and tables with one item, to reach their fields.

@@ -18,6 +18,7 @@ const (
 	slotScope                  // outside any step
 	stepScope
 	workerScope
+	resumeScope // resume_command, which has the macros of stepScope and ${checkpoint}
 )
 
 // macroScopes gives the first scope in which each macro has a value.
@@ -27,12 +28,14 @@ var macroScopes = map[string]scope{
 	"slot":  slotScope, "project_dir": slotScope, "file": slotScope, "dir": slotScope,
 	"cpus": slotScope, "threads": slotScope, "gpu": slotScope, "boinc_gpu": slotScope,
 	"workers": stepScope, "units": stepScope,
-	"worker": workerScope, "unit": workerScope,
+	"worker": workerScope, "unit": workerScope, "input": workerScope, "input_name": workerScope,
+	"checkpoint": resumeScope,
 }
 
 // macroNames are those that a suggestion may offer, the likeliest first.
 var macroNames = []string{
 	"workers", "threads", "cpus", "gpu", "boinc_gpu", "slot", "project_dir", "param", "file", "dir", "worker", "units", "unit",
+	"input", "input_name", "checkpoint",
 }
 
 var scopeRemedies = map[scope]string{
@@ -87,6 +90,10 @@ func (r *reader) checkMacro(v tomlfile.Value, macro string, in scope) string {
 		return fmt.Sprintf("${%s} needs a name; write ${%s:NAME}", macro, name)
 	case !takesArgument(name) && hasArg:
 		return fmt.Sprintf("${%.60s} takes no name; write ${%s}", macro, name)
+	case first == resumeScope && in != resumeScope:
+		return fmt.Sprintf("${%s} has no value in %s; it can be used only in resume_command, which runs when there is a checkpoint", macro, v.Key)
+	case first == workerScope && (in == resumeScope || in == slotScope && r.shape.inStep):
+		return fmt.Sprintf("${%s} has no value in %s; %s", macro, v.Key, scopeRemedies[stepScope])
 	case first > in:
 		return fmt.Sprintf("${%.60s} has no value in %s; %s", macro, v.Key, scopeRemedies[in])
 	}
@@ -109,6 +116,13 @@ func (r *reader) checkMacro(v tomlfile.Value, macro string, in scope) string {
 	case "unit", "units":
 		if !r.shape.units {
 			return fmt.Sprintf("${%s} has no value without units; use it in a step whose [step.workers] gives units", name)
+		}
+		if name == "units" && r.shape.inputs && in != workerScope {
+			return fmt.Sprintf("${units} has no value in %s, since the inputs are counted only when the step starts; remove it", v.Key)
+		}
+	case "input", "input_name":
+		if !r.shape.inputs {
+			return fmt.Sprintf(`${%s} has no value without inputs; add a line such as inputs = "ligands/*.pdbqt" to [step.workers]`, name)
 		}
 	case "workers":
 		if r.shape.inStep && !r.shape.workers {

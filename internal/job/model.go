@@ -3,6 +3,7 @@ package job
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -98,11 +99,20 @@ type Step struct {
 	LimitAllCPUCounts bool // make every way to count CPUs give the planned number
 	NoThreadVariables bool // leave out the variables that can contradict the program's own choice of threads
 
-	ProgressFile        Text
-	ProgressPattern     string // a regular expression with the groups "done" and "total"
+	ProgressFile    Text
+	ProgressPattern string  // a regular expression with the group "done", and "total" unless there is a ProgressTotal
+	ProgressTotal   float64 // for reports that give only a count; 0: none
+	ProgressLog     Text    // the file in which the pattern is searched; empty: the program's output
+	LineBuffered    bool    // the program's standard output is a terminal
+
 	CheckpointFile      Text
+	MoreCheckpointFiles []Text   // the rest of a list
 	CheckpointTiedToGPU bool     // on another model of card, the step starts afresh
+	ResumeCommand       []Text   // runs in place of Command when there is a checkpoint
 	Uploads             []string // logical names of outputs to upload before the task ends
+
+	StopSignal string // such as "USR1"; empty: TERM
+	Launcher   bool   // the main process only starts the processes that do the work
 
 	WaitForChildren bool
 	TimeLimit       time.Duration // 0: none. Reaching it counts as success.
@@ -115,6 +125,22 @@ func (s *Step) IsQueue() bool { return len(s.Command) == 0 }
 
 // HasPool reports whether Allot, and not the step's program, starts the workers.
 func (s *Step) HasPool() bool { return s.Workers != nil && len(s.Workers.Command) > 0 }
+
+// HasInputs reports whether the step is a queue whose units are files.
+func (s *Step) HasInputs() bool { return s.Workers != nil && s.Workers.Inputs != "" }
+
+// CheckpointFiles lists the names and patterns of the step's checkpoints.
+func (s *Step) CheckpointFiles() []Text {
+	if s.CheckpointFile == "" {
+		return nil
+	}
+	return append([]Text{s.CheckpointFile}, s.MoreCheckpointFiles...)
+}
+
+// ChoosesCheckpoint reports whether Allot, and not the program, decides which checkpoint the step resumes from.
+func (s *Step) ChoosesCheckpoint() bool {
+	return slices.ContainsFunc(s.ResumeCommand, func(word Text) bool { return word.Uses("checkpoint") })
+}
 
 // Streams names a program's standard streams by logical name. An empty one is inherited.
 type Streams struct {
@@ -136,6 +162,10 @@ type Workers struct {
 	Retries int // further runs of a failed unit, or restarts of a crashed worker
 
 	Persistent bool // a queue's worker is started once, and is given one unit after another
+
+	Inputs     Text // a pattern for the files that are a queue's units. Units is then 0.
+	InputsLine int
+	MaxFailed  int // units that may fail for good without failing the step
 }
 
 // Priority is a scheduling priority on job.xml's scale.
@@ -159,6 +189,7 @@ type Unpack struct {
 	Cache    bool
 	Setup    []Text
 	Activate bool
+	Conda    bool // activating also sets what "conda activate" would
 	Optional bool // a missing archive is skipped
 	Remove   bool // delete the archive's slot entry once it is unpacked
 }

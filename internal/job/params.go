@@ -137,6 +137,23 @@ func (r *reader) number(v tomlfile.Value) float64         { return r.resolve(v).
 func (r *reader) size(v tomlfile.Value) uint64            { return r.resolve(v).Size() }
 func (r *reader) duration(v tomlfile.Value) time.Duration { return r.resolve(v).Duration() }
 
+// flagOr reads true, false, or one word that stands for more than true.
+func (r *reader) flagOr(word string, v tomlfile.Value) (isTrue, isWord bool) {
+	v = r.resolve(v)
+	switch raw := v.Raw().(type) {
+	case nil:
+		return false, false
+	case bool:
+		return raw, false
+	case string:
+		if strings.EqualFold(strings.TrimSpace(raw), word) {
+			return false, true
+		}
+	}
+	v.Fail(`%s does not take this value; give %q in quotes, or true or false without them`, strings.ToLower(v.Key), word)
+	return false, false
+}
+
 func (r *reader) count(least, most int) func(tomlfile.Value) int {
 	return func(v tomlfile.Value) int { return r.resolve(v).Int(least, most) }
 }

@@ -70,7 +70,7 @@ func MatchingNames(patterns, names []string) (matching []string, err error) {
 
 // patternBudget keeps a job's progress patterns quick to parse. One that many steps share counts once.
 type patternBudget struct {
-	seen                map[string]bool
+	seen, hasTotal      map[string]bool
 	bytes, foldedRanges int
 }
 
@@ -111,10 +111,9 @@ func (r *reader) progressPattern(v tomlfile.Value) string {
 		v.Fail("%s: %.200v; write it in RE2 syntax, in single quotes", v.Key, err)
 		return ""
 	}
-	for _, group := range []string{"done", "total"} {
-		if !slices.Contains(parsed.CapNames(), group) {
-			v.Fail(`%s has no group named %s; write it like 'step (?P<done>\d+) of (?P<total>\d+)'`, v.Key, group)
-		}
+	if !slices.Contains(parsed.CapNames(), "done") {
+		v.Fail(`%s has no group named done; write it like 'step (?P<done>\d+) of (?P<total>\d+)'`, v.Key)
 	}
+	r.patterns.hasTotal[pattern] = slices.Contains(parsed.CapNames(), "total")
 	return pattern
 }

@@ -10,10 +10,12 @@ import (
 const (
 	MaxSteps   = 1000
 	MaxUnits   = 100_000_000
+	MaxInputs  = 1_000_000 // files of one queue; also the most that max_failed allows
 	MaxWorkers = 4096
 	MaxThreads = 4096
 
 	maxUnpacks         = 100
+	maxCheckpointNames = 100
 	maxTrickles        = 100
 	maxWords           = 10_000 // of a command, or any other list of strings
 	maxEntries         = 1000   // parameters, or variables in one table
@@ -26,25 +28,26 @@ const (
 	maxProcesses       = 1 << 22 // as many as Linux has process ids
 )
 
-// systems are the tables that override a step's keys, named as Go names the operating systems.
-var systems = []string{"linux", "windows"}
-
 var (
 	topSection = tomlfile.Section{Name: "at the top of the file", Keys: []string{
 		"version", "params", "env", "unpack", "step", "zip_output", "credit", "trickle", "cache",
 		"grace", "max_processes", "graphics_status", "learn",
 	}}
-	systemSection = tomlfile.Section{Name: "in a step's linux or windows table", Keys: []string{
+	processorSection = tomlfile.Section{Name: "in a step's table for a processor", Keys: []string{
 		"name", "command", "weight", "daemon", "cpu", "memory", "gpu_memory", "threads", "workers",
 		"dir", "env", "clear_env", "append_args", "forward_slashes", "stdin", "stdout", "stderr",
 		"priority", "limit_cpu_count", "progress_file", "progress_pattern", "checkpoint_file", "upload",
 		"wait_for_children", "time_limit", "stall_timeout", "stall_restarts",
 		"gpu_compute_capability", "checkpoint_portable", "thread_variables",
+		"progress_total", "progress_log", "line_buffered", "stop_signal", "launcher", "resume_command",
 	}}
-	stepSection    = tomlfile.Section{Name: "in [[step]]", Keys: slices.Concat(systemSection.Keys, systems)}
+	systemSection = tomlfile.Section{Name: "in a step's linux or windows table", Keys: slices.Concat(processorSection.Keys, processorsOnly.Keys)}
+	// processorsOnly lets an error say where such a table belongs.
+	processorsOnly = tomlfile.Section{Name: "in a step's linux or windows table, as in [step.linux.arm64]", Keys: []string{"amd64", "x86_64", "arm64", "aarch64"}}
+	stepSection    = tomlfile.Section{Name: "in [[step]]", Keys: slices.Concat(processorSection.Keys, systems)}
 	workersSection = tomlfile.Section{Name: "in [step.workers]", Keys: []string{
 		"units", "packed", "cpu", "memory", "min", "max", "even",
-		"command", "env", "stdin", "stdout", "stderr", "retries", "persistent",
+		"command", "env", "stdin", "stdout", "stderr", "retries", "persistent", "inputs", "max_failed",
 	}}
 	unpackSection = tomlfile.Section{Name: "in [[unpack]]", Keys: []string{
 		"archive", "into", "cache", "setup", "activate", "optional", "remove",
@@ -55,6 +58,6 @@ var (
 	cacheSection   = tomlfile.Section{Name: "in [cache]", Keys: []string{"max_size", "max_age"}}
 
 	sections = []tomlfile.Section{
-		topSection, stepSection, workersSection, unpackSection, zipSection, creditSection, trickleSection, cacheSection,
+		topSection, stepSection, processorsOnly, workersSection, unpackSection, zipSection, creditSection, trickleSection, cacheSection,
 	}
 )

@@ -28,18 +28,38 @@ type Values struct {
 	Worker int // from 0
 	Unit   int // from 0: a queue's unit, or the first unit of a worker's share
 	Units  int // how many units this process holds
+
+	Input, InputName string // of a queue's unit
+	Checkpoint       string // that the step resumes from
 }
 
 // Expand replaces each macro. Readers have refused unknown ones.
 func (t Text) Expand(v *Values) string { return t.expand(v.lookup) }
 
 // DependsOnGrant reports whether the text holds a macro that another grant or card would change.
-func (t Text) DependsOnGrant() (depends bool) {
+func (t Text) DependsOnGrant() bool { return t.Uses("workers", "threads", "cpus", "gpu", "boinc_gpu") }
+
+// DependsOnUnit reports whether the text holds a macro that differs between a queue's units.
+func (t Text) DependsOnUnit() bool { return t.Uses("unit", "input", "input_name") }
+
+// Uses reports whether the text holds any of these macros.
+func (t Text) Uses(macros ...string) (uses bool) {
 	t.expand(func(macro string) string {
-		depends = depends || slices.Contains([]string{"workers", "threads", "cpus", "gpu", "boinc_gpu"}, macro)
+		uses = uses || slices.Contains(macros, macro)
 		return ""
 	})
-	return depends
+	return uses
+}
+
+// ExpandPattern is Expand for a pattern of file names. escape is applied to the paths that macros bring
+// in, since the name of the volunteer's folder may hold a wildcard.
+func (t Text) ExpandPattern(v *Values, escape func(string) string) string {
+	return t.expand(func(macro string) string {
+		if strings.HasPrefix(macro, "param:") {
+			return v.lookup(macro)
+		}
+		return escape(v.lookup(macro))
+	})
 }
 
 func (t Text) expand(lookup func(macro string) string) string {
@@ -107,6 +127,12 @@ func (v *Values) lookup(macro string) string {
 		return strconv.Itoa(v.Unit)
 	case "units":
 		return strconv.Itoa(v.Units)
+	case "input":
+		return v.Input
+	case "input_name":
+		return v.InputName
+	case "checkpoint":
+		return v.Checkpoint
 	}
 	return "${" + macro + "}"
 }

@@ -16,7 +16,7 @@ const defaultTrickleGap = time.Hour
 type reader struct {
 	file      *tomlfile.File
 	job       *Job
-	system    string
+	platform  platform
 	dirs      []string // the unpacked folders so far
 	shape     shape
 	expansion int // bytes that parameters have added
@@ -25,10 +25,10 @@ type reader struct {
 
 // ParseTOML reads a job.toml that messages call name. set overrides its parameters.
 func ParseTOML(name string, data []byte, set map[string]string) (*Job, error) {
-	return parseTOMLFor(runtime.GOOS, name, data, set)
+	return parseTOMLFor(platform{runtime.GOOS, runtime.GOARCH}, name, data, set)
 }
 
-func parseTOMLFor(system, name string, data []byte, set map[string]string) (*Job, error) {
+func parseTOMLFor(p platform, name string, data []byte, set map[string]string) (*Job, error) {
 	file, top, err := tomlfile.Parse(name, data, sections...)
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func parseTOMLFor(system, name string, data []byte, set map[string]string) (*Job
 	if err := refuseDockerJob(name, top); err != nil {
 		return nil, err
 	}
-	r := &reader{file: file, job: New(name, TOML), system: system, patterns: patternBudget{seen: map[string]bool{}}}
+	r := &reader{file: file, job: New(name, TOML), platform: p, patterns: patternBudget{seen: map[string]bool{}, hasTotal: map[string]bool{}}}
 	declared := r.readParams(top.Get("params"))
 	if err := file.Err(); err != nil {
 		return nil, err

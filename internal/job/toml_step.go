@@ -34,21 +34,18 @@ func (l layers) refuse(why string, keys ...string) {
 
 // shape is what the macros need to know of the step being read.
 type shape struct {
-	inStep, workers, units bool
+	inStep, workers, units, inputs bool
 }
 
 func (r *reader) readSteps(list tomlfile.Value) {
 	for _, base := range list.Tables(stepSection, MaxSteps) {
-		own := layers{base}
-		for _, system := range systems {
-			override := base.Get(system).Table(systemSection)
-			if system == r.system {
-				own = append(own, override)
-			} else if override.Exists() {
-				r.readStep(layers{base, override}) // for its errors, which the job's author may not see otherwise
-			}
+		own, others := r.platform.choose(base)
+		for _, other := range others {
+			r.readStep(other) // for its errors, which the job's author may not see otherwise
 		}
-		r.job.Steps = append(r.job.Steps, r.readStep(own))
+		step := r.readStep(own)
+		r.platform.warnOfIdleKeys(&step, own)
+		r.job.Steps = append(r.job.Steps, step)
 	}
 	switch {
 	case !list.Exists():
@@ -65,23 +62,30 @@ func (r *reader) readStep(tables layers) Step {
 			workers = append(workers, w.Table(workersSection))
 		}
 	}
-	r.shape = shape{inStep: true, workers: workers != nil, units: workers != nil && workers.get("units").Exists()}
+	if r.shape = (shape{inStep: true}); workers != nil {
+		r.shape.workers, r.shape.inputs = true, workers.get("inputs").Exists()
+		r.shape.units = r.shape.inputs || workers.get("units").Exists()
+	}
 	defer func() { r.shape = shape{} }()
 
 	s := Step{Line: tables[0].Line, Weight: 1}
 	for _, t := range tables {
 		r.readProgram(&s, t)
 		r.readNeeds(&s, t)
+		r.readProgress(&s, t)
+		r.readResume(&s, t)
 		r.readWatch(&s, t)
 	}
 	if workers != nil {
 		s.Workers = r.readWorkers(workers, s.IsQueue())
 	}
 	if s.IsQueue() && !s.HasPool() {
-		tables[0].Fail(`the step has no command; add command = ["program", "argument"], or one in [step.workers] for a queue`)
+		tables[0].Fail(`the step has no command%s; add command = ["program", "argument"], or one in [step.workers] for a queue`, r.platform.lacking(tables))
 		return s
 	}
 	checkStep(&s, tables)
+	r.checkProgress(&s, tables)
+	checkResume(&s, tables)
 	if s.Name == "" {
 		s.Name = r.programName(&s)
 	}
@@ -113,34 +117,15 @@ func (r *reader) readNeeds(s *Step, t tomlfile.Table) {
 	assign(&s.GPUCapability, t.Get("gpu_compute_capability"), r.capability)
 	assign(&s.Threads, t.Get("threads"), r.count(1, MaxThreads))
 	assign(&s.Priority, t.Get("priority"), r.priority)
-	r.readCPUCountLimit(s, t.Get("limit_cpu_count"))
+	if v := t.Get("limit_cpu_count"); v.Exists() {
+		s.LimitCPUCount, s.LimitAllCPUCounts = r.flagOr("all", v)
+	}
 	assign(&s.NoThreadVariables, t.Get("thread_variables"), r.opposite)
 }
 
-func (r *reader) readCPUCountLimit(s *Step, v tomlfile.Value) {
-	v = r.resolve(v)
-	switch raw := v.Raw().(type) {
-	case nil:
-		return
-	case bool:
-		s.LimitCPUCount, s.LimitAllCPUCounts = raw, false
-		return
-	case string:
-		if strings.EqualFold(strings.TrimSpace(raw), "all") {
-			s.LimitCPUCount, s.LimitAllCPUCounts = false, true
-			return
-		}
-	}
-	v.Fail(`limit_cpu_count does not take this value; give "all" in quotes, or true or false without them`)
-}
-
-// readWatch reads how the step's progress and end are seen.
+// readWatch reads what the step is worth, and when it ends.
 func (r *reader) readWatch(s *Step, t tomlfile.Table) {
 	assign(&s.Weight, t.Get("weight"), r.number)
-	assign(&s.ProgressFile, t.Get("progress_file"), r.path(stepScope))
-	assign(&s.ProgressPattern, t.Get("progress_pattern"), r.progressPattern)
-	assign(&s.CheckpointFile, t.Get("checkpoint_file"), r.path(stepScope))
-	assign(&s.CheckpointTiedToGPU, t.Get("checkpoint_portable"), r.opposite)
 	assign(&s.Uploads, t.Get("upload"), r.uploads)
 	assign(&s.WaitForChildren, t.Get("wait_for_children"), r.flag)
 	assign(&s.TimeLimit, t.Get("time_limit"), r.duration)
@@ -175,27 +160,14 @@ func checkStep(s *Step, tables layers) {
 	if s.Daemon {
 		tables.refuse("has no meaning for a daemon, which is never waited for; remove it, or daemon",
 			"workers", "weight", "progress_file", "progress_pattern", "checkpoint_file", "checkpoint_portable",
-			"upload", "wait_for_children", "time_limit", "stall_timeout", "stall_restarts")
+			"upload", "wait_for_children", "time_limit", "stall_timeout", "stall_restarts",
+			"progress_total", "progress_log", "line_buffered", "stop_signal", "launcher", "resume_command")
 	}
 	if s.IsQueue() {
 		tables.refuse("is for a main program, and a queue has none; move it to [step.workers]", "stdin", "stdout", "stderr")
 		if s.Workers.Persistent && s.WaitForChildren {
 			tables.refuse("has no meaning for persistent workers, whose units end with their answers; remove it", "wait_for_children")
 		}
-		for _, key := range []string{"progress_file", "progress_pattern"} {
-			if v := tables.get(key); v.Exists() {
-				v.Warn("%s is not read in a queue, whose progress is its finished units", key)
-			}
-		}
-	}
-	if s.ProgressFile != "" {
-		tables.refuse("and progress_file are two sources of progress; keep one", "progress_pattern")
-	}
-	if s.ProgressFile != "" && s.ProgressFile == s.CheckpointFile {
-		tables.get("checkpoint_file").Warn("checkpoint_file is also the progress file, so each report of progress counts as saved work")
-	}
-	if s.CheckpointTiedToGPU && s.CheckpointFile == "" {
-		tables.refuse(`needs the file to discard on another card; add a line such as checkpoint_file = "checkpoint"`, "checkpoint_portable")
 	}
 	if s.StallRestarts > 0 && !tables.get("stall_timeout").Exists() {
 		tables.refuse(`needs a watchdog; add a line such as stall_timeout = "10m"`, "stall_restarts")

@@ -103,7 +103,7 @@ workers.memory = "2GB"
 		"linux":   {Name: "run.sh", Env: []Variable{{"A", "1"}, {"B", "2"}}, Memory: 1e9},
 		"windows": {Name: "run.exe", Env: []Variable{{"B", "2"}, {"A", "3"}}, Memory: 2e9},
 	} {
-		j, err := parseTOMLFor(system, "job.toml", []byte(text), nil)
+		j, err := parseTOMLFor(platform{system, "amd64"}, "job.toml", []byte(text), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -187,6 +187,7 @@ func TestEveryKnownMacroExpands(t *testing.T) {
 	values := &Values{
 		Workers: 1, Threads: 2, CPUs: 0.5, GPU: 3, BoincGPU: 4, Slot: "s", ProjectDir: "p", Params: map[string]string{"x": "${slot}"},
 		File: strings.ToUpper, Dir: func(name string) string { return "/" + name }, Worker: 5, Units: 6, Unit: 7,
+		Input: "i.x", InputName: "i", Checkpoint: "c",
 	}
 	var got []string
 	for _, name := range macroNames {
@@ -195,7 +196,7 @@ func TestEveryKnownMacroExpands(t *testing.T) {
 		}
 		got = append(got, Text("${"+name+"}").Expand(values))
 	}
-	if want := "1 2 0.5 3 4 s p ${slot} X /x 5 6 7"; strings.Join(got, " ") != want || len(macroScopes) != len(macroNames)+1 {
+	if want := "1 2 0.5 3 4 s p ${slot} X /x 5 6 7 i.x i c"; strings.Join(got, " ") != want || len(macroScopes) != len(macroNames)+1 {
 		t.Errorf("got %q; want %s", got, want)
 	}
 }

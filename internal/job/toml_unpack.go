@@ -18,7 +18,8 @@ func (r *reader) readUnpacks(list tomlfile.Value) {
 		}
 		assign(&u.Setup, t.Get("setup"), r.command(slotScope))
 		assign(&u.Cache, t.Get("cache"), r.flag)
-		assign(&u.Activate, t.Get("activate"), r.flag)
+		isTrue, isConda := r.flagOr("conda", t.Get("activate"))
+		u.Activate, u.Conda = isTrue || isConda, isConda
 		assign(&u.Optional, t.Get("optional"), r.flag)
 		assign(&u.Remove, t.Get("remove"), r.flag)
 

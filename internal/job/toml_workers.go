@@ -35,7 +35,13 @@ func (r *reader) readWorkers(tables layers, queue bool) *Workers {
 		r.readStreams(&w.Streams, t, workerScope)
 		assign(&w.Retries, t.Get("retries"), r.count(0, maxRetries))
 		assign(&w.Persistent, t.Get("persistent"), r.flag)
+		assign(&w.Inputs, t.Get("inputs"), r.inputs)
+		assign(&w.MaxFailed, t.Get("max_failed"), r.count(0, MaxInputs))
 	}
+	if w.Inputs != "" {
+		w.InputsLine = tables.get("inputs").Line
+	}
+	checkQueueKeys(w, tables, queue)
 	checkPool(w, tables, queue)
 	if w.Persistent {
 		checkPersistent(w, tables, queue)
@@ -49,8 +55,8 @@ func checkPool(w *Workers, tables layers, queue bool) {
 	case len(w.Command) == 0:
 		tables.refuse("is for workers that Allot starts; add a command to [step.workers], or remove it",
 			"env", "stdin", "stdout", "stderr", "retries")
-	case queue && w.Units == 0:
-		tables[0].Fail("a step with no command of its own is a queue, which needs units; add a line such as units = 100")
+	case queue && w.Units == 0 && w.Inputs == "":
+		tables[0].Fail("a step with no command of its own is a queue, which needs units; add a line such as units = 100, or inputs for a run on each file")
 	case queue && w.Packed:
 		tables.get("packed").Fail("a queue runs one unit at a time in each process, so it cannot be packed; remove packed")
 	case w.Min == 0:
@@ -60,30 +66,24 @@ func checkPool(w *Workers, tables layers, queue bool) {
 
 // checkPersistent refuses what cannot work in a program that is started once for many units.
 func checkPersistent(w *Workers, tables layers, queue bool) {
-	const noUnit = "a persistent worker is started before it has a unit, so ${unit} cannot be used in its %s; " +
-		"let it read each unit's number from standard input"
+	const noUnit = "a persistent worker is started before it has a unit, so ${%s} cannot be used in its %s; " +
+		"let it read each unit's %s from standard input"
 	if !queue {
 		tables.get("persistent").Fail("persistent is for a queue, and this step has a command of its own; remove persistent, or the step's command")
 	}
 	tables.refuse("cannot be given to a persistent worker, which reads its units from there; pass the file as an argument", "stdin")
-	if slices.ContainsFunc(w.Command, Text.namesUnit) {
-		tables.get("command").Fail(noUnit, "command")
-	}
-	for _, t := range slices.Backward(tables) {
-		for _, v := range t.Get("env").Entries() {
-			if slices.ContainsFunc(w.Env, func(e Variable) bool { return e.Name == v.Key && e.Value.namesUnit() }) {
-				v.Fail(noUnit, "env")
+	for _, use := range []struct{ macro, gives string }{{"unit", "number"}, {"input", "file"}, {"input_name", "file"}} {
+		if slices.ContainsFunc(w.Command, func(word Text) bool { return word.Uses(use.macro) }) {
+			tables.get("command").Fail(noUnit, use.macro, "command", use.gives)
+		}
+		for _, t := range slices.Backward(tables) {
+			for _, v := range t.Get("env").Entries() {
+				if slices.ContainsFunc(w.Env, func(e Variable) bool { return e.Name == v.Key && e.Value.Uses(use.macro) }) {
+					v.Fail(noUnit, use.macro, "env", use.gives)
+				}
 			}
 		}
 	}
-}
-
-func (t Text) namesUnit() (names bool) {
-	t.expand(func(macro string) string {
-		names = names || macro == "unit"
-		return ""
-	})
-	return names
 }
 
 // settleBounds fills in Max, and makes sure that some count meets all the bounds.

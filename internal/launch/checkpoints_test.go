@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"allot/gpu"
+	"allot/internal/checkpoint"
 	"allot/internal/job"
 	"allot/internal/terms"
 	"allot/internal/testkit"
@@ -37,7 +38,7 @@ func TestEachCheckpointIsEitherFixedOrVarying(t *testing.T) {
 	s.Card, s.Unpacked = gpu.Assignment{AppNumber: 3}, map[string]string{"env": "/cache/entry"}
 	s.Plan = plan.Plan{CPUs: 1.5, Steps: slices.Repeat([]plan.Step{{Workers: 4, Threads: 2}}, len(s.Job.Steps))}
 	for _, s.Terms.Folders.Slot = range []string{"/slots/0", "/moved/slots/0"} {
-		if got, want := s.VaryingCheckpoints(1), []string{"ck_3", "w4/t2", "env/1.5"}; !slices.Equal(got, want) {
+		if got, want := checkpoint.Paths(s.VaryingCheckpoints(1)), []string{"ck_3", "w4/t2", "env/1.5"}; !slices.Equal(got, want) {
 			t.Errorf("the varying ones are %q, want %q", got, want)
 		}
 	}

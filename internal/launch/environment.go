@@ -11,7 +11,6 @@ import (
 
 	"allot/internal/job"
 	"allot/internal/proc"
-	"allot/internal/unpack"
 	"allot/scheduler"
 )
 
@@ -48,7 +47,10 @@ func (e environment) setAll(variables []job.Variable, values *job.Values) {
 
 // notInherited are Allot's variables that only some programs get. If Allot runs under another Allot,
 // the rest of its programs must not see the outer one's values.
-var notInherited = []string{proc.MarkVariable, allCountsVariable, "ALLOT_WORKER", "ALLOT_UNIT", "ALLOT_PERSISTENT", "ALLOT_CHECKPOINT_FILE", "ALLOT_PROGRESS_FILE"}
+var notInherited = []string{
+	proc.MarkVariable, allCountsVariable, "ALLOT_WORKER", "ALLOT_UNIT", "ALLOT_PERSISTENT",
+	"ALLOT_INPUT", "ALLOT_INPUT_NAME", "ALLOT_CHECKPOINT_FILE", "ALLOT_PROGRESS_FILE",
+}
 
 // inheritedEnvironment is Allot's own, with a home and a temporary folder that can be written to.
 // With cleared it keeps only what a program needs to start and to find its card.
@@ -86,6 +88,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	step := &s.Job.Steps[run.Index]
 	if run.inherited == nil {
 		run.inherited = s.inheritedEnvironment(step.ClearEnv)
+		run.inherited.activate(s)
 	}
 	e := maps.Clone(run.inherited)
 	cpuCount, limitsAll := s.cpuCount(step, role, values), s.LimitsAllCounts(step)
@@ -97,8 +100,11 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	if limitsAll && systemCountVariable != "" {
 		e[systemCountVariable] = strconv.Itoa(cpuCount)
 	}
-	if step.ProgressPattern != "" {
+	if step.ProgressPattern != "" || step.LineBuffered {
 		e["PYTHONUNBUFFERED"] = "1" // or progress would arrive in blocks of 8 kB
+	}
+	if step.LineBuffered { // for a host that gives no terminal
+		e["GFORTRAN_UNBUFFERED_PRECONNECTED"] = "y"
 	}
 	e.describeTask(s, run, role, values)
 	e.setAll(s.Job.Env, values)
@@ -113,11 +119,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 		}
 	}
 	s.Card.Fence(e)
-	for _, archive := range slices.Backward(s.Job.Unpacks) {
-		if archive.Activate {
-			e.prepend("PATH", unpack.ProgramDirs(values.Dir(archive.Into))...)
-		}
-	}
+	e.addPrograms(s, values)
 	if limitsAll {
 		e[allCountsVariable] = strconv.Itoa(cpuCount)
 	}
@@ -142,6 +144,8 @@ func (e environment) describeTask(s Setting, run *Step, role scheduler.Role, val
 	if role.Kind == scheduler.QueueUnit && s.Job.Steps[run.Index].Workers.Persistent {
 		e["ALLOT_PERSISTENT"] = "1"
 		delete(e, "ALLOT_UNIT")
+	} else if run.InputOf != nil {
+		e["ALLOT_INPUT"], e["ALLOT_INPUT_NAME"] = values.Input, values.InputName
 	}
 	for name, value := range s.Job.Params {
 		e[job.ParamVariable(name)] = value

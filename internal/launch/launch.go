@@ -40,6 +40,10 @@ func New(starter Starter, screen *console.Screen, clientLog *output.Log) *Launch
 type Step struct {
 	Index                        int
 	ProgressFile, CheckpointFile string // absolute; empty with none
+	// ResumeFrom is the checkpoint that the main program resumes from. It is empty with none.
+	ResumeFrom string
+	// InputOf returns the path of a unit's file. It is nil unless the step has inputs.
+	InputOf func(unit int) string
 	// Shared holds back the output that a queue's units write to one file. It is nil for other steps.
 	Shared *output.SharedFiles
 
@@ -72,8 +76,10 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 			return nil, fmt.Errorf("cannot open its output: %w", err)
 		}
 	}
-	names.lasting = s.Job.Steps[step.Index].Daemon
-	followStdout := s.Job.Steps[step.Index].ProgressPattern != "" && role.Kind == scheduler.Main
+	definition := &s.Job.Steps[step.Index]
+	names.lasting = definition.Daemon
+	names.lineBuffered = definition.LineBuffered && role.Kind == scheduler.Main
+	followStdout := definition.ProgressPattern != "" && definition.ProgressLog == "" && role.Kind == scheduler.Main
 	return l.start(spec, filepath.Base(spec.Args[0]), names, followStdout)
 }
 
@@ -116,7 +122,12 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 	command, streams := step.Command, step.Streams
 	if role.Kind != scheduler.Main {
 		command, streams = step.Workers.Command, step.Workers.Streams
-		values = s.workerValues(run.Index, role, workers)
+		values = s.workerValues(run, role, workers)
+	} else if run.ResumeFrom != "" && len(step.ResumeCommand) > 0 {
+		command, values.Checkpoint = step.ResumeCommand, asArgument(s.pathFor(step, run.ResumeFrom))
+	}
+	if role.Kind != scheduler.Server {
+		spec.Stop = proc.StopRule{Signal: step.StopSignal, Launcher: step.Launcher, ChildrenWork: step.WaitForChildren}
 	}
 	spec.Args = job.ExpandAll(command, values)
 	if step.AppendArgs && role.Kind != scheduler.Server {

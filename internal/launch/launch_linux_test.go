@@ -185,7 +185,7 @@ func TestOnlyAStepsMainProgramHasItsOutputFollowed(t *testing.T) {
 	os.Stdout = pipe
 	defer func() { os.Stdout = stdout; source.Close(); pipe.Close() }()
 	b.step.ProgressPattern, b.step.Workers = "(?P<done>.*)", &job.Workers{Command: []job.Text{"app"}}
-	followed := func(kind scheduler.RoleKind) bool { return b.start(t, scheduler.Role{Kind: kind}).stdout != nil }
+	followed := func(kind scheduler.RoleKind) bool { return b.start(t, scheduler.Role{Kind: kind}).stdout.Tail != nil }
 	if main, worker := followed(scheduler.Main), followed(scheduler.Server); !main || worker {
 		t.Errorf("followed: a main program %v, a worker %v", main, worker)
 	}

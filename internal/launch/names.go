@@ -39,7 +39,9 @@ func (s Setting) Names(archive int) slotnames.Task {
 			streams = append(streams, w.Streams.Stdout, w.Streams.Stderr)
 		}
 		for _, name := range streams {
-			claim(name.ExpandButNumbers(values, slotnames.AnyNumber), slotnames.Stream)
+			if !name.Uses("input", "input_name") { // that could be any name, and its unit empties it anyway
+				claim(name.ExpandButNumbers(values, slotnames.AnyNumber), slotnames.Stream)
+			}
 		}
 		for _, name := range step.Uploads {
 			claim(name, slotnames.Output)

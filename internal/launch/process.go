@@ -11,11 +11,19 @@ import (
 
 // Process is a program that was started.
 type Process struct {
-	family         proc.Family
-	name           string
-	run            diagnose.Run
-	stdout, stderr output.Tail // nil if we do not follow it
+	family     proc.Family
+	name       string
+	run        diagnose.Run
+	stdout     output.Followed
+	stderr     output.Tail // nil if we do not follow it
+	noTerminal error
 }
+
+// NoTerminal says why a step with line_buffered has got no terminal, if it has not.
+func (p *Process) NoTerminal() error { return p.noTerminal }
+
+// Stdout returns the program's standard output, if that is followed.
+func (p *Process) Stdout() output.Followed { return p.stdout }
 
 // Family names the program with all that descend from it.
 func (p *Process) Family() proc.Family { return p.family }
@@ -31,7 +39,7 @@ func (p *Process) LikelyCause(exit proc.Exit) string {
 // Output returns the end of each stream that is followed, without Allot's own lines. With ended, it
 // includes what was still on its way.
 func (p *Process) Output(ended bool) (tails []string) {
-	for _, tail := range []output.Tail{p.stdout, p.stderr} {
+	for _, tail := range []output.Tail{p.stdout.Tail, p.stderr} {
 		if tail != nil {
 			tails = append(tails, console.WithoutLog(tail(ended)))
 		}
@@ -40,12 +48,15 @@ func (p *Process) Output(ended bool) (tails []string) {
 }
 
 // LastErrors returns the last lines of an ended program's error output.
-func (p *Process) LastErrors() []string {
+func (p *Process) LastErrors() []string { return p.Errors(true) }
+
+// Errors is LastErrors for a program that may still run.
+func (p *Process) Errors(ended bool) []string {
 	if p.stderr == nil {
 		return nil
 	}
 	const lines, columns = 12, 300
-	tail := strings.FieldsFunc(console.WithoutLog(p.stderr(true)), func(r rune) bool { return r == '\n' || r == '\r' })
+	tail := strings.FieldsFunc(console.WithoutLog(p.stderr(ended)), func(r rune) bool { return r == '\n' || r == '\r' })
 	tail = tail[max(0, len(tail)-lines):]
 	for i, line := range tail {
 		// A NUL would end the text that the client uploads.

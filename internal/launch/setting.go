@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"math"
 	"path/filepath"
+	"strings"
 
 	"allot/gpu"
 	"allot/internal/boinc"
+	"allot/internal/conda"
 	"allot/internal/job"
 	"allot/internal/proc"
 	"allot/internal/terms"
@@ -15,12 +17,13 @@ import (
 
 // Setting is all that a program's command, variables and files can depend on. Nobody changes it.
 type Setting struct {
-	Job      *job.Job
-	Terms    *terms.Terms
-	Plan     plan.Plan
-	Card     gpu.Assignment
-	Unpacked map[string]string // the folder of each cached archive, by its "into"
-	Scratch  string            // the folder for files that Allot and its programs exchange
+	Job       *job.Job
+	Terms     *terms.Terms
+	Plan      plan.Plan
+	Card      gpu.Assignment
+	Unpacked  map[string]string     // the folder of each cached archive, by its "into"
+	Activated map[int]conda.Changes // of each conda environment, by the index of its archive
+	Scratch   string                // the folder for files that Allot and its programs exchange
 }
 
 // NoStep asks Values for the macros outside any step.
@@ -43,15 +46,27 @@ func (s Setting) Values(step int) *job.Values {
 	if definition.Workers != nil {
 		v.Units = definition.Workers.Units
 	}
-	resolve, slashes := boinc.Resolve, filepath.FromSlash
-	if definition.Dir != "" {
-		resolve = func(name string) string { return folders.Absolute(boinc.Resolve(name)) }
-	}
-	if definition.ForwardSlashes {
-		slashes = filepath.ToSlash
-	}
-	v.File = func(name string) string { return slashes(resolve(name)) }
+	v.File = func(name string) string { return s.pathFor(definition, boinc.Resolve(name)) }
 	return v
+}
+
+// pathFor returns the path by which a step's programs find a file.
+func (s Setting) pathFor(step *job.Step, path string) string {
+	if step.Dir != "" {
+		path = s.Terms.Folders.Absolute(path)
+	}
+	if step.ForwardSlashes {
+		return filepath.ToSlash(path)
+	}
+	return filepath.FromSlash(path)
+}
+
+// asArgument keeps a program from taking a file's name for an option.
+func asArgument(path string) string {
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
 }
 
 // StepFile returns the absolute path of a file that a step names, or "" if it names none.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"allot/internal/boinc"
 	"allot/internal/console"
@@ -18,6 +17,7 @@ type streamNames struct {
 	stdin          string
 	stdout, stderr sink
 	lasting        bool // they are a daemon's
+	lineBuffered   bool // stdout is to be a terminal
 }
 
 type sink struct {
@@ -36,7 +36,7 @@ func resolveStreams(streams job.Streams, values *job.Values, isUnit, makeFolders
 	}
 	// A unit that runs again must not leave its output twice.
 	out := func(name job.Text) sink {
-		return sink{path: resolve(name), empty: isUnit && strings.Contains(string(name), "${unit}"), makeFolder: makeFolders}
+		return sink{path: resolve(name), empty: isUnit && name.DependsOnUnit(), makeFolder: makeFolders}
 	}
 	return streamNames{stdin: resolve(streams.Stdin), stdout: out(streams.Stdout), stderr: out(streams.Stderr)}
 }
@@ -111,19 +111,30 @@ func (l *Launcher) connect(spec *proc.Spec, p *Process, names streamNames, follo
 		}
 		spec.Stdin = closeLater(stdin, os.Stdin)
 	}
+	if names.lineBuffered {
+		terminal, err := l.openTerminal(p, names.stdout)
+		if err != nil {
+			return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
+		} else if terminal != nil {
+			spec.Stdout = closeLater(terminal, nil)
+		}
+		if terminal != nil && names.stderr.path != "" && names.stderr.path == names.stdout.path { // so that the two stay in order
+			spec.Stderr, p.stderr = terminal, p.stdout.Tail
+		}
+	}
 	if spec.Stdout == nil {
-		stdout, tail, err := l.openOutput(names.stdout, os.Stdout, relayed{"the output of " + p.name, followStdout, names.lasting})
+		stdout, followed, err := l.openOutput(names.stdout, os.Stdout, relayed{"the output of " + p.name, followStdout, names.lasting})
 		if err != nil {
 			return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
 		}
-		spec.Stdout, p.stdout = closeLater(stdout, os.Stdout), tail
+		spec.Stdout, p.stdout = closeLater(stdout, os.Stdout), followed
 	}
 	if spec.Stderr == nil {
-		stderr, tail, err := l.openOutput(names.stderr, os.Stderr, relayed{"the error output of " + p.name, true, names.lasting})
+		stderr, followed, err := l.openOutput(names.stderr, os.Stderr, relayed{"the error output of " + p.name, true, names.lasting})
 		if err != nil {
 			return closeOurEnds, fmt.Errorf("cannot open its output: %w", err)
 		}
-		spec.Stderr, p.stderr = closeLater(stderr, os.Stderr), tail
+		spec.Stderr, p.stderr = closeLater(stderr, os.Stderr), followed.Tail
 	}
 	return closeOurEnds, nil
 }
@@ -155,24 +166,24 @@ type relayed struct {
 	follow, lasting bool
 }
 
-func (l *Launcher) openOutput(to sink, inherited *os.File, stream relayed) (*os.File, output.Tail, error) {
+func (l *Launcher) openOutput(to sink, inherited *os.File, stream relayed) (*os.File, output.Followed, error) {
 	if to.path != "" {
 		file, err := to.open()
-		return file, output.Watch(to.path), err
+		return file, output.FollowFile(to.path), err
 	}
 	destination := console.Patient(inherited)
 	if inherited == os.Stderr && l.clientLog != nil {
-		return inherited, l.clientLog.Watch(), nil
+		return inherited, output.Followed{Tail: l.clientLog.Watch()}, nil
 	} else if info, err := inherited.Stat(); err == nil && info.Mode().IsRegular() {
-		return inherited, output.Watch(output.PathOf(inherited)), nil
+		return inherited, output.FollowFile(output.PathOf(inherited)), nil
 	} else if inherited == os.Stderr || (l.screen.Live() && console.IsTerminal(inherited)) {
 		destination = l.screen.ForPrograms()
 	} else if !stream.follow {
-		return inherited, nil, nil
+		return inherited, output.Followed{}, nil
 	}
 	readEnd, writeEnd, err := output.PipeLike(inherited)
 	if err != nil {
-		return nil, nil, err
+		return nil, output.Followed{}, err
 	}
 	return writeEnd, l.relays.Start(readEnd, destination, stream.name, stream.lasting), nil
 }

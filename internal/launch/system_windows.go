@@ -2,7 +2,6 @@ package launch
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -47,26 +46,6 @@ func (s Setting) adapt(spec *proc.Spec, step *job.Step, own int, values *job.Val
 		program = file
 	}
 	spec.Args[0] = program
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// throughCache does for a word of a command what a link in the slot would. A word that is only the
-// folder's name may be any text, so it must be written as a path: "env/" or "./env".
-func (s Setting) throughCache(word string, wanted func(path string) bool) string {
-	for into, dir := range s.Unpacked {
-		rest, err := filepath.Rel(into, word)
-		if err != nil || !filepath.IsLocal(rest) || !strings.ContainsAny(word, `/\`) || exists(into) {
-			continue
-		}
-		if path := filepath.Join(dir, rest); wanted(path) {
-			return path
-		}
-	}
-	return word
 }
 
 var macroCall = lazy.Regexp(`\$\{[^}]*\}`)

@@ -31,7 +31,7 @@ func (l *Launcher) StartWorker(s Setting, step *Step, role scheduler.Role, worke
 	if err != nil {
 		return nil, err
 	}
-	w, name := &Worker{step: step, sizing: s.sizing(step.Index, workers)}, filepath.Base(spec.Args[0])
+	w, name := &Worker{step: step, sizing: s.sizing(step, workers)}, filepath.Base(spec.Args[0])
 	if streams := s.Job.Steps[step.Index].Workers.Streams; names.stderr.empty {
 		w.errorsJoin, w.errorsApart = streams.Stderr == streams.Stdout, streams.Stderr != streams.Stdout
 	} else {
@@ -77,7 +77,11 @@ func (w *Worker) Give(s Setting, role scheduler.Role, workers int) error {
 	if err != nil {
 		return fmt.Errorf("cannot open its output: %w", err)
 	}
-	w.Feed.Give(strconv.Itoa(role.Unit), stdout, stderr)
+	line := strconv.Itoa(role.Unit)
+	if w.step.InputOf != nil {
+		line += "\t" + s.workerValues(w.step, role, workers).Input
+	}
+	w.Feed.Give(line, stdout, stderr)
 	return nil
 }
 
@@ -85,7 +89,7 @@ func (w *Worker) Give(s Setting, role scheduler.Role, workers int) error {
 func (w *Worker) open(s Setting, role scheduler.Role, workers int) (stdout, stderr io.WriteCloser, err error) {
 	var names streamNames
 	if w.sharedFile == "" || w.errorsApart {
-		names = resolveStreams(s.Job.Steps[w.step.Index].Workers.Streams, s.workerValues(w.step.Index, role, workers), true, true)
+		names = resolveStreams(s.Job.Steps[w.step.Index].Workers.Streams, s.workerValues(w.step, role, workers), true, true)
 	}
 	if w.sharedFile != "" {
 		spool := w.step.Shared.Spool(role.Unit, w.sharedFile)
@@ -111,13 +115,13 @@ func (w *Worker) open(s Setting, role scheduler.Role, workers int) (stdout, stde
 
 // Outdated reports whether a worker that started now would be sized differently.
 func (w *Worker) Outdated(s Setting, workers int) bool {
-	return !slices.Equal(w.sizing, s.sizing(w.step.Index, workers))
+	return !slices.Equal(w.sizing, s.sizing(w.step, workers))
 }
 
 // sizing lists a worker's threads, and what the job passes to it through macros that follow the grant.
 // ALLOT_CPUS and ALLOT_WORKERS are left out, or every change of the grant would cost every worker a new start.
-func (s Setting) sizing(index, workers int) []string {
-	step, values := &s.Job.Steps[index], s.workerValues(index, scheduler.Role{}, workers)
+func (s Setting) sizing(run *Step, workers int) []string {
+	step, values := &s.Job.Steps[run.Index], s.workerValues(run, scheduler.Role{}, workers)
 	sizing := append(job.ExpandAll(step.Workers.Command, values), strconv.Itoa(values.Threads), step.Workers.Streams.Stdout.Expand(values))
 	for _, variable := range slices.Concat(s.Job.Env, step.Env, step.Workers.Env) {
 		sizing = append(sizing, variable.Value.Expand(values))
@@ -126,9 +130,12 @@ func (s Setting) sizing(index, workers int) []string {
 }
 
 // workerValues returns what the macros stand for in a worker of a step.
-func (s Setting) workerValues(index int, role scheduler.Role, workers int) *job.Values {
-	values := s.Values(index)
-	values.Workers, values.Threads = workers, s.Plan.Steps[index].WorkerThreads
+func (s Setting) workerValues(run *Step, role scheduler.Role, workers int) *job.Values {
+	values := s.Values(run.Index)
+	values.Workers, values.Threads = workers, s.Plan.Steps[run.Index].WorkerThreads
 	values.Worker, values.Unit, values.Units = role.Worker, role.Unit, role.Units
+	if run.InputOf != nil {
+		SetInput(values, run.InputOf(role.Unit))
+	}
 	return values
 }

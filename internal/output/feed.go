@@ -11,7 +11,8 @@ import (
 	"allot/internal/plural"
 )
 
-var errAnsweredFailed = errors.New(`its worker answered "allot failed"`)
+// ErrAnsweredFailed is the failure of a unit whose worker has said so.
+var ErrAnsweredFailed = errors.New(`its worker answered "allot failed"`)
 
 // How a persistent worker can break the protocol. The texts follow the worker's name.
 var (
@@ -202,7 +203,7 @@ func (f *Feed) takeAnswer(found answer, repeated bool) {
 	if failure != nil {
 		failure = fmt.Errorf("cannot write its output: %w", failure)
 	} else if found == answeredFailed {
-		failure = errAnsweredFailed
+		failure = ErrAnsweredFailed
 	}
 	f.lastWasDone, f.printedSinceDone = failure == nil, false
 	f.update(func() { f.news.Answered, f.news.Failure = true, failure })

@@ -15,6 +15,17 @@ const Kept = 32 << 10
 // includes what was still on its way.
 type Tail func(ended bool) string
 
+// Followed is a stream that can be looked at. Both functions are nil for one that cannot.
+type Followed struct {
+	Tail Tail
+	Size func() int64 // grows with each byte that the program writes
+}
+
+// FollowFile is Watch with the file's size.
+func FollowFile(path string) Followed {
+	return Followed{Watch(path), func() int64 { return sizeOf(path) }}
+}
+
 // TailOfFile returns at most limit bytes from a file's end, none from before offset, and no part of a
 // line whose start was cut off.
 func TailOfFile(path string, offset, limit int64) (string, error) {

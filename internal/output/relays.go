@@ -13,9 +13,10 @@ import (
 // Relays copies programs' output to where it cannot be read back: a terminal, a pipe, nowhere. One
 // goroutine must make all calls.
 type Relays struct {
-	streams  []*stream
-	losses   []string
-	allEnded bool
+	streams     []*stream
+	losses      []string
+	fileFailure error
+	allEnded    bool
 }
 
 // stream is a relay that has not finished.
@@ -23,6 +24,7 @@ type stream struct {
 	*relay
 	name    string
 	lasting bool // it outlives steps
+	toFile  bool // it stands in for a file that the program would have written by itself
 	failed  bool // and that is among the losses
 
 	ended    bool  // no process of the task writes to it any more
@@ -34,11 +36,41 @@ type stream struct {
 
 // Start copies from source until every writer has gone, and then closes it. name is for messages. A
 // lasting stream is a daemon's.
-func (r *Relays) Start(source *os.File, destination io.Writer, name string, lasting bool) Tail {
+func (r *Relays) Start(source *os.File, destination io.Writer, name string, lasting bool) Followed {
+	return r.add(&stream{relay: startRelay(source, destination), name: name, lasting: lasting})
+}
+
+// StartToFile is Start for a file that may be a step's result. It closes the file, unless that is Allot's own stdout.
+func (r *Relays) StartToFile(source, file *os.File, name string) Followed {
+	s := &stream{relay: startRelay(source, file), name: name, toFile: true}
+	if file != os.Stdout {
+		go func() {
+			<-s.allWritten
+			file.Close()
+		}()
+	}
+	return r.add(s)
+}
+
+func (r *Relays) add(s *stream) Followed {
 	r.collect()
-	s := &stream{relay: startRelay(source, destination), name: name, lasting: lasting}
 	r.streams = append(r.streams, s)
-	return s.tail
+	return Followed{Tail: s.tail, Size: func() int64 {
+		count, _ := s.status()
+		return count.read
+	}}
+}
+
+// WritingFiles reports whether output of programs that have ended is still on its way to a file.
+func (r *Relays) WritingFiles() bool {
+	return r.Undelivered() && slices.ContainsFunc(r.streams, func(s *stream) bool { return s.ended && s.toFile })
+}
+
+// TakeFileFailure returns the error that has kept output from a file since the last call, if any.
+func (r *Relays) TakeFileFailure() (err error) {
+	r.collect()
+	err, r.fileFailure = r.fileFailure, nil
+	return err
 }
 
 // EndStep notes that only daemons are left of the task's processes.
@@ -141,8 +173,11 @@ func (r *Relays) collect() {
 	r.streams = slices.DeleteFunc(r.streams, func(s *stream) bool {
 		finished := isClosed(s.allWritten)
 		if _, err := s.status(); err != nil && !s.failed {
-			s.failed = true
-			r.lose("cannot pass on %s, so it is dropped: %v", s.name, err)
+			if s.failed = true; s.toFile {
+				r.fileFailure = fmt.Errorf("cannot write %s: %w", s.name, err)
+			} else {
+				r.lose("cannot pass on %s, so it is dropped: %v", s.name, err)
+			}
 		}
 		return finished
 	})

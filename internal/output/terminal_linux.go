@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 // PathOf returns a name by which an open file can be read.
@@ -18,9 +19,29 @@ func PipeLike(destination *os.File) (source, sink *os.File, err error) {
 	if err != nil {
 		return os.Pipe()
 	}
+	if source, sink, err = openTerminal(window); err != nil {
+		return os.Pipe()
+	}
+	return source, sink, nil
+}
+
+// LineBufferedPipe returns a pseudo-terminal that changes no byte. The C library flushes each line that it prints to a terminal.
+func LineBufferedPipe() (source, sink *os.File, err error) {
+	if source, sink, err = openTerminal(&unix.Winsize{Row: 50, Col: 200}); err != nil {
+		return nil, nil, err
+	}
+	if _, err = term.MakeRaw(int(sink.Fd())); err != nil { // or each \n would become \r\n
+		source.Close()
+		sink.Close()
+		return nil, nil, err
+	}
+	return source, sink, nil
+}
+
+func openTerminal(window *unix.Winsize) (source, sink *os.File, err error) {
 	master, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {
-		return os.Pipe()
+		return nil, nil, &os.PathError{Op: "open", Path: "/dev/ptmx", Err: err}
 	}
 	source = os.NewFile(uintptr(master), "terminal")
 	_ = unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, window)
@@ -31,7 +52,7 @@ func PipeLike(destination *os.File) (source, sink *os.File, err error) {
 	}
 	if err != nil {
 		source.Close()
-		return os.Pipe()
+		return nil, nil, err
 	}
 	return source, sink, nil
 }

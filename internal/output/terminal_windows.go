@@ -1,6 +1,7 @@
 package output
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -17,6 +18,9 @@ func PathOf(file *os.File) string {
 
 // PipeLike returns a pipe for output that is bound for destination.
 func PipeLike(*os.File) (source, sink *os.File, err error) { return os.Pipe() }
+
+// LineBufferedPipe fails, since a pseudo-console would rewrite the program's output.
+func LineBufferedPipe() (source, sink *os.File, err error) { return nil, nil, errors.ErrUnsupported }
 
 // isFull is false, since Windows cannot poll a pipe.
 func isFull(*os.File) bool { return false }

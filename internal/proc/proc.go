@@ -24,9 +24,18 @@ type Spec struct {
 	PinTo     []int    // the CPUs that it is born on; empty for all of ours
 	OwnMounts bool     // it may mount what only it and its descendants see
 
+	Stop StopRule // Windows ignores it
+
 	// Only Windows, which has neither argument lists nor signals, uses these.
 	CommandLine string // if set, it follows Args[0] as it stands, in place of the other Args
 	Scratch     string // the folder for the program's stop file
+}
+
+// StopRule says how a program is asked to save and exit. With the zero value it gets SIGTERM.
+type StopRule struct {
+	Signal       string // such as "USR1"
+	Launcher     bool   // the processes that it has started get the signal first
+	ChildrenWork bool   // once it has ended, the processes that it has left get the signal
 }
 
 // CPUShare is a program's part of the CPUs that its step uses.

@@ -5,27 +5,6 @@ import (
 	"time"
 )
 
-// Terminate sends SIGTERM to the one process that Start started, if it is still there.
-func (t *Tree) Terminate(family Family) {
-	for pid, f := range t.leaders {
-		if f == family {
-			t.terminated[family] = true
-			_ = syscall.Kill(pid, syscall.SIGTERM) // an unreaped child keeps its pid
-		}
-	}
-}
-
-// TerminateRest sends SIGTERM to the processes that Terminate did not: a second one makes many
-// programs give up saving.
-func (t *Tree) TerminateRest(scope Scope) {
-	t.walk(readAll)
-	for _, m := range t.members {
-		if family, leader := t.leaders[m.PID]; scope(m.family) && (!leader || !t.terminated[family]) {
-			m.signal(syscall.SIGTERM)
-		}
-	}
-}
-
 // Kill sends SIGKILL to every process of these families.
 func (t *Tree) Kill(scope Scope) {
 	t.signalLeadersGroups(scope, syscall.SIGKILL) // first, as a fork bomb would starve the walk

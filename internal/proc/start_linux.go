@@ -159,6 +159,9 @@ func (t *Tree) Start(spec Spec, place Birthplace) (Family, error) {
 	}
 	t.lastFamily, t.childless = family, false
 	t.leaders[pid], t.groups[pid] = family, family
+	if spec.Stop != (StopRule{}) {
+		t.stops[family] = newStopRequest(spec.Stop)
+	}
 	return family, nil
 }
 

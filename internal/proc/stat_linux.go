@@ -28,7 +28,10 @@ type stat struct {
 	start                          uint64
 	mapped, resident, faults       uint64
 	ignoresSIGCHLD, handlesSIGTERM bool
+	caught                         uint64 // a bit for each signal that it has a handler for, or has blocked in order to wait for it
 }
+
+func (s stat) catches(sig syscall.Signal) bool { return s.caught&(1<<(sig-1)) != 0 }
 
 // readInto reads a /proc file without the poller registration and fstat of os.ReadFile, which
 // would cost more than the read.
@@ -108,6 +111,7 @@ func parseStat(line string) (stat, error) {
 		mapped:         field(23),
 		resident:       field(24) * uint64(os.Getpagesize()),
 		ignoresSIGCHLD: field(33)&(1<<(syscall.SIGCHLD-1)) != 0,
+		caught:         field(32) | field(34),
 		handlesSIGTERM: (field(32)|field(33)|field(34))&(1<<(syscall.SIGTERM-1)) != 0, // blocked, ignored, caught
 	}, nil
 }

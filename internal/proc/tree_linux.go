@@ -15,10 +15,10 @@ type Tree struct {
 	mark        string
 	spawners    map[priority]*spawner
 	lastFamily  Family
-	leaders     map[int]Family     // by pid, the processes that Start started and Reap has not collected
-	groups      map[int]Family     // the process groups that we made and that may still have members
-	isOurOrphan func(pid int) bool // of a process that we have adopted; see NewTree
-	terminated  map[Family]bool    // Terminate has sent SIGTERM to the family's leader
+	leaders     map[int]Family          // by pid, the processes that Start started and Reap has not collected
+	groups      map[int]Family          // the process groups that we made and that may still have members
+	isOurOrphan func(pid int) bool      // of a process that we have adopted; see NewTree
+	stops       map[Family]*stopRequest // of the families that have a StopRule, or have been asked to stop
 
 	members []*member // ancestors before their descendants
 	byPID   map[int]*member
@@ -47,7 +47,7 @@ func NewTree(mark string) (*Tree, error) {
 	}
 	return &Tree{
 		mark: mark, isOurOrphan: isOurOrphan, pids: newPIDWatch(readLastPID()), spawners: map[priority]*spawner{},
-		terminated: map[Family]bool{}, leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
+		stops: map[Family]*stopRequest{}, leaders: map[int]Family{}, groups: map[int]Family{}, byPID: map[int]*member{},
 	}, nil
 }
 
@@ -81,7 +81,6 @@ func (t *Tree) reap(child int) (exits []Exit) {
 		}
 		if family, ok := t.leaders[pid]; ok {
 			delete(t.leaders, pid)
-			delete(t.terminated, family)
 			exits = append(exits, exitOf(family, status, m))
 		}
 	}

@@ -68,6 +68,7 @@ func (t *Tree) walk(p policy) (active bool) {
 	}
 	t.members = slices.DeleteFunc(t.members, func(m *member) bool { return m.gone })
 	t.dropEmptyGroups()
+	t.dropStopRequests()
 	if stoppedForWalk && !t.held {
 		t.signalGroups(Everyone, syscall.SIGCONT)
 	}

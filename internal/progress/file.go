@@ -17,7 +17,8 @@ const tailSize = 4096
 
 // File follows a progress file that its program may be rewriting at any moment.
 type File struct {
-	Path string
+	Path  string
+	Total float64 // what a number by itself counts up to; with 0 it is a fraction
 
 	believed, last Reading
 	warned         bool
@@ -34,7 +35,7 @@ type leftover struct {
 // have been lost.
 func (f *File) SkipEarlierRun() {
 	info, err := os.Stat(f.Path)
-	if reading, ok, _ := (&File{Path: f.Path}).Read(true); ok && err == nil {
+	if reading, ok, _ := (&File{Path: f.Path, Total: f.Total}).Read(true); ok && err == nil {
 		f.left = &leftover{reading, info}
 	}
 }
@@ -61,7 +62,7 @@ func (f *File) Read(final bool) (reading Reading, ok bool, problem error) {
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), data)
 	if err == nil {
-		reading, err = parse(text)
+		reading, err = parse(text, f.Total)
 	}
 	whole := strings.HasSuffix(text, "\n")
 	if err == nil && !whole && f.believed.Total > 0 && reading.Total == 0 && (!final || reading.Fraction < 1) {

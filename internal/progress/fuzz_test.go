@@ -31,7 +31,7 @@ func FuzzProgressFile(f *testing.F) {
 				}
 			}
 		}
-		if got, err := parse(first + "\n3/4\n"); got != (Reading{0.75, 4}) && !strings.Contains(first, "\x00") {
+		if got, err := parse(first+"\n3/4\n", 0); got != (Reading{0.75, 4}) && !strings.Contains(first, "\x00") {
 			t.Fatalf("earlier lines changed the last one to %v, %v", got, err)
 		}
 	})
@@ -40,9 +40,9 @@ func FuzzProgressFile(f *testing.F) {
 func FuzzProgressPattern(f *testing.F) {
 	f.Add("1,000/4,000\r2,5/10 [\n3/4")
 	f.Fuzz(func(t *testing.T, output string) {
-		reading, _ := Match(steps, output)
+		reading, _ := NewPattern(steps, 0).match(output)
 		checkReading(t, reading)
-		if got, _ := Match(steps, output+"\n3/4\n"); got != (Reading{0.75, 4}) {
+		if got, _ := NewPattern(steps, 0).match(output + "\n3/4\n"); got != (Reading{0.75, 4}) {
 			t.Fatalf("earlier output changed the last report to %v", got)
 		}
 	})

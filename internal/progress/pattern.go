@@ -13,12 +13,15 @@ import (
 
 // Pattern finds reports in what one run of a program prints.
 type Pattern struct {
-	expression *regexp.Regexp
-	matched    bool
+	expression           *regexp.Regexp
+	total                float64
+	matched, passedTotal bool
 }
 
-// NewPattern takes an expression with the groups "done" and "total". With no "total", done is a fraction.
-func NewPattern(expression *regexp.Regexp) *Pattern { return &Pattern{expression: expression} }
+// NewPattern takes an expression with the groups "done" and "total". With no such group, done counts up to total.
+func NewPattern(expression *regexp.Regexp, total float64) *Pattern {
+	return &Pattern{expression: expression, total: total}
+}
 
 // Search takes the end of each of a program's streams, and returns the highest of their last reports.
 func (p *Pattern) Search(streams []string, ended bool) (reading Reading, ok bool) {
@@ -26,7 +29,7 @@ func (p *Pattern) Search(streams []string, ended bool) (reading Reading, ok bool
 		if ended {
 			text += "\n" // no more digits can follow
 		}
-		if found, matched := Match(p.expression, text); matched && found.Fraction >= reading.Fraction {
+		if found, matched := p.match(text); matched && found.Fraction >= reading.Fraction {
 			reading, ok, p.matched = found, true, true
 		}
 	}
@@ -36,10 +39,23 @@ func (p *Pattern) Search(streams []string, ended bool) (reading Reading, ok bool
 // HasMatched reports whether any search has found a report.
 func (p *Pattern) HasMatched() bool { return p.matched }
 
+// PassedTotal reports whether a search has found a count well above the total that the job gives.
+func (p *Pattern) PassedTotal() bool { return p.passedTotal }
+
+// Reports counts the matches in a text, up to a limit.
+func (p *Pattern) Reports(text string, most int) (count int) {
+	for line := range linesWithDigits(text) {
+		if count < most && p.expression.MatchString(line) {
+			count++
+		}
+	}
+	return count
+}
+
 var terminalEscape = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// WhyNoMatch returns the likely cause that these streams gave no report, with a remedy.
-func (p *Pattern) WhyNoMatch(streams []string, ended bool) string {
+// WhyNoMatch returns the likely cause that these streams gave no report, with a remedy. It returns "" if they hold no number.
+func (p *Pattern) WhyNoMatch(streams []string) string {
 	text := strings.Join(streams, "\n") + "\n"
 	anyCase, err := regexp.Compile("(?i)" + p.expression.String())
 	if err != nil { // it has become too large
@@ -48,7 +64,7 @@ func (p *Pattern) WhyNoMatch(streams []string, ended bool) string {
 	last := ""
 	for line := range linesWithDigits(text) {
 		if match := p.expression.FindStringSubmatchIndex(line); match != nil {
-			if _, err := readMatch(p.expression, line, match); err != nil {
+			if _, err := p.read(line, match); err != nil {
 				return fmt.Sprintf("it finds %.80q, but %v; its groups done and total must be a count and its end", line[match[0]:match[1]], err)
 			}
 			return fmt.Sprintf("the line %.80q has no end yet, so more digits may follow; print a line break after it", line)
@@ -64,11 +80,8 @@ func (p *Pattern) WhyNoMatch(streams []string, ended bool) string {
 		return "it must match a number within one line; correct the pattern"
 	case last != "":
 		return fmt.Sprintf("the program's last line with a number is %.80q; compare the pattern with what it prints", last)
-	case ended:
-		return "the program printed no number on stdout or stderr; if it writes its progress to a file, use progress_file"
 	}
-	return "the program has printed no number on stdout or stderr lately; " +
-		"it may hold its output back when that is not a terminal, so try 'python -u' or 'stdbuf -oL'"
+	return ""
 }
 
 // linesWithDigits yields the lines that can hold a report, from the last, and whether each has its line
@@ -92,14 +105,14 @@ func linesWithDigits(text string) iter.Seq2[string, bool] {
 	}
 }
 
-// Match finds the last report in a program's output. Commas in its numbers group thousands.
-func Match(pattern *regexp.Regexp, output string) (Reading, bool) {
+// match finds the last report in a program's output. Commas in its numbers group thousands.
+func (p *Pattern) match(output string) (Reading, bool) {
 	for line, whole := range linesWithDigits(output) {
-		for _, match := range slices.Backward(pattern.FindAllStringSubmatchIndex(line, -1)) {
+		for _, match := range slices.Backward(p.expression.FindAllStringSubmatchIndex(line, -1)) {
 			if !whole && match[1] == len(line) {
 				continue // more digits may follow
 			}
-			if reading, err := readMatch(pattern, line, match); err == nil {
+			if reading, err := p.read(line, match); err == nil {
 				return reading, true
 			}
 		}
@@ -107,14 +120,16 @@ func Match(pattern *regexp.Regexp, output string) (Reading, bool) {
 	return Reading{}, false
 }
 
-func readMatch(pattern *regexp.Regexp, line string, match []int) (Reading, error) {
+func (p *Pattern) read(line string, match []int) (Reading, error) {
 	group := func(name string) string {
-		return ungroup(string(pattern.ExpandString(nil, "${"+name+"}", line, match)))
+		return ungroup(string(p.expression.ExpandString(nil, "${"+name+"}", line, match)))
 	}
-	if pattern.SubexpIndex("total") < 0 {
-		return uncounted(ratio(group("done"), "1"))
+	if p.total == 0 {
+		return ratio(group("done"), group("total"))
 	}
-	return ratio(group("done"), group("total"))
+	reading, passed, err := countUpTo(group("done"), p.total)
+	p.passedTotal = p.passedTotal || passed
+	return reading, err
 }
 
 // ungroup leaves a decimal comma, so that "2,5" is no number rather than 25.

@@ -13,8 +13,6 @@ func TestEachCauseOfNoMatchIsNamed(t *testing.T) {
 		ended           bool
 		cause           string
 	}{
-		{counted, "", false, "stdbuf -oL"},
-		{counted, "starting\n", true, "use progress_file"},
 		{counted, "step 1 of 4\nstep 2 of 4\nbye\n", true, `"step 2 of 4"`},
 		{counted, "Step 2/4\n3 files\n", true, "(?i)"},
 		{counted, "step \x1b[1;32m2\x1b[0m/4\n", true, "colour codes"},
@@ -22,9 +20,9 @@ func TestEachCauseOfNoMatchIsNamed(t *testing.T) {
 		{counted, "step 25/4\n", true, "25 is not between 0 and 4"},
 		{`step\s+(?P<done>[\d.]+)`, "step\n0.5\n", true, "within one line"},
 	} {
-		p, streams := NewPattern(regexp.MustCompile(c.pattern)), []string{c.output, ""}
-		if _, ok := p.Search(streams, c.ended); ok || p.HasMatched() || !strings.Contains(p.WhyNoMatch(streams, c.ended), c.cause) {
-			t.Errorf("%q: matched: %v; %s; want %q", c.output, ok, p.WhyNoMatch(streams, c.ended), c.cause)
+		p, streams := NewPattern(regexp.MustCompile(c.pattern), 0), []string{c.output, ""}
+		if _, ok := p.Search(streams, c.ended); ok || p.HasMatched() || !strings.Contains(p.WhyNoMatch(streams), c.cause) {
+			t.Errorf("%q: matched: %v; %s; want %q", c.output, ok, p.WhyNoMatch(streams), c.cause)
 		}
 	}
 }
@@ -34,7 +32,7 @@ func BenchmarkSearchOfAFlood(b *testing.B) {
 		streams := []string{strings.Repeat(line, 32<<10/len(line))}
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				NewPattern(steps).Search(streams, false)
+				NewPattern(steps, 0).Search(streams, false)
 			}
 		})
 	}

@@ -32,8 +32,8 @@ var spacedByNUL = lazy.Regexp(`\x00[\d.]\x00[\d.\r\n]|^[\d.]\x00[\d.]\x00`)
 
 var errEmpty = errors.New("it is empty")
 
-// parse reads the last line of text that starts with a number.
-func parse(text string) (Reading, error) {
+// parse reads the last line of text that starts with a number. A number by itself counts up to givenTotal, if there is one.
+func parse(text string, givenTotal float64) (Reading, error) {
 	if strings.Contains(text, "\x00") && spacedByNUL().MatchString(text) {
 		return Reading{}, errors.New("it has NUL bytes within a number, as UTF-16 does, and must be ASCII or UTF-8")
 	}
@@ -56,6 +56,9 @@ func parse(text string) (Reading, error) {
 			return ratio(done, total)
 		case percent != "":
 			return uncounted(ratio(done, "100"))
+		case givenTotal > 0:
+			reading, _, err := countUpTo(done, givenTotal)
+			return reading, err
 		}
 		return uncounted(ratio(done, "1"))
 	}
@@ -91,6 +94,15 @@ func ratio(doneText, totalText string) (Reading, error) {
 		return Reading{}, fmt.Errorf("%.20s is not between 0 and %.20s", doneText, totalText)
 	}
 	return Reading{Fraction: max(0, min(done/total, 1)), Total: total}, nil
+}
+
+// countUpTo takes a count above the job's total for the end. That total may be an estimate, and the work is done all the same.
+func countUpTo(doneText string, total float64) (_ Reading, passed bool, err error) {
+	if done, err := strconv.ParseFloat(toGo.Replace(doneText), 64); err == nil && done > total && !math.IsInf(done, 0) {
+		return Reading{Fraction: 1, Total: total}, done/total > 1+overshoot, nil
+	}
+	reading, err := ratio(doneText, strconv.FormatFloat(total, 'f', -1, 64))
+	return reading, false, err
 }
 
 func uncounted(r Reading, err error) (Reading, error) { return Reading{Fraction: r.Fraction}, err }

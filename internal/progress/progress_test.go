@@ -95,7 +95,7 @@ func TestMatchTakesTheLastWholeReport(t *testing.T) {
 		"1/4\n2/4\nsaving\n": 0.5, "1/4\r3/4 [00:01": 0.75, "1/40\n2/4": 0.025, "1,000/4,000\n9/4\n": 0.25, "nothing\n": 0,
 		"1/4\n2,5/100\n": 0.25, "1,00,000/4,00,000, saving\n": 0.25,
 	} {
-		if got, _ := Match(steps, output); got.Fraction != want {
+		if got, _ := NewPattern(steps, 0).match(output); got.Fraction != want {
 			t.Errorf("%q gives %v, want %v", output, got, want)
 		}
 	}

@@ -61,6 +61,9 @@ type Report struct {
 
 	GPU *GPU `json:"gpu,omitempty"`
 
+	FailedUnits int          `json:"failed_units,omitempty"`
+	FirstFailed []FailedUnit `json:"first_failed_units,omitempty"`
+
 	FractionDone float64 `json:"fraction_done"`
 	Credit       float64 `json:"credit"` // an estimate: only the project's server grants credit
 }

@@ -10,8 +10,17 @@ import (
 	"allot/internal/slotnames"
 )
 
-// SetAside renames a file that a program must not resume from to NAME.old, if there is one.
-func (s *Slot) SetAside(path string) error {
+// SetAside renames each file that a program must not resume from to NAME.old, if it is there.
+func (s *Slot) SetAside(paths ...string) error {
+	for _, path := range paths {
+		if err := s.renameToOld(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Slot) renameToOld(path string) error {
 	if !isPresent(path) || isDeviceOrInherited(path) {
 		return nil
 	}

@@ -38,6 +38,7 @@ func (s *Slot) Finish(now status.Snapshot) {
 		}
 		if keepsState && closed {
 			_ = os.Remove(state.UnitsFile)
+			_ = os.Remove(state.UnitInputsFile)
 		}
 		if keepsState && survivors {
 			_ = processes.write()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"allot/internal/boinc"
+	"allot/internal/checkpoint"
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/state"
@@ -25,10 +26,8 @@ func (s *Slot) startAfresh(earlier state.State, paths []string) (state.State, *e
 	if err := s.setOutputsAside(paths); err != nil {
 		return earlier, ending.CannotSave(err)
 	}
-	for _, path := range paths {
-		if err := s.SetAside(path); err != nil {
-			return earlier, ending.CannotSave(err)
-		}
+	if err := s.SetAside(paths...); err != nil {
+		return earlier, ending.CannotSave(err)
 	}
 	_ = os.Remove(boinc.WrapperCheckpointFile)
 	state.Remove()
@@ -58,24 +57,26 @@ func (s *Slot) howToStartAgain() string {
 // OwesFreshStart reports whether a fresh start has yet to reach checkpoints that only a plan can name.
 // The state must then be saved at once, so that the next run knows of it if this one gets no further.
 func (s *Slot) OwesFreshStart() bool {
-	return s.afresh && len(s.cleared) == 0 && slices.ContainsFunc(s.job.Steps, func(step job.Step) bool { return step.CheckpointFile.DependsOnGrant() })
+	return s.afresh && len(s.cleared) == 0 && slices.ContainsFunc(s.job.Steps, func(step job.Step) bool {
+		return slices.ContainsFunc(step.CheckpointFiles(), job.Text.DependsOnGrant)
+	})
 }
 
 // ClearCheckpoints is for files whose name depends on the grant. A task that started afresh sets each
 // aside when a plan first names it, since a later grant can lead back to an earlier task's file. It
 // reports whether there is news, which must be saved before a program starts.
-func (s *Slot) ClearCheckpoints(paths func() []string) (news bool, err error) {
+func (s *Slot) ClearCheckpoints(names func() []checkpoint.Name) (news bool, err error) {
 	if !s.afresh {
 		return false, nil
 	}
-	for _, path := range paths() {
-		if slices.Contains(s.cleared, path) {
+	for _, name := range names() {
+		if slices.Contains(s.cleared, name.Text) {
 			continue
 		}
-		if err := s.SetAside(path); err != nil {
+		if err := s.SetAside(name.Paths()...); err != nil {
 			return false, err
 		}
-		s.cleared, news = append(s.cleared, path), true
+		s.cleared, news = append(s.cleared, name.Text), true
 	}
 	return news, nil
 }

@@ -35,6 +35,7 @@ func (s *Slot) Restore(checkpoints func() []string) (saved state.State, end *end
 		saved.CheckpointCPU = onRecord.CPUTime
 	}
 	s.afresh, s.cleared = saved.Afresh, slices.Clone(saved.Cleared)
+	s.failed = failedUnits{saved.Failed, saved.Step.Failed}
 	s.restored, s.starts, s.prepared, s.saver.saved = true, saved.Starts, saved.Prepared, saved
 	return saved, nil
 }

@@ -37,6 +37,7 @@ type saveResult struct {
 func (s *Slot) SaveTo(now *state.State) {
 	now.Job, now.Starts, now.Prepared, now.Closed = s.job.Digest, s.starts, s.prepared, s.closed
 	now.Afresh, now.Cleared = s.afresh, slices.Clip(s.cleared)
+	now.Failed, now.Step.Failed = s.failed.earlier, s.failed.ofStep
 }
 
 // Save starts to store a state, which nobody may change afterwards. A failure is logged, and does not

@@ -57,6 +57,8 @@ type Slot struct {
 	diskWasFull      bool
 	cleanups         []func()
 
+	failed    failedUnits
+	lister    background.Worker[inputList]
 	saver     saver
 	processes processList
 	inspector background.Worker[Condition]
@@ -69,6 +71,7 @@ func New(j *job.Job, t *terms.Terms, mark string, log zerolog.Logger, wake func(
 	s.names = launch.Setting{Job: j, Terms: t}.Names(len(j.Unpacks))
 	s.saver.worker = background.NewWorker[saveResult](wake)
 	s.saver.saved = state.State{CPU: t.Restarts.CPUTime, CheckpointCPU: t.Restarts.CPUTime}
+	s.lister = background.NewWorker[inputList](wake)
 	s.processes.writer = background.NewWorker[error](wake)
 	s.inspector, s.finisher = background.NewWorker[Condition](wake), background.NewWorker[error](wake)
 	return s

@@ -13,22 +13,49 @@ type Units struct {
 	*state.Units
 	slot        *Slot
 	step, total int
+	inputs      *inputList // nil unless the units are files
 }
 
 // OpenUnits continues the log of this step, or starts one.
-func (s *Slot) OpenUnits(step, total int) (*Units, error) {
+func (s *Slot) OpenUnits(step, total int) (*Units, error) { return s.openUnits(step, total, nil) }
+
+func (s *Slot) openUnits(step, total int, inputs *inputList) (*Units, error) {
 	log, err := state.OpenUnits(s.scratch, step, total)
 	if err != nil {
 		return nil, err
 	}
-	return &Units{log, s, step, total}, nil
+	u := &Units{log, s, step, total, inputs}
+	if failures := len(log.Failures()); failures > 0 && failures > s.job.Steps[step].Workers.MaxFailed {
+		u.RetryFailed() // the last run was stopped before it could fail the step
+	}
+	u.noteFailures()
+	return u, nil
 }
 
-// Set records that a unit is finished, or is not after all. On a full disk it frees the reserve and
-// tries again. It still returns the error, which keeps the queue from starting more units.
+// Total returns how many units the queue has.
+func (u *Units) Total() int { return u.total }
+
+// Input returns the path of a unit's file, or "" if the units are not files.
+func (u *Units) Input(unit int) string {
+	if u.inputs == nil {
+		return ""
+	}
+	return u.inputs.source.Path(u.inputs.names[unit])
+}
+
+// Set records that a unit is finished, or is not after all.
 func (u *Units) Set(unit int, done bool) error {
+	if !done {
+		defer u.noteFailures()
+	}
+	return u.record(func() error { return u.Units.Set(unit, done) })
+}
+
+// record frees the reserve and tries again if the disk is full. It still returns the error, which keeps
+// the queue from starting more units.
+func (u *Units) record(write func() error) error {
 	u.slot.saver.unitsUnsynced = true
-	err := u.Units.Set(unit, done)
+	err := write()
 	if err == nil {
 		return nil
 	}
@@ -39,7 +66,7 @@ func (u *Units) Set(unit int, done bool) error {
 	if reopened, err := state.OpenUnits(u.slot.scratch, u.step, u.total); err == nil {
 		u.Close()
 		u.Units = reopened
-		_ = u.Units.Set(unit, done) // if this fails too, a restart runs the unit again
+		_ = write() // if this fails too, a restart runs the unit again
 	}
 	return err
 }

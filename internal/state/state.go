@@ -48,6 +48,8 @@ type State struct {
 	Step    Step `json:"step"`
 	// WidestStep is the finished step that was wider than its plan for the longest, if any was.
 	WidestStep Width `json:"widest_step,omitzero"`
+	// Failed is the units of those steps that have failed for good.
+	Failed Failed `json:"failed_units,omitzero"`
 
 	Progress      float64 `json:"progress"` // of the whole job
 	CPU           float64 `json:"cpu_seconds"`
@@ -80,6 +82,7 @@ type Step struct {
 	Outgrown  Outgrown `json:"outgrown,omitzero"`
 	Seen      Seen     `json:"seen,omitzero"`
 	Width     Width    `json:"width,omitzero"`
+	Failed    Failed   `json:"failed_units,omitzero"`
 
 	DiskWaits  int     `json:"disk_waits,omitempty"`
 	DiskWaitAt float64 `json:"disk_wait_at,omitempty"` // its fraction at the last of them
@@ -148,6 +151,7 @@ func (s *State) bound() {
 		*seconds = max(0, min(*seconds, mostSeconds))
 	}
 	s.Workers, s.Waits, s.Step.DiskWaits = max(0, s.Workers), max(0, s.Waits), max(0, s.Step.DiskWaits)
+	s.Failed.Count, s.Step.Failed.Count = max(0, s.Failed.Count), max(0, s.Step.Failed.Count)
 	if s.Step.Seen.isAbsurd() {
 		s.Step.Seen = Seen{}
 	}
@@ -183,5 +187,7 @@ func (s State) Save() error {
 func Remove() {
 	_ = os.RemoveAll(UnitOutputDir)
 	_ = os.Remove(UnitsFile)
+	_ = os.Remove(UnitInputsFile)
+	_ = os.Remove(FailedFile)
 	_ = os.Remove(File)
 }

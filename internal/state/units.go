@@ -7,20 +7,38 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // UnitsFile lists the finished units of the queue in progress: a header with the version and the
-// step, then a line for each unit. A line that starts with "-" takes a unit back.
+// step, then a line for each unit. A line that starts with "-" takes a unit back. One that starts
+// with "!" is for a unit that has failed for good, and ends with a space and the quoted cause.
 const UnitsFile = "allot_units.log"
 
 // Units is the set of a queue's finished units. Each change is one append, so the cost is linear.
 type Units struct {
-	file  *os.File
-	done  []bool
-	count int
-	torn  error // after half a line, the next would read as another unit
+	file     *os.File
+	done     []bool
+	count    int // of those that are done, with those that have failed
+	failures []UnitFailure
+	torn     error // after half a line, the next would read as another unit
+}
+
+// UnitFailure is a unit that has failed for good.
+type UnitFailure struct {
+	Unit  int
+	Cause string
+}
+
+func unitsHeader(step int) string { return fmt.Sprintf("allot units version 1 step %d\n", step) }
+
+// HasUnits reports whether the log in dir records any unit of this step.
+func HasUnits(dir string, step int) bool {
+	text, _ := os.ReadFile(filepath.Join(dir, UnitsFile))
+	lines, isThisSteps := strings.CutPrefix(string(text), unitsHeader(step))
+	return isThisSteps && strings.Contains(lines, "\n")
 }
 
 // OpenUnits continues the log of this step, or starts one.
@@ -30,7 +48,7 @@ func OpenUnits(dir string, step, units int) (*Units, error) {
 		return nil, fmt.Errorf("cannot record finished units: %w", err)
 	}
 	u := &Units{file: file, done: make([]bool, units)}
-	header := fmt.Sprintf("allot units version 1 step %d\n", step)
+	header := unitsHeader(step)
 	reader := bufio.NewReader(file)
 	valid := 0
 	if first, _ := reader.ReadString('\n'); first == header {
@@ -51,59 +69,96 @@ func OpenUnits(dir string, step, units int) (*Units, error) {
 func (u *Units) replay(reader *bufio.Reader) (length int) {
 	for {
 		line, err := reader.ReadString('\n')
-		number, revoked := strings.CutPrefix(strings.TrimSpace(line), "-")
-		unit, parseErr := strconv.Atoi(number)
-		if err != nil || parseErr != nil || unit < 0 || unit >= len(u.done) {
+		if err != nil || !u.apply(line) {
 			return length
 		}
-		u.mark(unit, !revoked)
 		length += len(line)
 	}
 }
 
-func (u *Units) mark(unit int, done bool) {
-	switch {
-	case done && !u.Done(unit):
-		u.count++
-	case !done && u.Done(unit):
-		u.count--
+// apply reports whether a line of the log makes sense.
+func (u *Units) apply(line string) bool {
+	number, revoked := strings.CutPrefix(strings.TrimSpace(line), "-")
+	number, failed := strings.CutPrefix(number, "!")
+	cause := ""
+	if failed {
+		number, cause, _ = strings.Cut(number, " ")
+		cause, _ = strconv.Unquote(cause)
 	}
-	u.done[unit] = done
+	unit, err := strconv.Atoi(number)
+	if err != nil || unit < 0 || unit >= len(u.done) || revoked && failed {
+		return false
+	}
+	if u.done[unit] {
+		u.count--
+		u.forgetFailure(unit)
+	}
+	if u.done[unit] = !revoked; !revoked {
+		u.count++
+	}
+	if failed {
+		u.failures = append(u.failures, UnitFailure{unit, cause})
+	}
+	return true
 }
 
-// Done reports whether a unit is finished.
+// forgetFailure searches from the end, since units are taken back in that order.
+func (u *Units) forgetFailure(unit int) {
+	for i, failure := range slices.Backward(u.failures) {
+		if failure.Unit == unit {
+			u.failures = slices.Delete(u.failures, i, i+1)
+			return
+		}
+	}
+}
+
+// Done reports whether a unit is finished, or has failed for good.
 func (u *Units) Done(unit int) bool { return u.done[unit] }
 
 // Count returns how many units are finished.
-func (u *Units) Count() int { return u.count }
+func (u *Units) Count() int { return u.count - len(u.failures) }
 
-// Set records that a unit is finished, or is not after all.
+// Failures lists the units that have failed for good, in the order in which they did. The next change spoils the list.
+func (u *Units) Failures() []UnitFailure { return u.failures }
+
+// Set records that a unit is finished, or must run after all.
 func (u *Units) Set(unit int, done bool) error {
 	line := strconv.Itoa(unit) + "\n"
 	if !done {
 		line = "-" + line
 	}
+	return u.add(unit, line)
+}
+
+// Fail records that a unit has failed for good.
+func (u *Units) Fail(unit int, cause string) error {
+	return u.add(unit, fmt.Sprintf("!%d %.200q\n", unit, cause))
+}
+
+func (u *Units) add(unit int, line string) error {
 	if u.torn == nil {
 		_, u.torn = u.file.WriteString(line)
 	}
 	if u.torn != nil {
 		return fmt.Errorf("cannot record unit %d: %w", unit, u.torn)
 	}
-	u.mark(unit, done)
+	u.apply(line)
 	return nil
 }
 
-// SyncUnits makes the log in dir outlast a power cut. It opens the file anew, so that another
-// goroutine can go on appending.
+// SyncUnits makes the log in dir, and the list of failed units, outlast a power cut. It opens the files
+// anew, so that another goroutine can go on appending.
 func SyncUnits(dir string) error {
-	file, err := os.OpenFile(filepath.Join(dir, UnitsFile), os.O_WRONLY, 0)
-	if errors.Is(err, fs.ErrNotExist) { // a program has deleted it
-		return nil
-	} else if err == nil {
-		err = errors.Join(file.Sync(), file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("cannot save the list of finished units: %w", err)
+	for _, name := range []string{UnitsFile, FailedFile} {
+		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
+		if errors.Is(err, fs.ErrNotExist) { // no unit has failed, or a program has deleted it
+			continue
+		} else if err == nil {
+			err = errors.Join(file.Sync(), file.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("cannot save the list of finished units: %w", err)
+		}
 	}
 	return nil
 }

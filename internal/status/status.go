@@ -113,6 +113,8 @@ func (s Snapshot) Report() report.Report {
 		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Workers: s.mostWorkers(), Starts: now.Starts,
 		TooWide: s.Wide(), GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
 	}
+	failed := now.Failed.Plus(now.Step.Failed)
+	r.FailedUnits, r.FirstFailed = failed.Count, failed.First
 	if s.Ending != nil {
 		r.EndReason = s.Ending.Reason
 	}

@@ -26,13 +26,16 @@ type activity struct {
 	launchAs launch.Step
 	helper   *launch.Helper // nil unless it is a helper
 
-	main      *launch.Process
-	mainEnded bool
-	servers   []proc.Family // of a pool's workers
-	follower  follower
-	idleness  idleWatch
-	crew      *crew // nil unless it is a queue of persistent workers
-	unitTimes unitTimes
+	main       *launch.Process
+	mainEnded  bool
+	servers    []proc.Family // of a pool's workers
+	follower   follower
+	idleness   idleWatch
+	crew       *crew // nil unless it is a queue of persistent workers
+	unitTimes  unitTimes
+	givenUp    givenUp
+	launchers  []proc.Family // those that have been asked to stop
+	lostOutput error         // why a part of the program's output is not in its file
 
 	outgrew, brokeLimit bool
 }
@@ -50,7 +53,9 @@ func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
 	switch {
 	case err != nil:
 	case role.Kind == scheduler.Main:
-		a.main = p
+		if a.main = p; p.NoTerminal() != nil {
+			a.runner.log.Warn().Msgf("line_buffered has no effect for %s, since this host gives it no terminal: %v", a.name, p.NoTerminal())
+		}
 	case role.Kind == scheduler.Server:
 		a.servers = append(a.servers, p.Family())
 	case role.Kind == scheduler.QueueUnit:
@@ -59,9 +64,8 @@ func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {
 	return p, err
 }
 
-func (a *activity) Paused() bool                 { return a.runner.group.Paused() || a.mustWaitForOutput() }
-func (a *activity) Terminate(family proc.Family) { a.runner.group.Terminate(family) }
-func (a *activity) Count(scope proc.Scope) int   { return a.runner.group.Count(scope) }
+func (a *activity) Paused() bool               { return a.runner.group.Paused() || a.mustWaitForOutput() }
+func (a *activity) Count(scope proc.Scope) int { return a.runner.group.Count(scope) }
 
 func (a *activity) Retrying(failure scheduler.Failure, delay time.Duration) {
 	if r := a.runner; r.repeats.retries.Within(30) {

@@ -130,12 +130,15 @@ func exists(name string) bool {
 
 // units is a UnitLog in memory.
 type units struct {
-	done   map[int]bool
-	closed bool
+	UnitLog // nil: no test here has inputs or max_failed
+	total   int
+	done    map[int]bool
+	closed  bool
 }
 
 func (u *units) Done(unit int) bool { return u.done[unit] }
 func (u *units) Count() int         { return len(u.done) }
+func (u *units) Total() int         { return u.total }
 func (u *units) Close()             { u.closed = true }
 
 func (u *units) Set(unit int, done bool) error {

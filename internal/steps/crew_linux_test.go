@@ -14,7 +14,7 @@ import (
 func persistentBench(t *testing.T, count int, script string) *bench {
 	b := newBench(t, job.Step{Workers: &job.Workers{Units: count, Persistent: true, Command: shell(script), Streams: job.Streams{Stdout: "all"}}})
 	b.given.Plan.Steps = []plan.Step{{Workers: 1, WorkerThreads: 1}}
-	b.StartStep(b.given, 0, state.Step{}, &units{done: map[int]bool{}})
+	b.StartStep(b.given, 0, state.Step{}, &units{total: b.given.Job.Steps[0].Workers.Units, done: map[int]bool{}})
 	return b
 }
 

@@ -11,31 +11,58 @@ import (
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/plural"
+	"allot/internal/slotnames"
+	"allot/internal/state"
 	"allot/scheduler"
 )
 
 // describe names a failed program and how it ended.
 func (a *activity) describe(f scheduler.Failure) string {
 	who := a.name
-	switch f.Role.Kind {
-	case scheduler.Server:
+	switch {
+	case f.Role.Kind == scheduler.Server:
 		who = fmt.Sprintf("worker %d of %s", f.Role.Worker, a.name)
-	case scheduler.QueueUnit:
+	case f.Role.Kind == scheduler.QueueUnit && a.step.HasInputs():
+		who = fmt.Sprintf("unit %d (%s) of %s", f.Role.Unit, a.launchAs.InputOf(f.Role.Unit), a.name)
+	case f.Role.Kind == scheduler.QueueUnit:
 		who = fmt.Sprintf("unit %d of %s", f.Role.Unit, a.name)
 	}
-	if f.Program == nil {
-		return fmt.Sprintf("%s failed: %v", who, f.Err)
+	if f.Attempts > 1 && f.Program != nil {
+		return fmt.Sprintf("%s failed %s: %s", who, plural.Of(f.Attempts, "time"), a.howItFailed(f))
 	}
-	how := f.Program.(*launch.Process).Name() + " " + f.Exit.String()
-	if f.Err != nil {
-		how = f.Err.Error()
-	} else if a.crew != nil {
-		how = f.Program.(*launch.Process).Name() + " " + a.crew.howItEnded(f.Exit)
+	return fmt.Sprintf("%s failed: %s", who, a.howItFailed(f))
+}
+
+func (a *activity) howItFailed(f scheduler.Failure) string {
+	switch {
+	case f.Err != nil:
+		return f.Err.Error()
+	case a.crew != nil:
+		return f.Program.(*launch.Process).Name() + " " + a.crew.howItEnded(f.Exit)
 	}
-	if f.Attempts > 1 {
-		return fmt.Sprintf("%s failed %s: %s", who, plural.Of(f.Attempts, "time"), how)
+	return f.Program.(*launch.Process).Name() + " " + f.Exit.String()
+}
+
+// ownFailure is the ending for output that Allot could not write for a program.
+func (a *activity) ownFailure(err error) *ending.Ending {
+	end := a.failureEnding(scheduler.Failure{Err: err})
+	end.DiskFull = diskfull.Caused(err) // the disk may have room again by the time that it is looked at
+	return end
+}
+
+// withHistory adds to a step's error the failures that came before it.
+func (a *activity) withHistory(err error, f scheduler.Failure) error {
+	if tried := a.runner.resumes.rejected; a.step != nil && a.diedOnCheckpoint(f) {
+		names := []string{a.launchAs.ResumeFrom}
+		for _, file := range tried {
+			names = append(names, file.Path)
+		}
+		return fmt.Errorf("%w; it could not resume from %s, so check resume_command, or start the task afresh", err, slotnames.Quote(names))
 	}
-	return fmt.Sprintf("%s failed: %s", who, how)
+	if a.givenUp.tooMany {
+		return fmt.Errorf("%w; that is more failed units than the %d that max_failed allows, and %s lists them", err, a.step.Workers.MaxFailed, state.FailedFile)
+	}
+	return err
 }
 
 // failureEnding turns a program's failure into the task's ending. A job.xml gets the stock wrapper's exit codes.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"time"
 
-	"allot/internal/console"
+	"allot/internal/checkpoint"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/progress"
@@ -17,12 +17,11 @@ import (
 
 // follower reads what an activity says of its progress and its checkpoints.
 type follower struct {
-	file       progress.File
-	pattern    *progress.Pattern // nil with none
-	checkpoint watchedFile
-	fraction   float64 // as last reported, even if that is less than before
-
-	warnedOfPattern bool // while the step ran
+	file        progress.File
+	search      *search // nil with no pattern
+	checkpoints checkpoint.Watch
+	hasSaved    bool    // a checkpoint, in this run
+	fraction    float64 // as last reported, even if that is less than before
 
 	units        UnitLog
 	unitsCounted int
@@ -33,36 +32,46 @@ func progressPath(setting launch.Setting, index int) string {
 	return cmp.Or(setting.StepFile(index, setting.Job.Steps[index].ProgressFile), setting.OwnProgressFile())
 }
 
-// LeftProgress reads the progress file as an earlier run of a step left it. StartStep may delete that file.
-func LeftProgress(setting launch.Setting, index int) progress.Reading {
-	left := progress.File{Path: progressPath(setting, index)}
-	reading, _, _ := left.Read(true)
+// LeftProgress reads the progress file or log as an earlier run of a step left it. StartStep may delete that file.
+func LeftProgress(setting launch.Setting, index int) (reading progress.Reading) {
+	if s := newSearch(setting, index); s != nil && s.log != nil {
+		reading, _ = s.pattern.Search([]string{progress.WholeLog(s.logPath).News()}, false)
+		return reading
+	}
+	left := progress.File{Path: progressPath(setting, index), Total: fileTotal(&setting.Job.Steps[index])}
+	reading, _, _ = left.Read(true)
 	return reading
+}
+
+// fileTotal is 0 for a step with a pattern, since progress_total is then the pattern's.
+func fileTotal(step *job.Step) float64 {
+	if step.ProgressFile == "" {
+		return 0
+	}
+	return step.ProgressTotal
 }
 
 // LacksCheckpoint reports whether a step has no checkpoint file to resume from. A queue needs none.
 func LacksCheckpoint(setting launch.Setting, index int) bool {
-	step := &setting.Job.Steps[index]
-	checkpoint := watch(setting.StepFile(index, step.CheckpointFile))
-	return !step.IsQueue() && !checkpoint.exists()
+	return !setting.Job.Steps[index].IsQueue() && len(checkpoint.Find(setting.Checkpoints(index))) == 0
 }
 
 func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog) follower {
-	step := &setting.Job.Steps[index]
-	f := follower{file: progress.File{Path: progressPath(setting, index)}, units: units}
-	checkpoint := setting.StepFile(index, step.CheckpointFile)
+	file := progress.File{Path: progressPath(setting, index), Total: fileTotal(&setting.Job.Steps[index])}
+	f := follower{file: file, search: newSearch(setting, index), units: units}
+	checkpoints := setting.Checkpoints(index)
+	isCheckpoint := slices.ContainsFunc(checkpoint.Paths(checkpoints), func(path string) bool {
+		return setting.Terms.Folders.Absolute(path) == f.file.Path
+	})
 	// A progress file that is there already may be an earlier step's, so it is deleted. It stays if it
 	// is also the checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes even that.
 	isThisStepsLog := setting.Job.Format != job.XML && earlier.Record() > 0
-	if f.file.Path == setting.OwnProgressFile() || (f.file.Path != checkpoint && !isThisStepsLog) {
+	if f.file.Path == setting.OwnProgressFile() || (!isCheckpoint && !isThisStepsLog) {
 		_ = os.Remove(f.file.Path)
-	} else if f.file.Path != checkpoint {
+	} else if !isCheckpoint {
 		f.file.SkipEarlierRun()
 	}
-	if step.ProgressPattern != "" {
-		f.pattern = progress.NewPattern(regexp.MustCompile(step.ProgressPattern)) // the job's reader has compiled it before
-	}
-	if f.checkpoint = watch(checkpoint); units != nil {
+	if f.checkpoints = checkpoint.NewWatch(checkpoints); units != nil {
 		f.unitsCounted, f.unitsAlive = units.Count(), watch(f.file.Path)
 	}
 	return f
@@ -95,12 +104,13 @@ func (r *Runner) Observe() (o progress.Observation) {
 	if o.HasReading && o.Reading.Fraction != f.fraction {
 		f.fraction, alive = o.Reading.Fraction, true
 	}
-	saved := f.checkpoint.changed()
+	saved := f.checkpoints.Changed() || a.givenUp.unsaved
+	f.hasSaved, a.givenUp.unsaved = f.hasSaved || saved, false
 	if f.units != nil && f.units.Count() != f.unitsCounted {
 		f.unitsCounted, saved = f.units.Count(), true
 	}
-	o.Checkpointed = saved && !finished                  // the end of a step is a checkpoint of its own
-	if f.pattern != nil && r.launcher.Relays().Stuck() { // its reports may be waiting in the pipe
+	o.Checkpointed = saved && !finished                 // the end of a step is a checkpoint of its own
+	if f.search != nil && r.launcher.Relays().Stuck() { // its reports may be waiting in the pipe
 		alive = true
 	}
 	// A checkpoint counts as a sign of life only for a program that reports no progress.
@@ -115,44 +125,20 @@ func (r *Runner) Observe() (o progress.Observation) {
 func (a *activity) latestReading(finished bool) (reading progress.Reading, ok bool) {
 	f := &a.follower
 	if f.units != nil {
-		total := float64(a.step.Workers.Units)
+		total := float64(f.units.Total())
 		return progress.Reading{Fraction: float64(f.units.Count()) / total, Total: total}, true
 	}
-	if f.pattern != nil && a.main != nil {
-		reading, ok = f.pattern.Search(a.main.Output(finished), finished)
+	if f.search != nil && a.main != nil {
+		reading, ok = a.searchPattern(finished)
 	}
 	if ok {
 		return reading, true
 	}
 	reading, ok, problem := f.file.Read(finished)
-	if r := a.runner; problem != nil && r.repeats.progress.Within(5) {
-		r.log.Warn().Msgf("ignoring the progress file %s of %s: %v", filepath.Base(f.file.Path), a.name, problem)
+	if problem != nil {
+		a.warnOfProgress("ignoring the progress file %s of %s: %v", filepath.Base(f.file.Path), a.name, problem)
 	}
 	return reading, ok
-}
-
-// A program gets this much run time to print its first report before the log mentions the pattern.
-const firstMatchWithin = 30 * time.Second
-
-// checkPattern warns of a pattern that has not matched: once while the step runs, and once at its end.
-// ranItsCourse is false for a program that failed or was interrupted, and so may not have come to its first report.
-func (a *activity) checkPattern(ranItsCourse bool) {
-	f, r := &a.follower, a.runner
-	if f.pattern == nil || f.pattern.HasMatched() || a.main == nil {
-		return
-	}
-	var how string
-	switch ran := a.run.Elapsed(r.clock()) - a.run.Spent; {
-	case ranItsCourse:
-		how = "never matched"
-	case ran >= firstMatchWithin && !f.warnedOfPattern:
-		how, f.warnedOfPattern = "has not matched in "+console.Duration(ran.Seconds()), true
-	default:
-		return
-	}
-	if r.repeats.progress.Within(5) {
-		r.log.Warn().Msgf("the progress_pattern of %s %s: %s", a.name, how, f.pattern.WhyNoMatch(a.main.Output(ranItsCourse), ranItsCourse))
-	}
 }
 
 // watchedFile notices that a file was written.
@@ -166,8 +152,6 @@ func watch(path string) watchedFile {
 	w.changed()
 	return w
 }
-
-func (w *watchedFile) exists() bool { return w.last != nil }
 
 func (w *watchedFile) changed() bool {
 	if w.path == "" {

@@ -68,7 +68,7 @@ func (a *activity) TerminateRest(scope proc.Scope) {
 func (a *activity) Kill(scope proc.Scope) {
 	r := a.runner
 	switch verdict, _, _ := a.run.Outcome(); {
-	case a.outgrew || r.killed || a.crew.failure() != nil:
+	case a.outgrew || r.killed || a.lostOutput != nil || a.crew.failure() != nil:
 		r.kill(scope, "")
 	case verdict != scheduler.Undecided:
 		r.kill(scope, ", which did not end in time after the request to stop")

@@ -34,7 +34,7 @@ func TestWhatAStepLeavesRunningIsNamed(t *testing.T) {
 			b := newBench(t, c.step)
 			b.given.Plan.Steps[0].Workers = 1
 			if c.step.IsQueue() {
-				b.StartStep(b.given, 0, state.Step{}, &units{done: map[int]bool{}})
+				b.StartStep(b.given, 0, state.Step{}, &units{total: b.given.Job.Steps[0].Workers.Units, done: map[int]bool{}})
 				b.until("the sweep", func() bool { return strings.Contains(b.log.String(), "killed") })
 			} else {
 				b.start(0)

@@ -14,7 +14,7 @@ func shrinkingQueue(t *testing.T) *bench {
 	b := newBench(t, job.Step{Workers: &job.Workers{Units: 3, Command: shell(script)}})
 	b.given.Plan.Steps = []plan.Step{{Workers: 3}}
 	b.limitMemory(1e10)
-	b.StartStep(b.given, 0, state.Step{}, &units{done: map[int]bool{}})
+	b.StartStep(b.given, 0, state.Step{}, &units{total: b.given.Job.Steps[0].Workers.Units, done: map[int]bool{}})
 	b.untilFile("begun_2")
 	b.given.Plan.Steps = []plan.Step{{Workers: 1}}
 	b.limitMemory(tiny)

@@ -10,11 +10,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"allot/cgroup"
+	"allot/internal/checkpoint"
 	"allot/internal/console"
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/launch"
-	"allot/internal/output"
 	"allot/internal/plural"
 	"allot/internal/proc"
 	"allot/internal/state"
@@ -39,11 +39,12 @@ type Runner struct {
 	daemons             daemons
 	delivery            delivery
 	blockage            blockage
+	resumes             resumes
 	interrupted, killed bool
 
 	kills        killLog
 	toldOddities map[proc.Oddity]bool
-	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, workers, silences, shortUnits, resizes console.Repeats }
+	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, workers, silences, givenUp, shortUnits, resizes console.Repeats }
 }
 
 // NewRunner returns a runner that can start programs once Confine has succeeded. wake, which any goroutine may
@@ -58,7 +59,13 @@ func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logge
 // UnitLog is a queue's record of finished units.
 type UnitLog interface {
 	scheduler.UnitLog
-	Count() int
+	Total() int
+	Count() int // of the units that have succeeded
+	Input(unit int) string
+	// Fail records a unit that has failed for good, and returns how many have.
+	Fail(unit int, cause string) (failed int, err error)
+	ListFailed() error
+	RetryFailed()
 	Close()
 }
 
@@ -69,18 +76,14 @@ func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step
 	r.group.WatchStarvation(step.TimeLimit > 0 || step.StallTimeout > 0)
 	a := r.newActivity(setting.Job.StepLabel(index))
 	a.step, a.follower = step, follow(setting, index, earlier, units)
-	a.launchAs = launch.Step{Index: index, ProgressFile: a.follower.file.Path, CheckpointFile: a.follower.checkpoint.path}
+	a.launchAs = launch.Step{Index: index, ProgressFile: a.follower.file.Path, CheckpointFile: setting.CheckpointToWrite(index)}
+	a.launchAs.ResumeFrom = r.resumes.choose(index, checkpoint.Find(setting.Checkpoints(index)))
 	config := scheduler.Config{
 		Step: step, Workers: setting.Plan.Steps[index].Workers, Grace: setting.Job.Grace, Scope: r.daemons.exclude,
 		Spent: time.Duration(earlier.Seconds * float64(time.Second)),
 	}
 	if units != nil {
-		a.launchAs.Shared = output.OpenSharedFiles(setting.Scratch, index, units, step.Workers.Units, r.warnOfLoss)
-		config.Units, config.Workers = a.launchAs.Shared, max(1, config.Workers)
-		if step.Workers.Persistent {
-			a.crew = newCrew(a)
-			config.Feeder = a.crew
-		}
+		a.prepareQueue(&config, units)
 	}
 	a.run = scheduler.New(config, a, r.clock())
 	if a.announced = !setting.Terms.OneProgram && r.repeats.steps.Within(50); a.announced {
@@ -92,8 +95,10 @@ func (a *activity) resumption() string {
 	switch f := a.follower; {
 	case f.units != nil && f.units.Count() > 0:
 		return fmt.Sprintf(" with %s already finished", plural.Of(f.units.Count(), "unit"))
-	case f.checkpoint.exists():
-		return " with a checkpoint in " + filepath.Base(f.checkpoint.path)
+	case a.launchAs.ResumeFrom != "" && len(a.step.ResumeCommand) > 0:
+		return " with its resume_command and the checkpoint " + filepath.Base(a.launchAs.ResumeFrom)
+	case a.launchAs.ResumeFrom != "":
+		return " with a checkpoint in " + filepath.Base(a.launchAs.ResumeFrom)
 	}
 	return ""
 }
@@ -138,6 +143,8 @@ func (r *Runner) Families() (ofStep proc.Scope, main proc.Family) {
 func (r *Runner) Advance() (wait time.Duration, over bool) {
 	r.current.watchForHangs()
 	r.current.crew.listen()
+	r.current.pressLaunchers()
+	r.current.checkOutputFile()
 	if r.current.run.Lingers() || r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
 		r.group.MeasureStarvation()
 	}
@@ -150,6 +157,8 @@ func (r *Runner) Advance() (wait time.Duration, over bool) {
 	if _, _, over = r.current.run.Outcome(); over {
 		if r.launcher.Relays().EndStep(); !r.current.crew.drained() {
 			return workerPatience, false
+		} else if r.current.awaitsOutputFile() {
+			return lookAtOutputEvery, false
 		}
 	}
 	if r.current.appendOutput() {
@@ -182,6 +191,7 @@ const (
 	Stalled
 	Outgrew // it was killed for its memory, and may run again with less
 	Failed
+	BadCheckpoint // it died at once on its checkpoint, and runs again from an older one
 )
 
 // Outcome is the end of an activity.
@@ -193,17 +203,20 @@ type Outcome struct {
 }
 
 // Outcome ends an activity that is over.
-func (r *Runner) Outcome() Outcome {
-	a, o := r.current, Outcome{Activity: r.Activity()}
+func (r *Runner) Outcome() (o Outcome) {
+	a := r.current
+	o.Activity = r.Activity()
 	r.group.WatchStarvation(false)
 	r.current = nil
-	defer a.closeUnits() // the failure's last lines may be in a file that this removes
+	defer func() { a.closeUnits(o.Result) }() // the failure's last lines may be in a file that this removes
 	took := console.Duration((r.clock().Running - a.began).Seconds())
 	switch verdict, failure, _ := a.run.Outcome(); {
 	case a.brokeLimit: // it counts as interrupted, whatever its exit status
 	case a.outgrew:
 		o.Result, o.Failure = Outgrew, r.outOfMemory(a.name)
 		r.group.ClearBreach()
+	case a.lostOutput != nil:
+		o.Result, o.Failure = Failed, a.ownFailure(a.lostOutput)
 	case a.crew.failure() != nil:
 		o.Result, o.Failure = Failed, ending.Failed(a.crew.failure())
 	case a.outputFailure(verdict) != nil:
@@ -219,8 +232,11 @@ func (r *Runner) Outcome() Outcome {
 		}
 	case verdict == scheduler.Stalled:
 		o.Result, o.Failure = Stalled, a.stallEnding()
+	case verdict == scheduler.Failed && a.triesOlderCheckpoint(failure):
+		o.Result = BadCheckpoint
 	case verdict == scheduler.Failed:
 		o.Result, o.Failure, o.ExitCode = Failed, a.failureEnding(failure), failure.Exit.Code
+		o.Failure.Err = a.withHistory(o.Failure.Err, failure)
 	}
 	return o
 }

@@ -99,7 +99,7 @@ func TestAStallIsDescribed(t *testing.T) {
 
 func TestAQueueRunsWhatIsLeftWithTheWorkersOfTheLatestPlan(t *testing.T) {
 	workers := &job.Workers{Units: 4, Command: shell("touch ran${unit}; until [ -e go ]; do sleep 0.01; done")}
-	b, log := newBench(t, job.Step{Workers: workers}), &units{done: map[int]bool{1: true}}
+	b, log := newBench(t, job.Step{Workers: workers}), &units{total: workers.Units, done: map[int]bool{1: true}}
 	b.StartStep(b.given, 0, state.Step{}, log)
 	b.expectLog("with 1 unit already finished", 1)
 	b.untilFile("ran0")

@@ -59,7 +59,7 @@ func (a *activity) timeUnit(exit proc.Exit) {
 	if !known || a.step.WaitForChildren { // its units outlast their first processes
 		return
 	}
-	harm := harmOfShortUnits(mean, a.step.Workers.Units, r.setting.Terms.Folders.Data != "")
+	harm := harmOfShortUnits(mean, a.follower.units.Total(), r.setting.Terms.Folders.Data != "")
 	if harm != "" && r.repeats.shortUnits.Within(1) {
 		r.log.Warn().Msgf("the units of %s take %v each, and %s; make them longer, or let each worker run many with persistent = true in [step.workers]",
 			a.name, max(mean.Round(time.Millisecond), time.Millisecond), harm)

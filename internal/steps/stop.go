@@ -32,7 +32,7 @@ func (r *Runner) Interrupt(end *ending.Ending, toEveryProcess bool) {
 		}
 		r.log.Info().Msgf("got %s: %s may save for up to %v%s", proc.SignalName(end.Signal), a.name, grace, hint)
 	}
-	if end.Signal == syscall.SIGTERM && (first || toEveryProcess) {
+	if stopsBySIGTERM := a.step == nil || a.step.StopSignal == ""; stopsBySIGTERM && end.Signal == syscall.SIGTERM && (first || toEveryProcess) {
 		a.run.DelaySIGTERM(r.ownSignalDelay(toEveryProcess), r.clock())
 	}
 	if end.Is(report.Aborted) {
@@ -53,6 +53,20 @@ func (r *Runner) ownSignalDelay(toEveryProcess bool) time.Duration {
 		return grace / 2
 	}
 	return min(broadcastTakes, grace/2) // time to find out whether it went to every process
+}
+
+// Terminate asks a program to save and exit.
+func (a *activity) Terminate(family proc.Family) {
+	if a.runner.group.Terminate(family); a.step != nil && a.step.Launcher {
+		a.launchers = append(a.launchers, family)
+	}
+}
+
+// pressLaunchers goes on with the stop of each launcher, which gets its own signal once its programs have ended.
+func (a *activity) pressLaunchers() {
+	for _, family := range a.launchers {
+		a.runner.group.Terminate(family)
+	}
 }
 
 // WindDown tells the runner that the task is ending, so that nothing is tried again.

@@ -1,10 +1,29 @@
 package steps
 
 import (
-	"allot/internal/diskfull"
 	"allot/internal/ending"
+	"allot/internal/output"
 	"allot/scheduler"
 )
+
+// prepareQueue completes the scheduler's configuration for a queue.
+func (a *activity) prepareQueue(config *scheduler.Config, units UnitLog) {
+	r := a.runner
+	a.launchAs.Shared = output.OpenSharedFiles(r.setting.Scratch, a.launchAs.Index, units, units.Total(), r.warnOfLoss)
+	config.Units, config.Workers = a.launchAs.Shared, max(1, config.Workers)
+	if a.step.HasInputs() { // the job itself does not say how many there are
+		step, workers := *a.step, *a.step.Workers
+		step.Workers, workers.Units = &workers, units.Total()
+		config.Step, a.launchAs.InputOf = &step, units.Input
+	}
+	if a.step.Workers.MaxFailed > 0 {
+		config.GiveUp = a.giveUp
+	}
+	if a.step.Workers.Persistent {
+		a.crew = newCrew(a)
+		config.Feeder = a.crew
+	}
+}
 
 // appendOutput moves the output of a queue's finished units to their shared files. It reports whether more is ready.
 func (a *activity) appendOutput() (more bool) {
@@ -35,9 +54,7 @@ func (a *activity) outputFailure(verdict scheduler.Verdict) *ending.Ending {
 	if shared == nil || shared.Failure() == nil || verdict == scheduler.Interrupted {
 		return nil
 	}
-	end := a.failureEnding(scheduler.Failure{Err: shared.Failure()})
-	end.DiskFull = diskfull.Caused(shared.Failure()) // dropping the output makes room again
-	return end
+	return a.ownFailure(shared.Failure())
 }
 
 // mustWaitForOutput reports whether further programs would only pile up output that cannot go anywhere yet.
@@ -46,9 +63,10 @@ func (a *activity) mustWaitForOutput() bool {
 	return a.runner.launcher.Relays().Crowded() || (shared != nil && shared.Appending())
 }
 
-func (a *activity) closeUnits() {
+func (a *activity) closeUnits(result Result) {
 	if a.follower.units != nil {
 		a.launchAs.Shared.Close()
+		a.listFailed(result)
 		a.follower.units.Close()
 	}
 }

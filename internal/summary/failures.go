@@ -100,6 +100,7 @@ func (s *Summary) findings(ranByGrant, doneByGrant map[float64][]Result) []strin
 	for i, r := range remedies {
 		add(counts[i], "%s", r.remedy)
 	}
+	add(s.TasksWithFailedUnits, "finished with %s in all: each report names the first of them in first_failed_units", plural.Of(s.FailedUnits, "failed unit"))
 	add(s.NearMemoryLimit, "finished within a tenth of the memory limit: declare more memory in job.toml")
 	for _, w := range s.TooWide[:min(len(s.TooWide), mostWideFindings)] {
 		add(w.Tasks, "had more threads busy than planned, and lost time to that; %s", w.advice())

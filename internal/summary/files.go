@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -81,7 +82,7 @@ func (r Result) isOtherThan(own Result) bool {
 	if r.Report == nil {
 		return r.fromClient
 	}
-	return own.Report == nil || *r.Report != *own.Report
+	return own.Report == nil || !reflect.DeepEqual(r.Report, own.Report)
 }
 
 func readFile(path string) ([]Result, error) {

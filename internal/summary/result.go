@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"allot/internal/job"
 	"allot/internal/lazy"
 	"allot/internal/report"
 )
@@ -133,10 +134,11 @@ func parseReport(text string) Result {
 	var r report.Report
 	err := json.NewDecoder(strings.NewReader(text)).Decode(&r)
 	figures := []float64{r.CPUs, r.MeanCPUs, r.CPUsWanted, r.CPUSeconds, r.WallSeconds, r.HeldSeconds, r.Credit, r.FractionDone}
+	failedUnitsFit := r.FailedUnits >= 0 && r.FailedUnits <= job.MaxSteps*(job.MaxInputs+job.MaxWorkers)
 	switch {
 	case r.Version > report.Version:
 		return Result{Problem: newerReport}
-	case err != nil || r.Version < 1 || r.EndReason == "" || slices.Min(figures) < 0 || slices.Max(figures) > 1e18:
+	case err != nil || r.Version < 1 || r.EndReason == "" || slices.Min(figures) < 0 || slices.Max(figures) > 1e18 || !failedUnitsFit:
 		return Result{Problem: damagedReport}
 	}
 	return Result{Report: &r}

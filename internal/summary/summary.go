@@ -19,6 +19,10 @@ type Summary struct {
 	NoReport int       `json:"no_report"` // also among Failures, but not in Failed: they may have succeeded
 	Failures []Failure `json:"failures"`
 
+	// Units that max_failed has let pass, and the tasks that had any. Both are of the tasks that are done.
+	FailedUnits          int `json:"failed_units"`
+	TasksWithFailedUnits int `json:"tasks_with_failed_units"`
+
 	// Of every task that has run.
 	CPUSeconds        float64   `json:"cpu_seconds"`
 	GrantedCPUSeconds float64   `json:"granted_cpu_seconds"`
@@ -86,6 +90,8 @@ func Make(results []Result) Summary {
 			continue
 		case r.succeeded():
 			s.Done++
+			s.FailedUnits += r.Report.FailedUnits
+			s.TasksWithFailedUnits += min(1, r.Report.FailedUnits)
 		default:
 			s.Failed++
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ func TestEveryFormGivesTheSameReport(t *testing.T) {
 			continue
 		}
 		for _, r := range results {
-			if r.Source != "empty" && (!r.succeeded() || *r.Report != want) {
+			if r.Source != "empty" && (!r.succeeded() || !reflect.DeepEqual(*r.Report, want)) {
 				t.Errorf("%s: got %+v with %+v", form, r, r.Report)
 			}
 		}

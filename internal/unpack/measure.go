@@ -2,10 +2,7 @@ package unpack
 
 import (
 	"archive/tar"
-	"bufio"
-	"errors"
 	"hash/maphash"
-	"io"
 	"path"
 )
 
@@ -27,21 +24,10 @@ func Measure(archive string) (uint64, error) {
 }
 
 func measureTar(in *source, count *limits) error {
-	stream, err := in.tar(bufio.NewReaderSize(in, bufferSize))
-	if err != nil {
-		return damaged(err)
-	}
-	defer func() { _ = stream.Close() }()
 	// By a hash of the name, since a million names may have 4 kB each.
 	sizes, seed := map[uint64]uint64{}, maphash.MakeSeed()
 	key := func(name string) uint64 { return maphash.String(seed, path.Clean(name)) }
-	for entries := tar.NewReader(stream); ; {
-		header, err := entries.Next()
-		if err == io.EOF {
-			return nil
-		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return damaged(err)
-		}
+	return eachHeader(in, func(header *tar.Header) error {
 		name, bytes := key(header.Name), uint64(max(0, header.Size))
 		if header.Typeflag != tar.TypeLink {
 			sizes[name] = bytes
@@ -49,10 +35,8 @@ func measureTar(in *source, count *limits) error {
 			bytes = sizes[target]
 			sizes[name] = bytes
 		}
-		if err := count.admit(bytes); err != nil {
-			return err
-		}
-	}
+		return count.admit(bytes)
+	})
 }
 
 func measureZip(in *source, count *limits) error {

@@ -12,6 +12,7 @@ import (
 
 	"allot/internal/job"
 	"allot/internal/slotnames"
+	"allot/internal/state"
 )
 
 type output struct {
@@ -34,7 +35,7 @@ func newOutputFinder(req ZipRequest) *outputFinder {
 	for _, dir := range []string{".", req.Names.Data} {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if path := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && (dir != "." || isReserved(f.rule.Owner(path))) {
+			if path := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && (dir != "." || isReserved(f.rule.Owner(path)) && path != state.FailedFile) {
 				if info, err := os.Stat(path); err == nil {
 					f.reserved = append(f.reserved, info)
 				}
@@ -74,6 +75,8 @@ func (f *outputFinder) consider(name string) error {
 	before, now := f.req.Stamps[name], slotnames.StampOf(name)
 	mayHaveChanged := before != "" && now != "" && before != now
 	switch {
+	case name == state.FailedFile && !isInput: // it is for the project
+		return filepath.WalkDir(name, f.visit)
 	case isReserved(f.rule.Owner(name)):
 		f.leaveOut(name, reservedReason)
 	case f.rule.HasPrefix(name):

@@ -73,6 +73,9 @@ func runSetup(words []string, dir string) error {
 		}
 		return os.Chmod(path, mode|ownerAll)
 	})
+	if runErr != nil && filepath.Base(args[0]) == "conda-unpack" && findProgram("python", dir) == "python" {
+		runErr = fmt.Errorf("%w; the environment has no Python, so add the package python to it, and pack it again", runErr)
+	}
 	if runErr != nil {
 		return fmt.Errorf("its setup command %q failed: %w", args[0], runErr)
 	}

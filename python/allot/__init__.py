@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from ._checkpoint import Checkpoint
 from ._errors import WorkerError
 from ._progress import progress
-from ._queue import queue
+from ._queue import queue, unit_input
 from ._sizing import workers
 from ._stop import should_stop
 
-__all__ = ["Checkpoint", "WorkerError", "progress", "queue", "should_stop", "workers"]
+__all__ = ["Checkpoint", "WorkerError", "progress", "queue", "should_stop", "unit_input", "workers"]
 
 if TYPE_CHECKING:
     from . import sb3 as sb3

@@ -31,12 +31,19 @@ def queue(default_units: int = 1) -> Iterable[int]:
     return _Queue(source or _Source(range(default_units)))
 
 
+def unit_input() -> str | None:
+    """Return the file of the unit that `queue()` last gave, or None if the step has no `inputs`."""
+    source = _assigned_units()
+    return source.input if source else None
+
+
 class _Source:
     """Units to run, and which of them a loop is working on. This one answers to nobody."""
 
     def __init__(self, units: Iterable[int]) -> None:
         self.units = iter(units)
         self.unfinished: int | None = None
+        self.input = os.environ.get("ALLOT_INPUT")
         self.loops = 0
         self.pid = os.getpid()
 
@@ -52,7 +59,12 @@ class _PersistentSource(_Source):
         lines, self._answers = os.fdopen(os.dup(0), "rb"), os.dup(1)
         with open(os.devnull, "rb") as empty:  # or a child that reads its input would take units
             os.dup2(empty.fileno(), 0)
-        super().__init__(int(line.partition(b"\t")[0]) for line in lines)
+        super().__init__(self._take(line) for line in lines)
+
+    def _take(self, line: bytes) -> int:
+        number, tab, path = line.removesuffix(b"\n").partition(b"\t")
+        self.input = os.fsdecode(path) if tab else None
+        return int(number)
 
     def answer(self, *, done: bool) -> None:
         _flush_output()  # what arrives after the answer belongs to the next unit

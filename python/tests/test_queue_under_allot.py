@@ -83,6 +83,27 @@ def test_a_unit_that_is_left_runs_again(start, tmp_path, persistent, expected_st
     assert starts(tmp_path) == expected_starts
 
 
+@pytest.mark.parametrize("persistent", ["true", "false"])
+def test_each_unit_has_its_input(binary, tmp_path, persistent):
+    names = ["a\tb.in", "c é .in"]
+    for name in names:
+        (tmp_path / name).write_text(name)
+    script = "import allot\nfor unit in allot.queue(): print(unit, open(allot.unit_input()).read())"
+    (tmp_path / "app.py").write_text(script)
+    (tmp_path / "job.toml").write_text(f"""
+        [[step]]
+        [step.workers]
+        command = ["{sys.executable}", "app.py"]
+        inputs = "*.in"
+        persistent = {persistent}
+        stdout = "all"
+    """)
+    env = os.environ | {"PYTHONPATH": str(Path(allot.__file__).parents[1])}
+    command = [binary, "run", "--no-learn", "--cpus", "1"]
+    subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=PATIENCE)
+    assert (tmp_path / "all").read_text() == f"0 {names[0]}\n1 {names[1]}\n"
+
+
 @pytest.mark.parametrize("persistent", [True, False])
 def test_a_unit_that_a_quit_cuts_short_runs_again(start, tmp_path, persistent):
     body = """if unit == 2 and first_try():

@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - lammps >=2025 cpu*openmpi*

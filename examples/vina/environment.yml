@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - vina >=1.2.5

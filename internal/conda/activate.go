@@ -1,0 +1,176 @@
+// Package conda does for a packed conda environment what "conda activate" would, and notices one that
+// would work only on the computer that packed it.
+package conda
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"allot/internal/textfile"
+	"allot/internal/unpack"
+	"allot/internal/wildcard"
+)
+
+// Changes is what activating an environment does to a program's variables.
+type Changes struct {
+	Set   map[string]string
+	Unset []string
+	// These folders go before and after those of PATH.
+	PathFirst, PathLast []string
+}
+
+// Request asks for the Changes of one environment.
+type Request struct {
+	Name   string // for messages
+	Prefix string // the environment's folder, absolute
+	Result string // the file that gets the Changes, absolute
+}
+
+// Activate works out the changes to this process's variables. It runs the environment's own scripts, so it
+// is meant for a process inside the task's confinement.
+func Activate(req Request) error {
+	before := parseVariables(os.Environ())
+	after, err := declaredVariables(req.Prefix, before)
+	if scripts := filesIn(req.Prefix, "activate.d", scriptEnding); err == nil && len(scripts) > 0 {
+		after, err = runScripts(scripts, after, req.Result)
+	}
+	if err == nil {
+		var data bytes.Buffer
+		_ = gob.NewEncoder(&data).Encode(compare(req.Prefix, before, after)) // JSON would spoil a path that is not UTF-8
+		err = os.WriteFile(req.Result, data.Bytes(), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot activate %s: %w", req.Name, err)
+	}
+	return nil
+}
+
+// TakeChanges reads and deletes the result of Activate.
+func (req Request) TakeChanges() (changes Changes, err error) {
+	data, err := os.ReadFile(req.Result)
+	if _ = os.Remove(req.Result); err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&changes)
+	}
+	if err != nil {
+		return changes, fmt.Errorf("cannot activate %s: %w", req.Name, err)
+	}
+	return changes, nil
+}
+
+func variableKey(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+func parseVariables(entries []string) map[string]string {
+	variables := map[string]string{}
+	for _, entry := range entries {
+		if name, value, isVariable := strings.Cut(entry, "="); isVariable && name != "" {
+			variables[variableKey(name)] = value
+		}
+	}
+	return variables
+}
+
+func listVariables(variables map[string]string) (entries []string) {
+	for name, value := range variables {
+		entries = append(entries, name+"="+value)
+	}
+	return entries
+}
+
+// filesIn lists a folder of etc/conda by name, which is the order in which conda takes its files.
+func filesIn(prefix, folder, ending string) (paths []string) {
+	pattern := wildcard.Ending(filepath.Join(prefix, "etc", "conda", folder), ending)
+	for _, name := range pattern.Names() {
+		paths = append(paths, pattern.Path(name))
+	}
+	return paths
+}
+
+// declaredVariables adds what conda sets before it runs any script: its own variables, those of the
+// packages, and those of "conda env config vars".
+func declaredVariables(prefix string, inherited map[string]string) (map[string]string, error) {
+	variables := maps.Clone(inherited)
+	variables["PATH"] = strings.Join(append(unpack.ProgramDirs(prefix), filepath.SplitList(inherited["PATH"])...), string(filepath.ListSeparator))
+	variables["CONDA_PREFIX"], variables["CONDA_DEFAULT_ENV"] = prefix, prefix
+	variables["CONDA_SHLVL"], variables["CONDA_PROMPT_MODIFIER"] = "1", "("+prefix+") "
+	var state struct {
+		Variables map[string]any `json:"env_vars"`
+	}
+	for _, path := range filesIn(prefix, "env_vars.d", "") {
+		if err := readJSON(path, &state.Variables); err != nil {
+			return nil, err
+		}
+	}
+	if err := readJSON(filepath.Join(prefix, "conda-meta", "state"), &state); err != nil {
+		return nil, err
+	}
+	for name, value := range state.Variables {
+		if value != "***unset***" { // what "conda env config vars unset" leaves
+			variables[variableKey(name)] = fmt.Sprint(value)
+		}
+	}
+	return variables, nil
+}
+
+// readJSON adds a file's content to what is in value. A missing file adds nothing.
+func readJSON(path string, value any) error {
+	if _, err := os.Stat(path); os.IsNotExist(err) {
+		return nil
+	}
+	data, err := textfile.Read(path, path)
+	if err != nil {
+		return err
+	}
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if decoder.UseNumber(); strings.TrimSpace(text) != "" {
+		err = decoder.Decode(value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is not JSON that conda can read (%w); correct it, and pack the environment again", path, err)
+	}
+	return nil
+}
+
+// shellsOwn are the variables that a shell sets for itself.
+var shellsOwn = []string{"_", "SHLVL", "PWD", "OLDPWD", "PROMPT", "PATH"}
+
+func compare(prefix string, before, after map[string]string) Changes {
+	changes := Changes{Set: map[string]string{}}
+	for name, value := range after {
+		if old, wasSet := before[name]; (!wasSet || old != value || strings.HasPrefix(name, "CONDA_")) && !slices.Contains(shellsOwn, name) {
+			changes.Set[name] = value
+		}
+	}
+	for name := range before {
+		if _, isSet := after[name]; !isSet && !slices.Contains(shellsOwn, name) {
+			changes.Unset = append(changes.Unset, name)
+		}
+	}
+	own, inherited := unpack.ProgramDirs(prefix), filepath.SplitList(before["PATH"])
+	list := &changes.PathFirst
+	for _, dir := range filepath.SplitList(after["PATH"]) {
+		switch {
+		case dir == "" || slices.Contains(*list, dir):
+		case slices.Contains(inherited, dir) && !slices.Contains(own, dir):
+			if slices.Contains(changes.PathFirst, own[0]) { // a script may also have put one of the host's folders first
+				list = &changes.PathLast
+			}
+		default:
+			*list = append(*list, dir)
+		}
+	}
+	return changes
+}

@@ -1,0 +1,153 @@
+// Package inputs lists the files that are a queue's units, and refuses a list whose results would overwrite something.
+package inputs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"allot/internal/job"
+	"allot/internal/slotnames"
+	"allot/internal/wildcard"
+)
+
+// Source is where one step's inputs are. The task's folder must be the current one.
+type Source struct {
+	wildcard.Pattern
+	JobFile string
+	Workers *job.Workers
+	Values  *job.Values    // of the step
+	Task    slotnames.Task // the names that the task has in its slot
+}
+
+// NameOf returns what ${input_name} stands for.
+func NameOf(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+// NoMatchError says that the pattern matches no file.
+type NoMatchError struct{ error }
+
+// List returns the inputs' names, which Path turns into paths.
+func (s Source) List() ([]string, error) {
+	rule := slotnames.New(s.Task)
+	inSlot := rule.Follow(s.Folder) == rule.Follow(".")
+	folders := 0
+	names := slices.DeleteFunc(s.Names(), func(name string) bool {
+		if info, err := os.Stat(s.Path(name)); err == nil && info.IsDir() {
+			folders++
+			return true
+		}
+		return inSlot && (rule.HasPrefix(name) || !isInputOwner(rule.Owner(name)))
+	})
+	switch {
+	case len(names) == 0:
+		return nil, NoMatchError{s.errorf("matches no file%s", s.whyNoMatch(folders))}
+	case len(names) > job.MaxInputs:
+		return nil, s.errorf("matches %d files, and the limit is %d; divide them among several tasks", len(names), job.MaxInputs)
+	}
+	for _, check := range []func([]string, *slotnames.Rule) error{s.checkLines, s.checkNamesDiffer, s.checkStreams} {
+		if err := check(names, rule); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+// isInputOwner keeps a pattern such as "*.xml" from the task's own files. init_data.xml holds the account key.
+func isInputOwner(owner slotnames.Owner) bool {
+	return owner == slotnames.Nobody || owner == slotnames.CacheLink
+}
+
+func (s Source) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: inputs = %.200q %s", s.JobFile, s.Workers.InputsLine, s.Workers.Inputs.Expand(s.Values), fmt.Sprintf(format, args...))
+}
+
+func (s Source) whyNoMatch(folders int) string {
+	entries, err := os.ReadDir(s.Folder)
+	switch {
+	case folders > 0:
+		return ", only folders; add /* to it, with the files' ending"
+	case os.IsNotExist(err):
+		return fmt.Sprintf(", as there is no folder %.200q; correct the pattern, or add an [[unpack]] that makes it", s.Folder)
+	case err != nil:
+		return fmt.Sprintf(": %v; correct the pattern", err)
+	case len(entries) == 0:
+		return ", as its folder is empty; put the files there"
+	}
+	return fmt.Sprintf("; compare it, and its letter case, with the names in that folder, such as %.200q", entries[len(entries)-1].Name())
+}
+
+func (s Source) checkLines(names []string, _ *slotnames.Rule) error {
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.ContainsAny(s.Path(name), "\r\n") }); i >= 0 && s.Workers.Persistent {
+		return s.errorf("matches %.200q, and a persistent worker cannot be given a name with a line break; rename the file", s.Path(names[i]))
+	}
+	return nil
+}
+
+// checkNamesDiffer looks at arguments and variables too, since a program is often told its output file there.
+func (s Source) checkNamesDiffer(names []string, _ *slotnames.Rule) error {
+	reading := *s.Workers
+	reading.Streams.Stdin = ""
+	texts := reading.UnitTexts()
+	shared := slices.IndexFunc(texts, func(text job.Text) bool { return text.Uses("input_name") && !text.Uses("unit", "input") })
+	if shared < 0 {
+		return nil
+	}
+	first := make(map[string]string, len(names))
+	for _, name := range names {
+		key := sameFile(NameOf(name))
+		if other, taken := first[key]; taken {
+			return s.errorf("matches %.200q and %.200q, which have one ${input_name} and would share the output %.200q; rename one, or add ${unit} to that name",
+				s.Path(other), s.Path(name), texts[shared])
+		}
+		first[key] = name
+	}
+	return nil
+}
+
+// checkStreams refuses an output that is named after its input, if emptying that file would destroy something.
+func (s Source) checkStreams(names []string, rule *slotnames.Rule) error {
+	outputs := slices.DeleteFunc([]job.Text{s.Workers.Streams.Stdout, s.Workers.Streams.Stderr}, func(text job.Text) bool {
+		return !text.Uses("input", "input_name")
+	})
+	if len(outputs) == 0 {
+		return nil
+	}
+	key := func(path string) string {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(s.Values.Slot, path)
+		}
+		return sameFile(filepath.Clean(path))
+	}
+	isInput := make(map[string]bool, len(names))
+	for _, name := range names {
+		isInput[key(s.Path(name))] = true
+	}
+	values := *s.Values
+	for unit, name := range names {
+		values.Unit, values.Input, values.InputName = unit, s.Path(name), NameOf(name)
+		for _, text := range outputs {
+			output, what := text.Expand(&values), ""
+			if isInput[key(output)] {
+				what = "one of the inputs"
+			} else if owner := rule.Owner(output); slices.Contains([]slotnames.Owner{slotnames.Allot, slotnames.Client, slotnames.JobFile, slotnames.Archive}, owner) {
+				what = owner.String()
+			}
+			if what != "" {
+				return s.errorf(`matches %.200q, whose output %.200q would overwrite %s; send the outputs to a folder of their own, as in "out/${input_name}.txt"`,
+					values.Input, output, what)
+			}
+		}
+	}
+	return nil
+}
+
+// sameFile returns one text for all the spellings of a name.
+func sameFile(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToLower(name)
+	}
+	return name
+}

@@ -1,0 +1,71 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"allot/internal/diskfull"
+	"allot/internal/launch"
+	"allot/internal/output"
+	"allot/internal/plural"
+	"allot/internal/state"
+	"allot/scheduler"
+)
+
+// givenUp describes the units that this run of a queue has given up.
+type givenUp struct {
+	unsaved bool // one has not been counted as saved work yet
+	tooMany bool
+}
+
+// giveUp records a unit that has no retries left, and reports whether the step goes on without it.
+func (a *activity) giveUp(f scheduler.Failure) (goesOn bool) {
+	// A program that cannot start, or a full disk, is no fault of this unit.
+	if f.Program == nil || f.Err != nil && !errors.Is(f.Err, output.ErrAnsweredFailed) {
+		return false
+	}
+	r := a.runner
+	lastErrors := f.Program.(*launch.Process).Errors(f.Err == nil) // a worker that has answered lives on
+	if diskfull.Mentioned(strings.Join(lastErrors, "\n")) {
+		return false
+	}
+	lastWords := ""
+	if n := len(lastErrors); n > 0 && a.step.Workers.Streams.Stderr.DependsOnUnit() { // otherwise they may be another unit's
+		lastWords = fmt.Sprintf(" after %.150q", strings.TrimSpace(lastErrors[n-1]))
+	}
+	failed, err := a.follower.units.Fail(f.Role.Unit, a.howItFailed(f)+lastWords)
+	if err != nil {
+		r.log.Warn().Msg(err.Error())
+		return false
+	}
+	if failed > a.step.Workers.MaxFailed {
+		a.givenUp.tooMany = true
+		return false
+	}
+	a.givenUp.unsaved = true
+	if r.repeats.givenUp.Within(30) {
+		r.log.Warn().Msgf("%s%s; the step goes on without it (%d of the %d that may fail)", a.describe(f), lastWords, failed, a.step.Workers.MaxFailed)
+	}
+	if dropped := a.dropOutputOf(f); dropped != "" {
+		r.warnOfLoss(dropped)
+	}
+	return true
+}
+
+// listFailed is for the end of a queue's run.
+func (a *activity) listFailed(result Result) {
+	r, units := a.runner, a.follower.units
+	if a.step.Workers.MaxFailed == 0 {
+		return
+	}
+	if err := units.ListFailed(); err != nil {
+		r.log.Warn().Msg(err.Error())
+	}
+	switch failed := units.Total() - units.Count(); {
+	case result == Failed:
+		units.RetryFailed()
+	case result == Finished && failed > 0:
+		r.log.Warn().Msgf("%d of the %s of %s failed and earned no credit; %s lists them", failed, plural.Of(units.Total(), "unit"), a.name, state.FailedFile)
+	}
+}

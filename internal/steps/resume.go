@@ -1,0 +1,67 @@
+package steps
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"allot/internal/checkpoint"
+	"allot/internal/diskfull"
+	"allot/internal/launch"
+	"allot/scheduler"
+)
+
+const (
+	// A program that fails within this much run time, with nothing saved, may have failed on its checkpoint.
+	diesAtOnceWithin = 30 * time.Second
+	// A kill tears one checkpoint, and a power cut perhaps two. If more fail, the cause is another.
+	mostCheckpointsTried = 3
+)
+
+// resumes chooses the checkpoint that a step resumes from. It never moves or deletes one, since a program
+// can also die at once for a reason that has nothing to do with the file.
+type resumes struct {
+	step     int
+	rejected []checkpoint.File // the step's program has died at once on these
+	left     []checkpoint.File // the one that it runs on now, and then the older ones
+}
+
+// choose returns the newest file that has not been rejected, or "".
+func (c *resumes) choose(step int, newestFirst []checkpoint.File) string {
+	c.left = slices.DeleteFunc(slices.Clone(newestFirst), func(file checkpoint.File) bool { return slices.ContainsFunc(c.rejected, file.Is) })
+	if step != c.step || len(c.left) == len(newestFirst) || len(c.left) == 0 { // none of them matters any more, or nothing else is left
+		*c = resumes{step: step, left: newestFirst}
+	}
+	if len(c.left) == 0 {
+		return ""
+	}
+	return c.left[0].Path
+}
+
+// diedOnCheckpoint reports whether a failure may come from the checkpoint that Allot gave the program.
+func (a *activity) diedOnCheckpoint(f scheduler.Failure) bool {
+	if f.Role.Kind != scheduler.Main || f.Program == nil || a.launchAs.ResumeFrom == "" || !a.step.ChoosesCheckpoint() || a.follower.hasSaved {
+		return false
+	}
+	// A large checkpoint can take long to load, and a step that reports progress shows when that is over.
+	wouldReport := a.step.ProgressPattern != "" || a.step.ProgressFile != ""
+	atOnce := a.ranFor() < diesAtOnceWithin || wouldReport && a.follower.fraction == 0
+	return atOnce && !diskfull.Mentioned(strings.Join(f.Program.(*launch.Process).LastErrors(), "\n"))
+}
+
+// triesOlderCheckpoint rejects the checkpoint that a program has died on, if there is another to try.
+func (a *activity) triesOlderCheckpoint(f scheduler.Failure) bool {
+	r := a.runner
+	c := &r.resumes
+	if a.step == nil || !a.diedOnCheckpoint(f) || len(c.left) < 2 || len(c.rejected)+1 >= mostCheckpointsTried {
+		return false
+	}
+	c.rejected = append(c.rejected, c.left[0])
+	r.log.Warn().Msgf("%s, at once on the checkpoint %s, which may be damaged; trying the one before, %s",
+		a.describe(f), filepath.Base(c.left[0].Path), filepath.Base(c.left[1].Path))
+	return true
+}
+
+// ranFor returns the run time of this run of the step.
+func (a *activity) ranFor() time.Duration { return a.run.Elapsed(a.runner.clock()) - a.run.Spent }

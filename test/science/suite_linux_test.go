@@ -1,0 +1,61 @@
+package science
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"allot/internal/testkit"
+	"allot/internal/testkit/realclient"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // so that those which wait run beside those which compute
+	flag.Parse()
+	os.Exit(m.Run())
+}
+
+// newSlot is for an unprivileged user with no cgroup.
+func newSlot(t *testing.T) *testkit.Slot {
+	testkit.Heavy(t, "it needs real programs")
+	s := testkit.NewSlot(t, testkit.Signals)
+	s.Init.NoPriorityChange = true // at the lowest priority a busy machine starves the program
+	return s
+}
+
+func packed(t *testing.T, example string) string {
+	return filepath.Join(realclient.Installed(t, "packed-"+example), "env.tar.gz")
+}
+
+// compile builds a file of testdata where any user can run it.
+func compile(t *testing.T, compiler, debianPackage, source string) string {
+	_, err := exec.LookPath(compiler)
+	testkit.Need(t, err == nil, "install "+debianPackage)
+	program := filepath.Join(testkit.TempDir(t), "program")
+	run(t, compiler, "-o", program, filepath.Join("testdata", source))
+	return program
+}
+
+func run(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	var errors strings.Builder
+	command := exec.Command(program, args...)
+	command.Stderr = &errors
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, &errors)
+	}
+	return string(output)
+}
+
+func expectMention(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("no %q in the %d bytes that end:\n%s", phrase, len(text), text[max(0, len(text)-3000):])
+		}
+	}
+}
