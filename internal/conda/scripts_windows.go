@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/windows"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -18,15 +20,19 @@ const pathVariable = "ALLOT_ACTIVATE_"
 
 // runScripts returns the variables that cmd.exe has after it has called the scripts. It may overwrite scratchFile.
 func runScripts(scripts []string, variables map[string]string, scratchFile string) (map[string]string, error) {
-	shell := exec.Command(cmp.Or(variables["COMSPEC"], "cmd.exe"))
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return nil, err
+	}
+	shell := exec.Command(filepath.Join(system, "cmd.exe"))
 	shell.Env, shell.Stderr = append(listVariables(variables), pathVariable+"RESULT="+scratchFile), os.Stderr
 	line := ""
 	for i, script := range scripts {
 		shell.Env = append(shell.Env, fmt.Sprintf("%s%d=%s", pathVariable, i, script))
 		line += fmt.Sprintf(`call "%%%s%d%%" & `, pathVariable, i)
 	}
-	// With /U, "set" writes UTF-16, and so keeps every character.
-	shell.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /D /U /S /C "` + line + `set >"%` + pathVariable + `RESULT%""`}
+	// With /u, "set" writes UTF-16, and so keeps every character.
+	shell.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /v:off /u /s /c "` + line + `set >"%` + pathVariable + `RESULT%""`}
 	_ = os.Remove(scratchFile)
 	runErr := shell.Run()
 	data, err := os.ReadFile(scratchFile)
