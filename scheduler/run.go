@@ -240,8 +240,14 @@ func (r *Run) awaitEmpty(left time.Duration, now Clock) time.Duration {
 func (r *Run) watchTime(now Clock) time.Duration {
 	untilLimit, untilStall := r.untilTimeLimit(now), r.untilStall(now)
 	switch {
+	case untilLimit <= 0 && r.pendingFailure() != nil:
+		r.failure = *r.pendingFailure()
+		r.stop(Failed, min(r.Grace, 10*time.Second), now)
 	case untilLimit <= 0:
 		r.stop(TimedOut, min(r.Grace, 10*time.Second), now)
+	case untilStall <= 0 && r.blamesUnitsForStall():
+		r.killHungUnits(now)
+		return min(untilLimit, r.untilStall(now))
 	case untilStall <= 0:
 		r.processes.Stalled()
 		r.stop(Stalled, min(r.Grace, afterGrace), now) // a program that hangs is unlikely to save

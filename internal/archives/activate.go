@@ -42,6 +42,6 @@ func (a *Archives) activate(s launch.Setting, archive job.Unpack, name string) A
 	if !archive.Conda {
 		return Action{}
 	}
-	a.current.activation = &conda.Request{Name: name, Prefix: dir, Result: filepath.Join(s.Scratch, activationFile)}
+	a.current.activation = &conda.Request{Name: name, Prefix: dir, Result: filepath.Join(s.Scratch, activationFile), Cleared: s.ClearedEnvironment()}
 	return Action{Helper: &launch.Helper{Name: "activating " + name, Spec: helperSpec(activateRole, *a.current.activation), Trusted: true}}
 }

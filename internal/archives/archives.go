@@ -30,6 +30,7 @@ type Archives struct {
 	uncached  []int
 	removed   []string
 	slotBytes *uint64
+	setUpIn   string
 	prepared  bool // an earlier run had unpacked everything
 
 	index     int // of the archive in progress
@@ -67,11 +68,13 @@ func New(j *job.Job, log zerolog.Logger) *Archives { return &Archives{job: j, lo
 func (a *Archives) Restore(saved state.State) {
 	a.unpacked, a.slotBytes, a.prepared = saved.Unpacked, saved.SlotBytes, saved.Prepared
 	a.uncached, a.removed = slices.Clone(saved.Uncached), slices.Clone(saved.Removed)
+	a.setUpIn = saved.SetUpIn
 }
 
 // SaveTo fills in the archives' part of the state. Later calls change nothing that it has handed out.
 func (a *Archives) SaveTo(now *state.State) {
 	now.Unpacked, now.SlotBytes, now.Uncached, now.Removed = a.unpacked, a.slotBytes, slices.Clip(a.uncached), slices.Clip(a.removed)
+	now.SetUpIn = a.setUpIn
 }
 
 // Folders returns where each cached archive is, by its "into". Later calls do not change the map.
@@ -96,6 +99,7 @@ func (a *Archives) Unpack(s launch.Setting) Action {
 		}
 		a.current.inPlace = true
 	}
+	a.notePlace(s)
 	// A hit costs little to repeat, so the save before the first step is soon enough for it.
 	if a.record(archive, name) && !a.current.hit {
 		return Action{Save: true}
@@ -144,6 +148,8 @@ func checkInto(rule *slotnames.Rule, into string) error {
 func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string) Action {
 	_, err := os.Lstat(name)
 	switch {
+	case err != nil && slices.Contains(a.removed, name) && a.hasMoved(s):
+		a.log.Warn().Msgf("the task's folder has moved, and %s is removed, so its environment still names %s; move the folder back if that fails", name, a.setUpIn)
 	case err != nil && (archive.Optional || slices.Contains(a.removed, name)):
 	case archive.Cache && !slices.Contains(a.uncached, a.index): // at every start: the entry may have been evicted meanwhile
 		return a.throughCache(s, newRequest(s, archive, name))
@@ -152,6 +158,8 @@ func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string)
 			return Action{Save: true}
 		}
 		return a.helperFor(s, newRequest(s, archive, name))
+	case a.hasMoved(s):
+		return a.unpackAgain(s, archive, name)
 	}
 	return Action{}
 }

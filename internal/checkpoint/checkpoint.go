@@ -37,7 +37,8 @@ func (n Name) Paths() (paths []string) {
 	if n.pattern == nil {
 		return []string{n.Text}
 	}
-	for _, name := range n.pattern.Names() {
+	names, _ := n.pattern.Names() // the program cannot read such a folder either
+	for _, name := range names {
 		isSetAside := strings.HasSuffix(name, ".old") && !strings.HasSuffix(n.Text, ".old")
 		if top, _, _ := strings.Cut(name, "/"); !isSetAside && slotnames.Fixed(top) == slotnames.Nobody {
 			paths = append(paths, n.pattern.Path(name))

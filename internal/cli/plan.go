@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -123,10 +124,11 @@ func viewPlan(setup *wrapper.Setup, args []string) (planView, error) {
 		found, warning, err := findInputs(setup, i)
 		if err != nil {
 			return view, err
-		} else if warning != "" {
-			view.Warnings = append(view.Warnings, warning)
 		}
 		view.Steps = append(view.Steps, viewStep(setup, i, args, found))
+		if warning = cmp.Or(warning, warnOfMaxFailed(j, i, view.Steps[i])); warning != "" {
+			view.Warnings = append(view.Warnings, warning)
+		}
 	}
 	if j.Zip != nil {
 		view.Zip = &zipView{j.Zip.Archive, append([]string{}, j.Zip.Patterns...)}

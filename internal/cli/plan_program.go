@@ -2,17 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"allot/internal/inputs"
 	"allot/internal/job"
-	"allot/internal/launch"
 	"allot/internal/plural"
-	"allot/internal/terms"
-	"allot/wrapper"
 )
 
 // programView is how Allot follows, stops and resumes a step's program.
@@ -43,27 +38,6 @@ func viewProgram(step *job.Step, values job.Values) programView {
 	view.ProgressFile, view.ProgressLog = step.ProgressFile.Expand(&values), step.ProgressLog.Expand(&values)
 	view.ProgressPattern, view.ProgressTotal, view.LineBuffered = step.ProgressPattern, step.ProgressTotal, step.LineBuffered
 	return view
-}
-
-// findInputs lists the inputs of a step that are there now. They need not be: a workunit, an archive or an earlier step may bring them.
-func findInputs(setup *wrapper.Setup, index int) (paths []string, warning string, err error) {
-	j := setup.Job
-	if !j.Steps[index].HasInputs() {
-		return nil, "", nil
-	}
-	values := setup.Values(launch.NoStep)
-	given := terms.Terms{Folders: terms.Folders{Slot: values.Slot, Project: values.ProjectDir}}
-	source := launch.Setting{Job: j, Terms: &given, Plan: setup.Plan}.Inputs(index)
-	names, err := source.List()
-	if _, none := errors.AsType[inputs.NoMatchError](err); none && len(j.Unpacks) == 0 && j.TasksAmong(index) == 0 {
-		return nil, err.Error() + "; the task would fail in this folder", nil
-	} else if none {
-		return nil, "", nil
-	}
-	for _, name := range names {
-		paths = append(paths, source.Path(name))
-	}
-	return paths, "", err
 }
 
 // details are the lines below a step's command. units is 0 if the inputs are not known yet.

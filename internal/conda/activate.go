@@ -25,6 +25,8 @@ type Changes struct {
 	Unset []string
 	// These folders go before and after those of PATH.
 	PathFirst, PathLast []string
+	// Cleared is what it does for a step with clear_env. It is nil if the job has none.
+	Cleared *Changes
 }
 
 // Request asks for the Changes of one environment.
@@ -32,25 +34,35 @@ type Request struct {
 	Name   string // for messages
 	Prefix string // the environment's folder, absolute
 	Result string // the file that gets the Changes, absolute
+	// Cleared lists the variables that a step with clear_env inherits, if there is such a step.
+	Cleared []string
 }
 
 // Activate works out the changes to this process's variables. It runs the environment's own scripts, so it
 // is meant for a process inside the task's confinement.
 func Activate(req Request) error {
-	before := parseVariables(os.Environ())
-	after, err := declaredVariables(req.Prefix, before)
-	if scripts := filesIn(req.Prefix, "activate.d", scriptEnding); err == nil && len(scripts) > 0 {
-		after, err = runScripts(scripts, after, req.Result)
+	changes, err := req.changesTo(os.Environ())
+	if err == nil && len(req.Cleared) > 0 { // a script may add to a variable of the host, or set one only if the host has not
+		changes.Cleared, err = req.changesTo(req.Cleared)
 	}
 	if err == nil {
 		var data bytes.Buffer
-		_ = gob.NewEncoder(&data).Encode(compare(req.Prefix, before, after)) // JSON would spoil a path that is not UTF-8
+		_ = gob.NewEncoder(&data).Encode(changes) // JSON would spoil a path that is not UTF-8
 		err = os.WriteFile(req.Result, data.Bytes(), 0o666)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot activate %s: %w", req.Name, err)
 	}
 	return nil
+}
+
+func (req Request) changesTo(inherited []string) (*Changes, error) {
+	before := parseVariables(inherited)
+	after, err := declaredVariables(req.Prefix, before)
+	if scripts := filesIn(req.Prefix, "activate.d", scriptEnding); err == nil && len(scripts) > 0 {
+		after, err = runScripts(scripts, after, req.Result)
+	}
+	return new(compare(req.Prefix, before, after)), err
 }
 
 // TakeChanges reads and deletes the result of Activate.
@@ -92,7 +104,8 @@ func listVariables(variables map[string]string) (entries []string) {
 // filesIn lists a folder of etc/conda by name, which is the order in which conda takes its files.
 func filesIn(prefix, folder, ending string) (paths []string) {
 	pattern := wildcard.Ending(filepath.Join(prefix, "etc", "conda", folder), ending)
-	for _, name := range pattern.Names() {
+	names, _ := pattern.Names() // unpacking leaves every folder readable
+	for _, name := range names {
 		paths = append(paths, pattern.Path(name))
 	}
 	return paths
@@ -150,7 +163,7 @@ var shellsOwn = []string{"_", "SHLVL", "PWD", "OLDPWD", "PROMPT", "PATH"}
 func compare(prefix string, before, after map[string]string) Changes {
 	changes := Changes{Set: map[string]string{}}
 	for name, value := range after {
-		if old, wasSet := before[name]; (!wasSet || old != value || strings.HasPrefix(name, "CONDA_")) && !slices.Contains(shellsOwn, name) {
+		if old, wasSet := before[name]; (!wasSet || old != value) && !slices.Contains(shellsOwn, name) {
 			changes.Set[name] = value
 		}
 	}

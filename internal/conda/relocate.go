@@ -18,7 +18,8 @@ var (
 	unpackers = []string{"bin/conda-unpack", "Scripts/conda-unpack-script.py"}
 )
 
-func namesUnpacker(setup []job.Text) bool {
+// NamesUnpacker reports whether a set-up command runs conda-unpack.
+func NamesUnpacker(setup []job.Text) bool {
 	return slices.ContainsFunc(setup, func(word job.Text) bool { return strings.Contains(string(word), "conda-unpack") })
 }
 
@@ -50,7 +51,7 @@ func CheckArchive(u job.Unpack, name, archive string) string {
 
 func check(u job.Unpack, name string, holdsAny func(files []string) bool) string {
 	switch {
-	case namesUnpacker(u.Setup) && !holdsAny(pythons):
+	case NamesUnpacker(u.Setup) && !holdsAny(pythons):
 		return fmt.Sprintf("%s has no Python, and conda-unpack needs one: it works only on a computer that has its own, and fails on "+
 			"other volunteers' hosts; add the package python to the environment, and pack it again", name)
 	case u.Conda && len(u.Setup) == 0 && holdsAny(unpackers):

@@ -33,8 +33,12 @@ type NoMatchError struct{ error }
 func (s Source) List() ([]string, error) {
 	rule := slotnames.New(s.Task)
 	inSlot := rule.Follow(s.Folder) == rule.Follow(".")
+	names, err := s.Names()
+	if err != nil {
+		return nil, s.Errorf("cannot be listed: %v; make that folder readable, or leave it out of the pattern", err)
+	}
 	folders := 0
-	names := slices.DeleteFunc(s.Names(), func(name string) bool {
+	names = slices.DeleteFunc(names, func(name string) bool {
 		if info, err := os.Stat(s.Path(name)); err == nil && info.IsDir() {
 			folders++
 			return true
@@ -43,9 +47,9 @@ func (s Source) List() ([]string, error) {
 	})
 	switch {
 	case len(names) == 0:
-		return nil, NoMatchError{s.errorf("matches no file%s", s.whyNoMatch(folders))}
+		return nil, NoMatchError{s.Errorf("matches no file%s", s.whyNoMatch(folders))}
 	case len(names) > job.MaxInputs:
-		return nil, s.errorf("matches %d files, and the limit is %d; divide them among several tasks", len(names), job.MaxInputs)
+		return nil, s.Errorf("matches %d files, and the limit is %d; divide them among several tasks", len(names), job.MaxInputs)
 	}
 	for _, check := range []func([]string, *slotnames.Rule) error{s.checkLines, s.checkNamesDiffer, s.checkStreams} {
 		if err := check(names, rule); err != nil {
@@ -60,13 +64,16 @@ func isInputOwner(owner slotnames.Owner) bool {
 	return owner == slotnames.Nobody || owner == slotnames.CacheLink
 }
 
-func (s Source) errorf(format string, args ...any) error {
+// Errorf returns an error that begins with the job's line and the pattern.
+func (s Source) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: inputs = %.200q %s", s.JobFile, s.Workers.InputsLine, s.Workers.Inputs.Expand(s.Values), fmt.Sprintf(format, args...))
 }
 
 func (s Source) whyNoMatch(folders int) string {
 	entries, err := os.ReadDir(s.Folder)
-	switch {
+	switch deeper, _ := s.Deeper().Names(); {
+	case len(deeper) > 0 && folders == 0:
+		return fmt.Sprintf(", but %.200q is one folder further down; add that folder to the pattern", s.Path(deeper[0]))
 	case folders > 0:
 		return ", only folders; add /* to it, with the files' ending"
 	case os.IsNotExist(err):
@@ -81,17 +88,22 @@ func (s Source) whyNoMatch(folders int) string {
 
 func (s Source) checkLines(names []string, _ *slotnames.Rule) error {
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.ContainsAny(s.Path(name), "\r\n") }); i >= 0 && s.Workers.Persistent {
-		return s.errorf("matches %.200q, and a persistent worker cannot be given a name with a line break; rename the file", s.Path(names[i]))
+		return s.Errorf("matches %.200q, and a persistent worker cannot be given a name with a line break; rename the file", s.Path(names[i]))
 	}
 	return nil
 }
 
 // checkNamesDiffer looks at arguments and variables too, since a program is often told its output file there.
 func (s Source) checkNamesDiffer(names []string, _ *slotnames.Rule) error {
-	reading := *s.Workers
-	reading.Streams.Stdin = ""
-	texts := reading.UnitTexts()
-	shared := slices.IndexFunc(texts, func(text job.Text) bool { return text.Uses("input_name") && !text.Uses("unit", "input") })
+	writing := *s.Workers
+	writing.Streams.Stdin = ""
+	for _, stream := range []*job.Text{&writing.Streams.Stdout, &writing.Streams.Stderr} {
+		if stream.Uses("input") { // a word of the command may be a whole script, so there ${input} proves nothing
+			*stream = ""
+		}
+	}
+	texts := writing.UnitTexts()
+	shared := slices.IndexFunc(texts, func(text job.Text) bool { return text.Uses("input_name") && !text.Uses("unit") })
 	if shared < 0 {
 		return nil
 	}
@@ -99,7 +111,7 @@ func (s Source) checkNamesDiffer(names []string, _ *slotnames.Rule) error {
 	for _, name := range names {
 		key := sameFile(NameOf(name))
 		if other, taken := first[key]; taken {
-			return s.errorf("matches %.200q and %.200q, which have one ${input_name} and would share the output %.200q; rename one, or add ${unit} to that name",
+			return s.Errorf("matches %.200q and %.200q, which have one ${input_name} and would share the output %.200q; rename one, or add ${unit} to that name",
 				s.Path(other), s.Path(name), texts[shared])
 		}
 		first[key] = name
@@ -107,11 +119,11 @@ func (s Source) checkNamesDiffer(names []string, _ *slotnames.Rule) error {
 	return nil
 }
 
-// checkStreams refuses an output that is named after its input, if emptying that file would destroy something.
+var neverWritten = []slotnames.Owner{slotnames.Allot, slotnames.Client, slotnames.JobFile, slotnames.Archive, slotnames.CacheLink}
+
+// checkStreams refuses an output that would spoil an input or one of the task's own files.
 func (s Source) checkStreams(names []string, rule *slotnames.Rule) error {
-	outputs := slices.DeleteFunc([]job.Text{s.Workers.Streams.Stdout, s.Workers.Streams.Stderr}, func(text job.Text) bool {
-		return !text.Uses("input", "input_name")
-	})
+	outputs := slices.DeleteFunc([]job.Text{s.Workers.Streams.Stdout, s.Workers.Streams.Stderr}, func(text job.Text) bool { return text == "" })
 	if len(outputs) == 0 {
 		return nil
 	}
@@ -132,11 +144,11 @@ func (s Source) checkStreams(names []string, rule *slotnames.Rule) error {
 			output, what := text.Expand(&values), ""
 			if isInput[key(output)] {
 				what = "one of the inputs"
-			} else if owner := rule.Owner(output); slices.Contains([]slotnames.Owner{slotnames.Allot, slotnames.Client, slotnames.JobFile, slotnames.Archive}, owner) {
+			} else if owner := rule.Owner(output); text.Uses("input", "input_name") && slices.Contains(neverWritten, owner) {
 				what = owner.String()
 			}
 			if what != "" {
-				return s.errorf(`matches %.200q, whose output %.200q would overwrite %s; send the outputs to a folder of their own, as in "out/${input_name}.txt"`,
+				return s.Errorf(`matches %.200q, whose output %.200q would change %s; send the outputs to a folder of their own, as in "out/${input_name}.txt"`,
 					values.Input, output, what)
 			}
 		}

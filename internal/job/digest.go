@@ -98,7 +98,6 @@ func (d digestNode) workers(w Workers) {
 	d.key("Retries").integer(w.Retries)
 	d.key("Persistent").flag(w.Persistent)
 	d.key("Inputs").text(w.Inputs)
-	d.key("MaxFailed").integer(w.MaxFailed)
 }
 
 func (d digestNode) streams(s Streams) {

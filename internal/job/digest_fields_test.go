@@ -13,6 +13,7 @@ var notHashed = map[string]string{
 	"Job.Steps.Line":               "changes with comments and layout",
 	"Job.Unpacks.Line":             "changes with comments and layout",
 	"Job.Steps.Workers.InputsLine": "changes with comments and layout",
+	"Job.Steps.Workers.MaxFailed":  "may be raised for a task that has failed, which must keep its finished units",
 	"Job.Zip.Line":                 "changes with comments and layout",
 	"Job.Steps.CommandLine":        "repeats Command",
 }

@@ -30,7 +30,7 @@ var releasedDigests = []struct {
 	// Keys that came after that commit.
 	{file: "thread_variables.toml", want: "8522f59bf980fe0d89b3adfdcd773eaa"},
 	{file: "whole_grant.toml", want: "da455a92ab2a3e093e3ac2b5af174193"},
-	{file: "programs.toml", want: "cd5227db30c8503649587a093c97bbb0"},
+	{file: "programs.toml", want: "eb3b22952f285e78b93cb82f6c52a865"},
 }
 
 func TestDigestsAreThoseOfTheRelease(t *testing.T) {

@@ -30,6 +30,7 @@ type Values struct {
 	Units  int // how many units this process holds
 
 	Input, InputName string // of a queue's unit
+	ListedInput      string // Input as the pattern has matched it, before a soft link is followed
 	Checkpoint       string // that the step resumes from
 }
 

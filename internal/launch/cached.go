@@ -11,8 +11,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// throughCache does for a word of a command what a link in the slot would. A word that is only the
-// folder's name may be any text, so it must be written as a path: "env/" or "./env".
+// throughCache turns a path that leads into a cached folder into that folder's real path. It is for
+// Windows, where the slot has no link to the folder. A word that is only the folder's name may be any
+// text, so it must be written as a path: "env/" or "./env".
 func (s Setting) throughCache(word string, wanted func(path string) bool) string {
 	for into, dir := range s.Unpacked {
 		rest, err := filepath.Rel(into, word)

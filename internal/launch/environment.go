@@ -70,8 +70,8 @@ func (s Setting) inheritedEnvironment(cleared bool) environment {
 	return e
 }
 
-func (s Setting) helperEnvironment() []string {
-	e := s.inheritedEnvironment(false)
+func (s Setting) helperEnvironment(cleared bool) []string {
+	e := s.inheritedEnvironment(cleared)
 	e["GOMAXPROCS"] = strconv.Itoa(s.HelperThreads())
 	e.setAll(s.SetupVariables(), s.Values(NoStep))
 	s.Card.Fence(e)
@@ -88,7 +88,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 	step := &s.Job.Steps[run.Index]
 	if run.inherited == nil {
 		run.inherited = s.inheritedEnvironment(step.ClearEnv)
-		run.inherited.activate(s)
+		run.inherited.activate(s, step)
 	}
 	e := maps.Clone(run.inherited)
 	cpuCount, limitsAll := s.cpuCount(step, role, values), s.LimitsAllCounts(step)
@@ -119,7 +119,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 		}
 	}
 	s.Card.Fence(e)
-	e.addPrograms(s, values)
+	e.addPrograms(s, step, values)
 	if limitsAll {
 		e[allCountsVariable] = strconv.Itoa(cpuCount)
 	}

@@ -18,5 +18,5 @@ func (s Setting) Inputs(index int) inputs.Source {
 
 // SetInput fills in the macros of a unit's file, which may be the client's link to one.
 func SetInput(values *job.Values, path string) {
-	values.Input, values.InputName = asArgument(values.File(path)), inputs.NameOf(path)
+	values.Input, values.InputName, values.ListedInput = asArgument(values.File(path)), inputs.NameOf(path), path
 }

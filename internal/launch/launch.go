@@ -86,7 +86,7 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 // StartHelper starts a helper.
 func (l *Launcher) StartHelper(s Setting, helper Helper) (*Process, error) {
 	spec := helper.Spec
-	spec.Env = s.helperEnvironment()
+	spec.Env = s.helperEnvironment(false)
 	spec.Stdin, spec.Stdout, spec.Stderr = nil, nil, nil // so that start connects them, and follows its errors
 	s.setPriority(&spec, job.PriorityUnset)
 	return l.start(spec, "allot", streamNames{}, false)

@@ -28,17 +28,20 @@ type sink struct {
 }
 
 func resolveStreams(streams job.Streams, values *job.Values, isUnit, makeFolders bool) streamNames {
-	resolve := func(name job.Text) string {
+	resolve := func(name job.Text, values *job.Values) string {
 		if name == "" {
 			return ""
 		}
 		return boinc.Resolve(name.Expand(values))
 	}
+	// An output that is named after a linked input belongs beside the link, and not in the project's folder.
+	forOutput := *values
+	forOutput.Input = values.ListedInput
 	// A unit that runs again must not leave its output twice.
 	out := func(name job.Text) sink {
-		return sink{path: resolve(name), empty: isUnit && name.DependsOnUnit(), makeFolder: makeFolders}
+		return sink{path: resolve(name, &forOutput), empty: isUnit && name.DependsOnUnit(), makeFolder: makeFolders}
 	}
-	return streamNames{stdin: resolve(streams.Stdin), stdout: out(streams.Stdout), stderr: out(streams.Stderr)}
+	return streamNames{stdin: resolve(streams.Stdin, values), stdout: out(streams.Stdout), stderr: out(streams.Stderr)}
 }
 
 // holdBack gives a queue's unit a file of its own in place of a stdout that it shares with other units.

@@ -48,7 +48,7 @@ func (u *Units) noteFailures() {
 // cause the user may now remove. This run's report still lists them.
 func (u *Units) RetryFailed() {
 	for _, failure := range slices.Backward(slices.Clone(u.Failures())) {
-		_ = u.record(func() error { return u.Units.Set(failure.Unit, false) }) // the next run tries again to take them back
+		_ = u.record(func() error { return u.Units.Set(failure.Unit, false) }) // if this fails, the unit stays failed
 	}
 }
 

@@ -41,6 +41,8 @@ type State struct {
 	Prepared bool `json:"prepared"` // the inputs are unpacked and listed
 	// Uncached lists the archives, by index, that went into the slot for want of a cache.
 	Uncached []int `json:"uncached,omitempty"`
+	// SetUpIn is the slot's path when the environments in it were set up. It is empty for a job with none.
+	SetUpIn string `json:"set_up_in,omitempty"`
 	// Shares has one entry for each step that is behind us: how much of its work it did.
 	Shares []float64 `json:"shares"`
 	// Workers is the most that any of those steps had at once.

@@ -118,7 +118,7 @@ func (u *Units) Done(unit int) bool { return u.done[unit] }
 // Count returns how many units are finished.
 func (u *Units) Count() int { return u.count - len(u.failures) }
 
-// Failures lists the units that have failed for good, in the order in which they did. The next change spoils the list.
+// Failures lists the units that have failed for good, in the order in which they did. The slice is valid until the next Set or Fail.
 func (u *Units) Failures() []UnitFailure { return u.failures }
 
 // Set records that a unit is finished, or must run after all.

@@ -37,6 +37,8 @@ func (a *activity) howItFailed(f scheduler.Failure) string {
 	switch {
 	case f.Err != nil:
 		return f.Err.Error()
+	case a.givenUp.hasHung(f.Exit.Family):
+		return fmt.Sprintf("%s made no progress for %v", f.Program.(*launch.Process).Name(), a.step.StallTimeout)
 	case a.crew != nil:
 		return f.Program.(*launch.Process).Name() + " " + a.crew.howItEnded(f.Exit)
 	}

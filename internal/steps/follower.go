@@ -104,8 +104,8 @@ func (r *Runner) Observe() (o progress.Observation) {
 	if o.HasReading && o.Reading.Fraction != f.fraction {
 		f.fraction, alive = o.Reading.Fraction, true
 	}
-	saved := f.checkpoints.Changed() || a.givenUp.unsaved
-	f.hasSaved, a.givenUp.unsaved = f.hasSaved || saved, false
+	saved := f.checkpoints.Changed() || a.givenUp.sinceLastLook
+	f.hasSaved, a.givenUp.sinceLastLook = f.hasSaved || saved, false
 	if f.units != nil && f.units.Count() != f.unitsCounted {
 		f.unitsCounted, saved = f.units.Count(), true
 	}

@@ -3,26 +3,29 @@ package steps
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"allot/internal/diskfull"
 	"allot/internal/launch"
 	"allot/internal/output"
 	"allot/internal/plural"
+	"allot/internal/proc"
 	"allot/internal/state"
 	"allot/scheduler"
 )
 
 // givenUp describes the units that this run of a queue has given up.
 type givenUp struct {
-	unsaved bool // one has not been counted as saved work yet
-	tooMany bool
+	sinceLastLook bool         // a unit has been given up since Observe was last called
+	tooMany       bool         // more have failed than max_failed allows
+	hung          []proc.Scope // each is the units that were killed at one stall
+	stalled       bool         // the next Kill is for such units
 }
 
 // giveUp records a unit that has no retries left, and reports whether the step goes on without it.
 func (a *activity) giveUp(f scheduler.Failure) (goesOn bool) {
-	// A program that cannot start, or a full disk, is no fault of this unit.
-	if f.Program == nil || f.Err != nil && !errors.Is(f.Err, output.ErrAnsweredFailed) {
+	if !a.mayBeUnitsFault(f) {
 		return false
 	}
 	r := a.runner
@@ -43,7 +46,7 @@ func (a *activity) giveUp(f scheduler.Failure) (goesOn bool) {
 		a.givenUp.tooMany = true
 		return false
 	}
-	a.givenUp.unsaved = true
+	a.givenUp.sinceLastLook = true
 	if r.repeats.givenUp.Within(30) {
 		r.log.Warn().Msgf("%s%s; the step goes on without it (%d of the %d that may fail)", a.describe(f), lastWords, failed, a.step.Workers.MaxFailed)
 	}
@@ -51,6 +54,24 @@ func (a *activity) giveUp(f scheduler.Failure) (goesOn bool) {
 		r.warnOfLoss(dropped)
 	}
 	return true
+}
+
+// mayBeUnitsFault is false for a program that cannot start, and for output that Allot could not write.
+func (a *activity) mayBeUnitsFault(f scheduler.Failure) bool {
+	const cannotExecute, notFound = 126, 127 // from a shell, or from the loader if a library is missing
+	switch {
+	case f.Program == nil:
+		return false
+	case f.Err != nil:
+		return errors.Is(f.Err, output.ErrAnsweredFailed)
+	case a.crew != nil && a.crew.Unread(f.Program):
+		return false
+	}
+	return f.Exit.Code != cannotExecute && f.Exit.Code != notFound
+}
+
+func (g *givenUp) hasHung(family proc.Family) bool {
+	return slices.ContainsFunc(g.hung, func(scope proc.Scope) bool { return scope(family) })
 }
 
 // listFailed is for the end of a queue's run.

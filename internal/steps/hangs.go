@@ -104,6 +104,7 @@ func (a *activity) Stalled() {
 		r.logProcesses()
 	}
 	a.crew.explainSilence()
+	a.givenUp.stalled = true
 }
 
 func (r *Runner) logProcesses() {

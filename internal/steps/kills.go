@@ -72,6 +72,9 @@ func (a *activity) Kill(scope proc.Scope) {
 		r.kill(scope, "")
 	case verdict != scheduler.Undecided:
 		r.kill(scope, ", which did not end in time after the request to stop")
+	case a.givenUp.stalled:
+		a.givenUp.hung, a.givenUp.stalled = append(a.givenUp.hung, scope), false
+		r.kill(scope, ", since no unit has shown a sign of life")
 	case a.crew != nil:
 		r.kill(scope, ", which a worker of "+a.name+" had left running")
 	case a.step.IsQueue():

@@ -2,8 +2,11 @@
 package wildcard
 
 import (
+	"cmp"
+	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,8 +29,10 @@ var (
 	asEscaped = strings.NewReplacer("\x001", `\*`, "\x002", `\?`, "\x003", `\[`, "\x004", `\\`)
 )
 
-// Shell reads a pattern with *, ? and [a-z].
-func Shell(text job.Text, values *job.Values) Pattern { return split(expand(text, values)) }
+// Shell reads a pattern with *, ?, [a-z] and [!a-z].
+func Shell(text job.Text, values *job.Values) Pattern {
+	return split(strings.ReplaceAll(expand(text, values), "[!", "[^"))
+}
 
 // Star reads a name in which only * is a wildcard, and reports whether it has one.
 func Star(text job.Text, values *job.Values) (_ Pattern, isPattern bool) {
@@ -45,25 +50,47 @@ func split(marked string) Pattern {
 		fixed = marked[:first]
 	}
 	cut := strings.LastIndexByte(fixed, '/') + 1
-	return Pattern{Folder: filepath.Clean(asPlain.Replace(marked[:cut])), rest: asEscaped.Replace(marked[cut:])}
+	return Pattern{Folder: filepath.Clean(asPlain.Replace(marked[:cut])), rest: path.Clean(asEscaped.Replace(marked[cut:]))}
 }
 
-// Names returns what matches, relative to the folder, with / between names, and sorted by bytes. As in a
-// shell, a wildcard passes over names that begin with a dot, such as the ._NAME files in an archive from a Mac.
-func (p Pattern) Names() []string {
-	names, _ := fs.Glob(os.DirFS(p.Folder), p.rest) // the job's reader has checked the pattern
-	parts := strings.Split(p.rest, "/")
-	names = slices.DeleteFunc(names, func(name string) bool {
-		for i, part := range strings.Split(name, "/") {
-			if strings.HasPrefix(part, ".") && !strings.HasPrefix(parts[min(i, len(parts)-1)], ".") {
-				return true
+// Names returns what matches, relative to the folder, with / between names, and sorted by bytes. If a
+// folder cannot be read, it returns the other matches with that error.
+func (p Pattern) Names() (names []string, err error) {
+	names = []string{""}
+	for part := range strings.SplitSeq(p.rest, "/") {
+		folders := names
+		names = nil
+		for _, folder := range folders {
+			entries, readErr := os.ReadDir(p.Path(folder))
+			if info, _ := os.Stat(p.Path(folder)); readErr != nil && (errors.Is(readErr, fs.ErrPermission) || info != nil && info.IsDir()) {
+				err = cmp.Or(err, readErr)
+			}
+			for _, entry := range entries {
+				if matches(part, entry.Name()) {
+					names = append(names, path.Join(folder, entry.Name()))
+				}
 			}
 		}
-		return false
-	})
+	}
 	slices.Sort(names)
-	return names
+	return names, err
 }
+
+// matches is for one name of a path. As in a shell, a wildcard passes over names that begin with a dot,
+// such as the ._NAME files in an archive from a Mac.
+func matches(part, name string) bool {
+	matched, _ := path.Match(part, name) // the job's reader has checked the pattern
+	return matched && (!strings.HasPrefix(name, ".") || strings.HasPrefix(part, "."))
+}
+
+// Matches reports whether a file would be among the names. Its path must start where the folder's does.
+func (p Pattern) Matches(file string) bool {
+	name, err := filepath.Rel(p.Folder, file)
+	return err == nil && slices.EqualFunc(strings.Split(p.rest, "/"), strings.Split(filepath.ToSlash(name), "/"), matches)
+}
+
+// Deeper returns the pattern that looks one level of folders further down.
+func (p Pattern) Deeper() Pattern { return Pattern{p.Folder, "*/" + p.rest} }
 
 // Path returns the path of one of the names.
 func (p Pattern) Path(name string) string { return filepath.Join(p.Folder, name) }

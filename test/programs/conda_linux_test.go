@@ -36,7 +36,8 @@ func TestActivationSetsWhatTheEnvironmentAsksFor(t *testing.T) {
 
 func TestARestartActivatesAgainAndTrueDoesNot(t *testing.T) {
 	s := newSlot(t)
-	s.writeZip("env.zip", map[string]string{"etc/conda/activate.d/a.sh": "export FIRST=set"})
+	s.writeZip("env.zip", map[string]string{"etc/conda/activate.d/a.sh": "export FIRST=set$HOSTS"})
+	s.Env = []string{"FIRST=set_host", "HOSTS=_host"}
 	s.writeZip("plain.zip", map[string]string{"etc/conda/activate.d/a.sh": "export SECOND=set"})
 	s.job(conda, "remove = true", "[[unpack]]\narchive = 'plain.zip'\ninto = 'plain'\nactivate = true",
 		step("echo $FIRST,$SECOND >>seen; "+await("end")), "clear_env = true")
@@ -46,6 +47,21 @@ func TestARestartActivatesAgainAndTrueDoesNot(t *testing.T) {
 	s.Write("end", "")
 	s.finish()
 	s.expectFile("seen", "set,\nset,\n")
+}
+
+func TestAnEnvironmentInAFolderThatHasMovedGetsItsNewPrefix(t *testing.T) {
+	s := newSlot(t)
+	s.writeZip("first/env.zip", map[string]string{"bin/conda-unpack": "#!/bin/sh\nsed -i \"s,PLACEHOLDER,$PWD,\" prefix", "bin/python": "", "prefix": "PLACEHOLDER\n"})
+	s.Write("first/job.toml", conda+"\nsetup = ['conda-unpack']\n"+step(`cat "$CONDA_PREFIX/prefix" >>../seen; echo >>saved; sleep 0.2; exit 1`)+"\ncheckpoint_file = 'saved'")
+	for _, moved := range []string{"true", "mv first second", "true"} {
+		s.atDesk("run")
+		s.Args[1] = moved + "; cd first || cd second; " + s.Args[1]
+		s.expectExit(s.Start(), 1)
+	}
+	s.expectFile("seen", s.Path("first/my env\n")+strings.Repeat(s.Path("second/my env\n"), 2))
+	if count := strings.Count(s.Stderr(), "unpacking env.zip took"); count != 2 {
+		t.Errorf("it was unpacked %d times", count)
+	}
 }
 
 func TestABrokenActivationNamesItsFile(t *testing.T) {

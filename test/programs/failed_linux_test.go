@@ -81,7 +81,10 @@ func TestFailuresCountAcrossRestartsAndSteps(t *testing.T) {
 }
 
 func TestWhatIsNoUnitsFaultIsNotForgiven(t *testing.T) {
-	for name, command := range map[string]string{"no program": "['no-such-program']", "a full disk": sh("echo No space left on device >&2; exit 1")} {
+	for name, command := range map[string]string{
+		"no program": "['no-such-program']", "no inner program": sh("no-such-program"), "a full disk": sh("echo No space left on device >&2; exit 1"),
+		"a worker that dies as it starts": sh("exit 1") + "\npersistent = true",
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSlot(t)
 			s.job("[[step]]\n[step.workers]\nunits = 2\nretries = 0\nmax_failed = 2\ncommand = " + command)
@@ -91,4 +94,39 @@ func TestWhatIsNoUnitsFaultIsNotForgiven(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAUnitThatHangsFailsAlone(t *testing.T) {
+	for kind, queue := range queues {
+		t.Run(kind, func(t *testing.T) {
+			s := newSlot(t)
+			s.inputs("in/a", "in/hangs", "in/z")
+			job := queue("in/*", `test $1 != in/hangs || sleep 1000; cat $1`)
+			s.job(strings.Replace(job, "\n", "\nstall_timeout = 3\n", 1), "stdout = 'all'", "max = 1", "retries = 0", "max_failed = 1")
+			s.finish()
+			s.expectFile("all", "in/a\nin/z\n")
+			s.expectFile("allot_failed.txt", "1\t1\tin/hangs\tsh made no progress for 3s\n")
+		})
+	}
+}
+
+func TestATimeLimitDoesNotHideAFailure(t *testing.T) {
+	s := newSlot(t)
+	s.Init.NCPUs = 2
+	s.inputs("in/a", "in/bad1", "in/bad2", "in/z")
+	job := each("in/*", `test $1 != in/a || sleep 1000; `+failsIfBad)
+	s.job(strings.Replace(job, "\n", "\ntime_limit = 5\n", 1), "min = 2", "max = 2", "retries = 0", "max_failed = 1")
+	s.expectExit(s.Start(), 195)
+	s.expectLog("more failed units than the 1")
+}
+
+func TestRaisingMaxFailedKeepsTheFinishedUnits(t *testing.T) {
+	s := newSlot(t)
+	s.inputs("in/a", "in/bad")
+	s.atDesk("run >/dev/null")
+	s.job(each("in/*", failsIfBad), "max = 1", "retries = 0")
+	s.expectExit(s.Start(), 1)
+	s.job(each("in/*", failsIfBad), "max = 1", "retries = 0", "max_failed = 1")
+	s.finish()
+	s.expectFile("runs", "in/a\nin/bad\nin/bad\n")
 }

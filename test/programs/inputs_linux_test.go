@@ -107,14 +107,17 @@ func TestABadListIsRefusedByRunAndByPlan(t *testing.T) {
 		job, cause string
 		planExit   int
 	}{
-		"no match":     {each("in/*.PDB", "true"), "matches no file; compare it", 0},
-		"no folder":    {each("out/*", "true"), `there is no folder "out"`, 0},
-		"only folders": {each("in/su*", "true"), "only folders", 0},
-		"one argument": {each("in/a.*", "true"), `"in/a.pdb" and "in/a.sdf", which have one ${input_name}`, 2},
-		"one stream":   {eachPersistently("in/*/*", "true") + "\nstdout = '${input_name}.out'", `would share the output "${input_name}.out"`, 2},
-		"its input":    {each("in/*.pdb", "true") + "\nstdout = 'in/${input_name}.pdb'", "would overwrite one of the inputs", 2},
-		"the job":      {each("in/job.*", "true") + "\nstderr = '${input_name}.toml'", "would overwrite the job file", 2},
-		"a line break": {eachPersistently("in/*.txt", "true"), "a name with a line break", 2},
+		"no match":       {each("in/*.PDB", "true"), "matches no file; compare it", 0},
+		"no folder":      {each("out/*", "true"), `there is no folder "out"`, 0},
+		"only folders":   {each("in/su*", "true"), "only folders", 0},
+		"one level down": {each("in/m*", "true"), `"in/sub/m" is one folder further down`, 0},
+		"one script":     {"[[step]]\n[step.workers]\ninputs = 'in/*/m'\ncommand = " + sh("cp ${input} ${input_name}.out"), "would share the output", 2},
+		"shared output":  {each("in/*.pdb", "true") + "\nstdout = 'in/a.pdb'", "would change one of the inputs", 2},
+		"one argument":   {each("in/a.*", "true"), `"in/a.pdb" and "in/a.sdf", which have one ${input_name}`, 2},
+		"one stream":     {eachPersistently("in/*/*", "true") + "\nstdout = '${input_name}.out'", `would share the output "${input_name}.out"`, 2},
+		"its input":      {each("in/*.pdb", "true") + "\nstdout = 'in/${input_name}.pdb'", "would change one of the inputs", 2},
+		"the job":        {each("in/job.*", "true") + "\nstderr = '${input_name}.toml'", "would change the job file", 2},
+		"a line break":   {eachPersistently("in/*.txt", "true"), "a name with a line break", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSlot(t)
@@ -130,15 +133,55 @@ func TestABadListIsRefusedByRunAndByPlan(t *testing.T) {
 	}
 }
 
+func TestAnUnreadableFolderIsNotPassedOver(t *testing.T) {
+	s := newSlot(t)
+	s.inputs("in/a/x", "in/b/y")
+	testkit.Check(t, os.Chmod(s.Path("in/b"), 0))
+	defer func() { testkit.Check(t, os.Chmod(s.Path("in/b"), 0o755)) }()
+	s.job(each("in/*/*", "true"))
+	s.expectExit(s.Start(), 206)
+	s.expectLog("cannot be listed", "in/b")
+}
+
+func TestAnOutputNamedAfterItsInputStaysInTheSlot(t *testing.T) {
+	s := newSlot(t)
+	s.Write(s.Link("a.lig", "unit_1"), "text")
+	s.job(each("*.lig", `cat "$1"`), "stdout = '${input}.out'")
+	s.finish()
+	s.expectFile("a.lig.out", "text")
+	for _, pattern := range []string{"data/*", "${dir:data}/*"} {
+		s := slotFor(t)
+		s.writeZip("data.zip", map[string]string{"b": ""})
+		s.job("[[unpack]]\narchive = 'data.zip'\ninto = 'data'\ncache = true", each(pattern, "true"), "stdout = '${input}.out'")
+		s.expectExit(s.Start(), 206)
+		s.expectLog("would change a cached folder")
+	}
+}
+
+func TestPlanLooksForInputsInTheArchive(t *testing.T) {
+	s := newSlot(t)
+	s.writeZip("data.zip", map[string]string{"data/a.sdf": ""})
+	s.atDesk("plan >stdout.txt")
+	for pattern, warning := range map[string]string{
+		"data/*.sdf": `matches no file that data.zip brings, such as "data/data/a.sdf"`, "typo/*": `there is no folder "typo"`, "${dir:data}/*/*.sdf": "",
+	} {
+		s.job("[[unpack]]\narchive = 'data.zip'\ninto = 'data'", each(pattern, "true"))
+		s.expectExit(s.Start(), 0)
+		if s.expectIn("stdout.txt", warning); warning == "" && strings.Contains(s.Read("stdout.txt"), "Warnings") {
+			t.Errorf("%s gets a warning", pattern)
+		}
+	}
+}
+
 func TestPlanShowsHowAProgramIsRun(t *testing.T) {
 	s := newSlot(t)
 	s.inputs("in/a b.sdf", "in/c.sdf")
 	s.job("[[unpack]]\narchive = 'env.zip'\nactivate = 'conda'", resumer("['a', 's_*']"), counts, "progress_log = 'run.log'", "line_buffered = true",
-		"launcher = true", "stop_signal = 'USR1'", each("in/*", "true"), "max_failed = 1")
+		"launcher = true", "stop_signal = 'USR1'", each("in/*", "true"), "max_failed = 2")
 	s.atDesk("plan >stdout.txt")
 	s.expectExit(s.Start(), 0)
 	s.expectIn("stdout.txt", "activated as by conda", "in run.log, out of 100", "output: line by line", "checkpoints: a 's_*'", "sh '${checkpoint}'",
-		"SIGUSR1 to the programs that it launches", "sh 'in/a b.sdf' 'a b'", "inputs: 'in/*', now 2 files", "may fail: 1 unit")
+		"SIGUSR1 to the programs that it launches", "sh 'in/a b.sdf' 'a b'", "inputs: 'in/*', now 2 files", "may fail: 2 units", "even if every unit fails")
 }
 
 // manyInputs runs a persistent queue that prints the name of each of its files. The file "peak" gets Allot's memory.

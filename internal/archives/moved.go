@@ -1,0 +1,41 @@
+package archives
+
+import (
+	"slices"
+
+	"allot/internal/conda"
+	"allot/internal/job"
+	"allot/internal/launch"
+)
+
+// The set-up command of an environment writes the folder's path into its files. When the task's folder is moved, a cached
+// environment stays where it is or is built again. One in the slot must be unpacked again.
+
+// isEnvironment leaves out what may also hold the steps' own work, which unpacking again would overwrite.
+func (a *Archives) isEnvironment(index int) bool {
+	archive := a.job.Unpacks[index]
+	isInSlot := !archive.Cache || slices.Contains(a.uncached, index) || index == a.index && a.current.cacheFailed
+	return isInSlot && (conda.NamesUnpacker(archive.Setup) || archive.Activate && len(archive.Setup) > 0 && archive.Into != ".")
+}
+
+func (a *Archives) hasMoved(s launch.Setting) bool {
+	return a.setUpIn != "" && a.setUpIn != pathOfSlot(s) && a.isEnvironment(a.index)
+}
+
+// pathOfSlot is the same for a path that JSON has spoiled, since it was not UTF-8.
+func pathOfSlot(s launch.Setting) string { return string([]rune(s.Terms.Folders.Slot)) }
+
+// unpackAgain replaces files with others of about the same size, so it has no disk bound to check.
+func (a *Archives) unpackAgain(s launch.Setting, archive job.Unpack, name string) Action {
+	a.log.Info().Msgf("the task's folder has moved, so %s is unpacked and set up again", name)
+	unbounded := *s.Terms
+	unbounded.DiskBound, s.Terms = 0, &unbounded
+	return a.helperFor(s, newRequest(s, archive, name))
+}
+
+// notePlace is for an archive that is in place. After a move, the new path counts only once all of them are.
+func (a *Archives) notePlace(s launch.Setting) {
+	if isLast := a.index == len(a.job.Unpacks)-1; a.setUpIn == "" && a.isEnvironment(a.index) || a.setUpIn != "" && isLast {
+		a.setUpIn = pathOfSlot(s)
+	}
+}
