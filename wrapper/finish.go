@@ -6,6 +6,7 @@ import (
 	"allot/internal/admit"
 	"allot/internal/frontend"
 	"allot/internal/launch"
+	"allot/internal/proc"
 	"allot/internal/report"
 )
 
@@ -94,5 +95,6 @@ func (t *Task) exit() int {
 	}
 	t.archives.Close()
 	t.slot.Close()
+	proc.AwaitStoppedHelpers()
 	return t.front.Exit(t.fate.ending)
 }

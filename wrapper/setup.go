@@ -9,6 +9,7 @@ import (
 	"allot/internal/host"
 	"allot/internal/job"
 	"allot/internal/launch"
+	"allot/internal/proc"
 	"allot/internal/terms"
 	"allot/internal/usage"
 	"allot/plan"
@@ -36,6 +37,7 @@ func Prepare(options Options) (*Setup, error) {
 	s := &Setup{Job: order.Job, Host: given.Host, terms: *given}
 	gpus := gpu.NewMonitor(given.GPU, given.Host.GPUs, noLog, noWake)
 	gpus.AwaitProbe()
+	defer proc.AwaitStoppedHelpers()
 	s.Host.GPUs = gpus.Cards()
 	if err := gpus.Assign(s.Job); err != nil {
 		return s, err

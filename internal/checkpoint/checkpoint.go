@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"allot/internal/boinc"
 	"allot/internal/job"
 	"allot/internal/slotnames"
 	"allot/internal/wildcard"
@@ -32,16 +33,16 @@ func NewName(text job.Text, values *job.Values, format job.Format) Name {
 func (n Name) IsPattern() bool { return n.pattern != nil }
 
 // Paths returns the name itself, or the files that match it. A pattern passes over what a fresh start
-// has renamed to NAME.old, and over Allot's and the client's files.
+// has renamed to NAME.old, and over Allot's and the client's files, among them its links to inputs.
 func (n Name) Paths() (paths []string) {
 	if n.pattern == nil {
 		return []string{n.Text}
 	}
 	names, _ := n.pattern.Names() // the program cannot read such a folder either
 	for _, name := range names {
-		isSetAside := strings.HasSuffix(name, ".old") && !strings.HasSuffix(n.Text, ".old")
-		if top, _, _ := strings.Cut(name, "/"); !isSetAside && slotnames.Fixed(top) == slotnames.Nobody {
-			paths = append(paths, n.pattern.Path(name))
+		path, isSetAside := n.pattern.Path(name), strings.HasSuffix(name, ".old") && !strings.HasSuffix(n.Text, ".old")
+		if top, _, _ := strings.Cut(name, "/"); !isSetAside && slotnames.Fixed(top) == slotnames.Nobody && boinc.Resolve(path) == path {
+			paths = append(paths, path)
 		}
 	}
 	return paths

@@ -114,6 +114,13 @@ func (r *reader) progressPattern(v tomlfile.Value) string {
 	if !slices.Contains(parsed.CapNames(), "done") {
 		v.Fail(`%s has no group named done; write it like 'step (?P<done>\d+) of (?P<total>\d+)'`, v.Key)
 	}
+	if hasLineBreak(parsed) {
+		v.Warn(`%s is tried on one line at a time, so its \n matches nothing; match only the line with the number`, v.Key)
+	}
 	r.patterns.hasTotal[pattern] = slices.Contains(parsed.CapNames(), "total")
 	return pattern
+}
+
+func hasLineBreak(expression *syntax.Regexp) bool {
+	return expression.Op == syntax.OpLiteral && slices.Contains(expression.Rune, '\n') || slices.ContainsFunc(expression.Sub, hasLineBreak)
 }

@@ -15,7 +15,7 @@ const (
 	MaxThreads = 4096
 
 	maxUnpacks         = 100
-	maxCheckpointNames = 100
+	maxCheckpointNames = 16
 	maxTrickles        = 100
 	maxWords           = 10_000 // of a command, or any other list of strings
 	maxEntries         = 1000   // parameters, or variables in one table

@@ -31,30 +31,33 @@ func TestEachMisuseOfAProgramsKeysIsRefused(t *testing.T) {
 		"QUEUE|@line_buffered = true":                                              "in a queue",
 		"STEP|@line_buffered = 'yes'":                                              "true or false",
 
-		"STEP|@stop_signal = 'USR3'":                    `did you mean "USR1"?`,
-		"STEP|@stop_signal = 'SIGKILL'":                 "no program can catch SIGKILL",
-		"STEP|@stop_signal = 10":                        `such as "USR1"`,
-		"STEP|@launcher = 'mpirun'":                     "true or false",
-		"STEP|daemon = true|@launcher = true":           "for a daemon",
-		"STEP|daemon = true|@stop_signal = 'INT'":       "for a daemon",
-		"STEP|@checkpoint_file = []":                    "lists no file",
-		"STEP|checkpoint_file = ['a',|@5]":              "text in quotes",
-		"STEP|@checkpoint_file = '*'":                   "every file",
-		"STEP|@resume_command = ['a']":                  "add a line such as checkpoint_file",
-		"SAVES|@resume_command = 'a -r'":                "write a list",
-		"SAVES|@resume_command = ['a', '${worker}']":    "[step.workers]",
-		"QUEUE|@resume_command = ['a']":                 "a queue has none",
-		"[[step]]|@command = ['a', '${checkpoint}']":    "only in resume_command",
-		"SAVES|@env.FROM = '${checkpoint}'":             "only in resume_command",
-		"INPUTS|@stdin = '${checkpoint}'":               "only in resume_command",
-		"[[step]]|@command = ['a', '${input}']":         "[step.workers]",
-		"INPUTS|@units = 5":                             "remove units",
-		"INPUTS|@even = true":                           "remove even",
-		"INPUTS|@max_failed = -1":                       "negative",
-		"INPUTS|@max_failed = 0.5":                      "whole number",
-		"STEP|[step.workers]|@max_failed = 1":           "is for a queue",
-		"STEP|[step.workers]|command=['b']|@inputs='*'": "a command of its own",
-		"STEP|@inputs = 'in/*'":                         "it belongs in [step.workers]",
+		"STEP|@stop_signal = 'USR3'":                                       `did you mean "USR1"?`,
+		"STEP|@stop_signal = 'SIGKILL'":                                    "no program can catch SIGKILL",
+		"STEP|@stop_signal = 10":                                           `such as "USR1"`,
+		"STEP|@launcher = 'mpirun'":                                        "true or false",
+		"STEP|daemon = true|@launcher = true":                              "for a daemon",
+		"STEP|daemon = true|@stop_signal = 'INT'":                          "for a daemon",
+		"STEP|@checkpoint_file = []":                                       "lists no file",
+		"STEP|checkpoint_file = ['a',|@5]":                                 "text in quotes",
+		"STEP|@checkpoint_file = '*'":                                      "every file",
+		"STEP|@checkpoint_file = '**/c'":                                   "a * for each level",
+		"STEP|stdout = 'md.out'|@checkpoint_file = './md.*'":               `also matches "md.out"`,
+		"SAVES|STEP|resume_command = ['a']|@checkpoint_file = ['b', 'c*']": "a checkpoint of step 1",
+		"STEP|@resume_command = ['a']":                                     "add a line such as checkpoint_file",
+		"SAVES|@resume_command = 'a -r'":                                   "write a list",
+		"SAVES|@resume_command = ['a', '${worker}']":                       "[step.workers]",
+		"QUEUE|@resume_command = ['a']":                                    "a queue has none",
+		"[[step]]|@command = ['a', '${checkpoint}']":                       "only in resume_command",
+		"SAVES|@env.FROM = '${checkpoint}'":                                "only in resume_command",
+		"INPUTS|@stdin = '${checkpoint}'":                                  "only in resume_command",
+		"[[step]]|@command = ['a', '${input}']":                            "[step.workers]",
+		"INPUTS|@units = 5":                                                "remove units",
+		"INPUTS|@even = true":                                              "remove even",
+		"INPUTS|@max_failed = -1":                                          "negative",
+		"INPUTS|@max_failed = 0.5":                                         "whole number",
+		"STEP|[step.workers]|@max_failed = 1":                              "is for a queue",
+		"STEP|[step.workers]|command=['b']|@inputs='*'":                    "a command of its own",
+		"STEP|@inputs = 'in/*'":                                            "it belongs in [step.workers]",
 
 		"[[step]]|[step.workers]|units = 2|@command = ['a', '${input_name}']":                "without inputs",
 		"[[step]]|[step.workers]|command = ['a']|@inputs = ['a/*', 'b/*']":                   "one pattern",
@@ -137,6 +140,22 @@ func TestOtherSpellingsAreTheSameJob(t *testing.T) {
 	} {
 		if a, b := mustParseTOML(t, oneStep+pair[0], nil), mustParseTOML(t, oneStep+pair[1], nil); !reflect.DeepEqual(a, b) {
 			t.Errorf("%q differ: %+v and %+v", pair, a, b)
+		}
+	}
+}
+
+func TestLikelyMistakesGetAWarning(t *testing.T) {
+	for text, want := range map[string]string{
+		"STEP|@checkpoint_file = 'state_?.cpt'":                                    "only * is a wildcard",
+		"[[step]]|command = ['a', '${file:start.rst}']|@checkpoint_file = '*.rst'": "if that is an input",
+		"STEP|checkpoint_file = 's*'|@resume_command = ['a', 's*']":                "write ${checkpoint}",
+		"[[step]]|@command = ['mpirun', 'a']|checkpoint_file = 'c'":                "add launcher = true",
+		`STEP|progress_total = 5|@progress_pattern = 'Step\n(?P<done>\d+)'`:        "one line at a time",
+		"COUNTS|progress_total = 5|progress_log = 'log'|@line_buffered = true":     "only standard output",
+	} {
+		data, prefix := marked(programKeys.Replace(text))
+		if got := mustParseTOML(t, string(data), nil).Warnings; len(got) != 1 || !strings.HasPrefix(got[0], prefix) || !strings.Contains(got[0], want) {
+			t.Errorf("%s\n gave %q\n want %s... %s", text, got, prefix, want)
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (r *reader) checkProgress(s *Step, tables layers) {
 	if s.ProgressFile != "" {
 		tables.refuse("and progress_file are two sources of progress; keep one", "progress_pattern", "progress_log")
 	}
+	if s.LineBuffered && s.ProgressLog != "" && s.ProgressLog != s.Streams.Stdout {
+		tables.get("line_buffered").Warn("line_buffered reaches only standard output, and not the progress_log; if that comes late, make the program flush it")
+	}
 	switch hasTotal := r.patterns.hasTotal[s.ProgressPattern]; {
 	case s.ProgressPattern == "":
 		tables.refuse(`needs a pattern to search for; add a line such as progress_pattern = 'step (?P<done>\d+)'`, "progress_log")

@@ -4,12 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"allot/internal/lazy"
 	"allot/internal/tomlfile"
 	"allot/internal/typo"
 )
 
 // stopSignals are those that programs take as a request to save.
 var stopSignals = []string{"TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU"}
+
+var mpiLauncher = lazy.Regexp(`(^|/)(mpirun|mpiexec)[^/]*$`)
 
 // readResume reads how the step is stopped, and how it goes on.
 func (r *reader) readResume(s *Step, t tomlfile.Table) {
@@ -53,6 +56,11 @@ func (r *reader) checkpointFiles(v tomlfile.Value) (first Text, more []Text) {
 		if strings.Trim(string(name), `*./\`) == "" && hasWildcard(name) {
 			item.Fail(`checkpoint_file = %.60q would take every file for a checkpoint; give a part of the name too, as in "state_*.cpt"`, name)
 		}
+		if strings.Contains(string(name), "**") {
+			item.Fail(`checkpoint_file does not search folders to any depth with **; write a * for each level, as in "*/state.cpt"`)
+		} else if strings.ContainsAny(string(name), "?[") {
+			item.Warn("only * is a wildcard in checkpoint_file, so %.60q must have its ? or [ in the file's name; use *", name)
+		}
 		names = append(names, name)
 	}
 	return names[0], append(more, names[1:]...)
@@ -60,7 +68,7 @@ func (r *reader) checkpointFiles(v tomlfile.Value) (first Text, more []Text) {
 
 func hasWildcard(name Text) bool { return strings.Contains(string(name), "*") }
 
-func checkResume(s *Step, tables layers) {
+func (r *reader) checkResume(s *Step, tables layers) {
 	if s.IsQueue() {
 		tables.refuse("is for a main program, and a queue has none; remove it, since a queue resumes with its unfinished units", "resume_command")
 	}
@@ -77,6 +85,13 @@ func checkResume(s *Step, tables layers) {
 		if source.name != "" && slices.Contains(s.CheckpointFiles(), source.name) {
 			tables.get("checkpoint_file").Warn("checkpoint_file is also the progress %s, so each report of progress counts as saved work", source.what)
 		}
+	}
+	r.checkOwnCheckpoints(s, tables)
+	if i := slices.IndexFunc(s.ResumeCommand, func(word Text) bool { return hasWildcard(word) && slices.Contains(s.CheckpointFiles(), word) }); i >= 0 {
+		tables.get("resume_command").Warn("no shell runs resume_command, so %.60q stays as it is; write ${checkpoint} for the newest file", s.ResumeCommand[i])
+	}
+	if s.CheckpointFile != "" && !s.IsQueue() && !tables.get("launcher").Exists() && r.platform.system != "windows" && mpiLauncher().MatchString(string(s.Command[0])) {
+		tables.get("command").Warn("%.60s kills its ranks before they can save on a signal; add launcher = true", s.Command[0])
 	}
 	lastWith := func(key string) int {
 		return slices.IndexFunc(tables, func(t tomlfile.Table) bool { return t.Get(key).Exists() && t.Get(key).Line == tables.get(key).Line })

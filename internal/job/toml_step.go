@@ -85,7 +85,7 @@ func (r *reader) readStep(tables layers) Step {
 	}
 	checkStep(&s, tables)
 	r.checkProgress(&s, tables)
-	checkResume(&s, tables)
+	r.checkResume(&s, tables)
 	if s.Name == "" {
 		s.Name = r.programName(&s)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 	"unsafe"
@@ -173,7 +174,22 @@ func StartBeside(spec Spec) (stop func(), err error) {
 	}
 	id, _ := Identify(pid)
 	outsiders[pid] = true
-	return id.Kill, nil
+	return func() {
+		id.Kill()
+		stoppedBeside = append(stoppedBeside, id)
+	}, nil
+}
+
+// stoppedBeside are the helpers that have been killed. Only the goroutine that reaps uses it.
+var stoppedBeside []Identity
+
+// AwaitStoppedHelpers is for the end of a run. On a busy host a killed helper needs a moment to die, and
+// must not outlive us. One that is stuck in a driver is left after a second.
+func AwaitStoppedHelpers() {
+	for deadline := time.Now().Add(time.Second); slices.ContainsFunc(stoppedBeside, Identity.Alive) && time.Now().Before(deadline); {
+		nap()
+	}
+	stoppedBeside = nil
 }
 
 // outsiders are our children that the task did not start. Only the goroutine that reaps uses it.

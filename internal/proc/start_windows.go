@@ -180,3 +180,6 @@ func environmentBlock(entries []string) (block []uint16, err error) {
 	}
 	return append(block, 0, 0), nil
 }
+
+// AwaitStoppedHelpers does nothing here.
+func AwaitStoppedHelpers() {}

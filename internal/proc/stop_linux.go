@@ -2,6 +2,8 @@ package proc
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -54,14 +56,17 @@ func (t *Tree) stopRequestOf(family Family) *stopRequest {
 func (t *Tree) askLaunched(family Family, request *stopRequest) (anyLeft bool) {
 	launched := t.stillLaunched(family, request)
 	var others []*member
-	isParent, isSaving := map[int]bool{}, map[int]bool{}
-	for _, m := range launched {
+	isParent, isAboveCatcher, isSaving := map[int]bool{}, map[int]bool{}, map[int]bool{}
+	for _, m := range slices.Backward(launched) {
 		isParent[m.parent] = true
+		isAboveCatcher[m.parent] = isAboveCatcher[m.parent] || isAboveCatcher[m.PID] || m.catches(request.signal)
+	}
+	for _, m := range launched {
 		switch {
 		case isSaving[m.parent]:
 			isSaving[m.PID] = true
 		case isPartOfLauncher(m.name):
-		case request.asked[m.Identity] || m.catches(request.signal):
+		case request.asked[m.Identity] || m.catches(request.signal) && !(isAboveCatcher[m.PID] && isShell(m.PID)):
 			isSaving[m.PID] = true
 			request.ask(m)
 		default:
@@ -80,15 +85,16 @@ func (t *Tree) askLaunched(family Family, request *stopRequest) (anyLeft bool) {
 // have ended, since a launcher that starts one program after another must get its own signal then.
 func (t *Tree) stillLaunched(family Family, request *stopRequest) (launched []*member) {
 	t.walk(readAll)
-	before, goesOn := request.launched, request.launched == nil
+	before := request.launched
 	request.launched = map[Identity]bool{}
 	for _, m := range t.members {
 		_, isLeader := t.leaders[m.PID]
 		if hasEnded := m.state == 'Z' && m.threads <= 1; m.family == family && !isLeader && !hasEnded {
-			launched, request.launched[m.Identity], goesOn = append(launched, m), true, goesOn || before[m.Identity]
+			launched = append(launched, m)
+			request.launched[m.Identity] = true
 		}
 	}
-	if !goesOn {
+	if before != nil && !slices.ContainsFunc(launched, func(m *member) bool { return before[m.Identity] }) {
 		return nil
 	}
 	return launched
@@ -102,6 +108,13 @@ func (r *stopRequest) ask(m *member) {
 		r.asked[m.Identity] = true
 		m.signal(r.signal)
 	}
+}
+
+// isShell helps to tell a wrapper script from the program in it. A shell catches SIGINT, and with an EXIT
+// trap other signals too, but it does not pass them on.
+func isShell(pid int) bool {
+	program, _ := os.Readlink(procPath(pid, "exe"))
+	return slices.Contains([]string{"sh", "dash", "bash", "zsh", "ksh", "ksh93", "tcsh", "busybox"}, filepath.Base(program))
 }
 
 // isPartOfLauncher knows the processes that Open MPI, MPICH and Intel MPI put between mpirun and the ranks.

@@ -24,6 +24,7 @@ type Log struct {
 	landmark []byte // the bytes just before offset
 	size     int64
 	recent   string
+	skipped  bool
 }
 
 // FollowLog passes over what the file holds now. The work that it tells of may have been lost.
@@ -66,7 +67,7 @@ func (l *Log) News() (text string) {
 		start := max(l.offset, l.size-mostAtOnce)
 		data := readRange(file, start, l.size)
 		if text = strings.TrimPrefix(string(data), "\ufeff"); start > l.offset {
-			text = text[strings.IndexAny(text, "\r\n")+1:] // its start was cut off
+			text, l.skipped = text[strings.IndexAny(text, "\r\n")+1:], true // its start was cut off
 		}
 		if whole := bytes.LastIndexAny(data, "\r\n") + 1; whole > 0 {
 			l.offset = start + int64(whole)
@@ -81,6 +82,9 @@ func (l *Log) News() (text string) {
 
 // Recent returns the end of the last news.
 func (l *Log) Recent() string { return l.recent }
+
+// HasSkipped reports whether some look has found more news than it reads.
+func (l *Log) HasSkipped() bool { return l.skipped }
 
 // Size returns the file's size at the last look.
 func (l *Log) Size() int64 { return l.size }

@@ -54,12 +54,13 @@ func (a *activity) ownFailure(err error) *ending.Ending {
 
 // withHistory adds to a step's error the failures that came before it.
 func (a *activity) withHistory(err error, f scheduler.Failure) error {
-	if tried := a.runner.resumes.rejected; a.step != nil && a.diedOnCheckpoint(f) {
-		names := []string{a.launchAs.ResumeFrom}
-		for _, file := range tried {
+	if a.diedOnCheckpoint(f) {
+		var names []string
+		for _, file := range a.runner.resumes.rejected {
 			names = append(names, file.Path)
 		}
-		return fmt.Errorf("%w; it could not resume from %s, so check resume_command, or start the task afresh", err, slotnames.Quote(names))
+		names = append(names, a.launchAs.ResumeFrom)
+		return fmt.Errorf("%w; it failed at once on %s, so check resume_command, or start the task afresh", err, slotnames.Quote(names))
 	}
 	if a.givenUp.tooMany {
 		return fmt.Errorf("%w; that is more failed units than the %d that max_failed allows, and %s lists them", err, a.step.Workers.MaxFailed, state.FailedFile)

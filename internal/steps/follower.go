@@ -22,6 +22,7 @@ type follower struct {
 	checkpoints checkpoint.Watch
 	hasSaved    bool    // a checkpoint, in this run
 	fraction    float64 // as last reported, even if that is less than before
+	moves       int     // how often that has changed
 
 	units        UnitLog
 	unitsCounted int
@@ -102,7 +103,7 @@ func (r *Runner) Observe() (o progress.Observation) {
 	a.checkPattern(over && verdict != scheduler.Interrupted && verdict != scheduler.Failed)
 	alive := f.unitsAlive.changed()
 	if o.HasReading && o.Reading.Fraction != f.fraction {
-		f.fraction, alive = o.Reading.Fraction, true
+		f.fraction, f.moves, alive = o.Reading.Fraction, f.moves+1, true
 	}
 	saved := f.checkpoints.Changed() || a.givenUp.sinceLastLook
 	f.hasSaved, a.givenUp.sinceLastLook = f.hasSaved || saved, false

@@ -108,6 +108,9 @@ func (a *activity) whyNoMatch(ended bool) string {
 		if _, err := os.Stat(s.logPath); err != nil {
 			return fmt.Sprintf("the program has written no %s; correct progress_log, whose path starts at the slot", filepath.Base(s.logPath))
 		}
+		if s.log.HasSkipped() {
+			return fmt.Sprintf("%s grows so fast that Allot reads only a part of it; make the program log less, or report more often", filepath.Base(s.logPath))
+		}
 		texts, nothing = []string{s.log.Recent()}, "the program has added no number to "+filepath.Base(s.logPath)
 	}
 	switch cause := s.pattern.WhyNoMatch(texts); {
@@ -138,7 +141,8 @@ type blockWatch struct {
 	blockAt time.Duration // when the last report came in such a block; 0 if it did not
 }
 
-// look takes a stream's size and its end, and whether they have brought new progress.
+// look reports whether the last progress came in a block, and nothing has come for a while since. size is the
+// stream's size, end is its last text, and advanced says that this look has found new progress.
 func (w *blockWatch) look(size int64, end string, advanced bool, now time.Duration) (late bool) {
 	grown := size - w.size
 	if !w.known {

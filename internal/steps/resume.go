@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +29,8 @@ type resumes struct {
 // choose returns the newest file that has not been rejected, or "".
 func (c *resumes) choose(step int, newestFirst []checkpoint.File) string {
 	c.left = slices.DeleteFunc(slices.Clone(newestFirst), func(file checkpoint.File) bool { return slices.ContainsFunc(c.rejected, file.Is) })
-	if step != c.step || len(c.left) == len(newestFirst) || len(c.left) == 0 { // none of them matters any more, or nothing else is left
+	if step != c.step || len(c.left) == len(newestFirst) || len(c.left) == 0 {
+		// It is another step, or the rejected files have been written again, or all others are gone. So begin anew.
 		*c = resumes{step: step, left: newestFirst}
 	}
 	if len(c.left) == 0 {
@@ -39,27 +39,37 @@ func (c *resumes) choose(step int, newestFirst []checkpoint.File) string {
 	return c.left[0].Path
 }
 
-// diedOnCheckpoint reports whether a failure may come from the checkpoint that Allot gave the program.
+// mayBlameCheckpoint reports whether the program has done nothing since Allot gave it a checkpoint. Its
+// first report does not count, since that may only repeat what the checkpoint says.
+func (a *activity) mayBlameCheckpoint() bool {
+	return a.step != nil && a.launchAs.ResumeFrom != "" && a.step.ChoosesCheckpoint() && !a.follower.hasSaved && a.follower.moves < 2
+}
+
+// neverReported is for a step that reports progress, and so shows when its checkpoint is loaded.
+func (a *activity) neverReported() bool {
+	return (a.step.ProgressPattern != "" || a.step.ProgressFile != "") && a.follower.moves == 0
+}
+
+// diedOnCheckpoint reports whether a failure may come from the checkpoint.
 func (a *activity) diedOnCheckpoint(f scheduler.Failure) bool {
-	if f.Role.Kind != scheduler.Main || f.Program == nil || a.launchAs.ResumeFrom == "" || !a.step.ChoosesCheckpoint() || a.follower.hasSaved {
+	if f.Role.Kind != scheduler.Main || f.Program == nil || !a.mayBlameCheckpoint() {
 		return false
 	}
-	// A large checkpoint can take long to load, and a step that reports progress shows when that is over.
-	wouldReport := a.step.ProgressPattern != "" || a.step.ProgressFile != ""
-	atOnce := a.ranFor() < diesAtOnceWithin || wouldReport && a.follower.fraction == 0
+	atOnce := a.ranFor() < diesAtOnceWithin || a.neverReported() // a large checkpoint can take long to load
 	return atOnce && !diskfull.Mentioned(strings.Join(f.Program.(*launch.Process).LastErrors(), "\n"))
 }
 
-// triesOlderCheckpoint rejects the checkpoint that a program has died on, if there is another to try.
-func (a *activity) triesOlderCheckpoint(f scheduler.Failure) bool {
+func (a *activity) hungOnCheckpoint() bool { return a.mayBlameCheckpoint() && a.neverReported() }
+
+// triesOlderCheckpoint rejects the checkpoint that the program has had, if there is another to try.
+func (a *activity) triesOlderCheckpoint(whatHappened string) bool {
 	r := a.runner
 	c := &r.resumes
-	if a.step == nil || !a.diedOnCheckpoint(f) || len(c.left) < 2 || len(c.rejected)+1 >= mostCheckpointsTried {
+	if len(c.left) < 2 || len(c.rejected)+1 >= mostCheckpointsTried {
 		return false
 	}
 	c.rejected = append(c.rejected, c.left[0])
-	r.log.Warn().Msgf("%s, at once on the checkpoint %s, which may be damaged; trying the one before, %s",
-		a.describe(f), filepath.Base(c.left[0].Path), filepath.Base(c.left[1].Path))
+	r.log.Warn().Msgf("%s on the checkpoint %s, which may be damaged; trying the one before, %s", whatHappened, c.left[0].Path, c.left[1].Path)
 	return true
 }
 

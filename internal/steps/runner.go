@@ -96,7 +96,7 @@ func (a *activity) resumption() string {
 	case f.units != nil && f.units.Count() > 0:
 		return fmt.Sprintf(" with %s already finished", plural.Of(f.units.Count(), "unit"))
 	case a.launchAs.ResumeFrom != "" && len(a.step.ResumeCommand) > 0:
-		return " with its resume_command and the checkpoint " + filepath.Base(a.launchAs.ResumeFrom)
+		return " with its resume_command and the checkpoint " + a.launchAs.ResumeFrom
 	case a.launchAs.ResumeFrom != "":
 		return " with a checkpoint in " + filepath.Base(a.launchAs.ResumeFrom)
 	}
@@ -230,9 +230,11 @@ func (r *Runner) Outcome() (o Outcome) {
 		} else if a.announced {
 			r.log.Info().Msgf("%s finished in %s", a.name, took)
 		}
+	case verdict == scheduler.Stalled && a.hungOnCheckpoint() && a.triesOlderCheckpoint(a.name+" has stalled"):
+		o.Result = BadCheckpoint
 	case verdict == scheduler.Stalled:
 		o.Result, o.Failure = Stalled, a.stallEnding()
-	case verdict == scheduler.Failed && a.triesOlderCheckpoint(failure):
+	case verdict == scheduler.Failed && a.diedOnCheckpoint(failure) && a.triesOlderCheckpoint(a.describe(failure)+", at once"):
 		o.Result = BadCheckpoint
 	case verdict == scheduler.Failed:
 		o.Result, o.Failure, o.ExitCode = Failed, a.failureEnding(failure), failure.Exit.Code

@@ -50,7 +50,7 @@ func TestAStepThatCanResumeFromNoneFailsAndKeepsThem(t *testing.T) {
 	s.expectExit(s.Start(), 195)
 	s.expectFile("starts", "s4\ns3\ns2\n")
 	s.expectFile("s4", "torn")
-	s.expectLog("trying the one before, s3", `could not resume from "s2", "s4", "s3"`)
+	s.expectLog("trying the one before, s3", `failed at once on "s4", "s3", "s2"`)
 }
 
 func TestAFailureAfterANewCheckpointIsNotBlamedOnTheOld(t *testing.T) {
@@ -59,6 +59,33 @@ func TestAFailureAfterANewCheckpointIsNotBlamedOnTheOld(t *testing.T) {
 	s.job(step("true"), "resume_command = "+sh("echo $1 >>starts; echo >a; exit 1", "${checkpoint}"), "checkpoint_file = ['a', 'b']")
 	s.expectExit(s.Start(), 195)
 	s.expectFile("starts", "b\n")
+}
+
+func TestAFailureAfterProgressIsNotBlamedOnTheCheckpoint(t *testing.T) {
+	s := newSlot(t)
+	s.saved("a", "", "b", "")
+	s.job(step("true"), "resume_command = "+sh("echo $1 >>starts; echo step 50; "+await("go")+"; echo step 60; exit 1", "${checkpoint}"), "checkpoint_file = ['a', 'b']", counts)
+	task := s.Start()
+	awaitFraction(task, 0.5)
+	s.Write("go", "")
+	s.expectExit(task, 195)
+	s.expectFile("starts", "b\n")
+}
+
+func TestAProgramThatHangsOnItsCheckpointGetsTheOneBefore(t *testing.T) {
+	s := newSlot(t)
+	s.saved("a", "", "b", "")
+	s.job(step("true"), "resume_command = "+sh("echo $1 >>starts; test $1 = a || sleep 1000", "${checkpoint}"), "checkpoint_file = ['a', 'b']", counts, "stall_timeout = 3")
+	s.finish()
+	s.expectFile("starts", "b\na\n")
+}
+
+func TestALinkedInputIsNoCheckpoint(t *testing.T) {
+	s := newSlot(t)
+	s.Write(s.Link("start.rst", "input"), "")
+	s.job(resumer("'*.rst'"))
+	s.finish()
+	s.expectFile("starts", "new\n")
 }
 
 func TestAWriteToAnyCheckpointKeepsTheProgress(t *testing.T) {

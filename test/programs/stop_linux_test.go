@@ -56,7 +56,7 @@ func TestChildrenThatAreWaitedForGetTheStopSignal(t *testing.T) {
 	s.expectFile("events", "USR1\n")
 }
 
-// The launcher kills its ranks at any signal, as mpirun does. One rank is behind a script that would only die.
+// The launcher kills its ranks at any signal, as mpirun does. Two ranks are behind scripts that would only die.
 func TestALauncherGetsTheSignalAfterItsPrograms(t *testing.T) {
 	for _, signal := range []string{"TERM", "USR1"} {
 		t.Run(signal, func(t *testing.T) {
@@ -65,13 +65,14 @@ func TestALauncherGetsTheSignalAfterItsPrograms(t *testing.T) {
 			s.job(step(fmt.Sprintf(`trap "echo launcher %[1]s >>events; kill -9 0" %[1]s
 sh saver a %[1]s &
 setsid sh -c "sh saver b %[1]s; true" &
+bash -c "trap true EXIT; sh saver c %[1]s" &
 wait; while :; do :; done`, signal)), "launcher = true", "stop_signal = '"+signal+"'")
 			task := s.Start()
-			s.Await("a.ready", "b.ready")
+			s.Await("a.ready", "b.ready", "c.ready")
 			s.quit(task)
 			events := s.Read("events")
-			s.expectIn("events", "a "+signal, "b "+signal, "a saved", "b saved")
-			if strings.Count(events, "\n") != 5 || !strings.HasSuffix(events, "launcher "+signal+"\n") {
+			s.expectIn("events", "a "+signal, "b "+signal, "a saved", "b saved", "c saved")
+			if strings.Count(events, "\n") != 7 || !strings.HasSuffix(events, "launcher "+signal+"\n") {
 				t.Errorf("the events are %q", events)
 			}
 		})
