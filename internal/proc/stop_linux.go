@@ -62,11 +62,11 @@ func (t *Tree) askLaunched(family Family, request *stopRequest) (anyLeft bool) {
 		isAboveCatcher[m.parent] = isAboveCatcher[m.parent] || isAboveCatcher[m.PID] || m.catches(request.signal)
 	}
 	for _, m := range launched {
-		switch {
+		switch isWrapper := isAboveCatcher[m.PID] && isShell(m.PID); {
 		case isSaving[m.parent]:
 			isSaving[m.PID] = true
 		case isPartOfLauncher(m.name):
-		case request.asked[m.Identity] || m.catches(request.signal) && !(isAboveCatcher[m.PID] && isShell(m.PID)):
+		case request.asked[m.Identity] || m.catches(request.signal) && !isWrapper:
 			isSaving[m.PID] = true
 			request.ask(m)
 		default:
