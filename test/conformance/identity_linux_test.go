@@ -161,7 +161,7 @@ func (s slot) replace(victims []testkit.Member, script string) *testkit.Ledger {
 	// Pids come round again only after many forks, so let the counter show that.
 	verbs += fmt.Sprint("write /proc/sys/kernel/ns_last_pid ", 1000*len(s.Ledger.Members()))
 	launcher := exec.Command(testkit.FakeApp(s.t), strings.Fields(verbs)...)
-	launcher.Dir = s.ProjectDir
+	launcher.Dir, launcher.Stderr = s.ProjectDir, os.Stderr
 	testkit.Check(s.t, launcher.Run())
 	testkit.WaitFor(s.t, "the strangers to run", func() bool { return len(ledger.Members()) == len(victims) })
 	if !slices.ContainsFunc(ledger.Members(), func(m testkit.Member) bool { return m.PID == victims[0].PID }) {

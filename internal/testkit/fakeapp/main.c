@@ -126,6 +126,11 @@ static void count(int total, script body) {
 static pid_t split(pid_t wanted) {
 	struct clone_args args = {.exit_signal = SIGCHLD, .set_tid = (uintptr_t)&wanted, .set_tid_size = 1};
 	pid_t child = wanted ? syscall(SYS_clone3, &args, sizeof args) : fork();
+	// A dead process leaves /proc a moment before the kernel frees its pid.
+	for (int tries = 0; wanted && child < 0 && errno == EEXIST && tries < 1000; tries++) {
+		usleep(10000);
+		child = syscall(SYS_clone3, &args, sizeof args);
+	}
 	if (child != 0) return child;
 	ledger_forked();
 	if (on_term.at) signal(SIGTERM, SIG_DFL);
