@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"allot/internal/boinc"
 	"allot/internal/job"
 	"allot/internal/slotnames"
 	"allot/internal/wildcard"
@@ -43,7 +44,7 @@ func (s Source) List() ([]string, error) {
 			folders++
 			return true
 		}
-		return inSlot && (rule.HasPrefix(name) || !isInputOwner(rule.Owner(name)))
+		return inSlot && !mayBeInput(rule, name)
 	})
 	switch {
 	case len(names) == 0:
@@ -59,9 +60,16 @@ func (s Source) List() ([]string, error) {
 	return names, nil
 }
 
-// isInputOwner keeps a pattern such as "*.xml" from the task's own files. init_data.xml holds the account key.
-func isInputOwner(owner slotnames.Owner) bool {
-	return owner == slotnames.Nobody || owner == slotnames.CacheLink
+// mayBeInput keeps a pattern such as "*.xml" from the task's own files. init_data.xml holds the account key.
+func mayBeInput(rule *slotnames.Rule, name string) bool {
+	switch rule.Owner(name) {
+	case slotnames.Nobody, slotnames.CacheLink:
+		return !rule.HasPrefix(name)
+	case slotnames.Stream, slotnames.Output: // an earlier step may have written it, or it is the client's link to no file yet
+		_, err := os.Stat(boinc.Resolve(name))
+		return err == nil
+	}
+	return false
 }
 
 // Errorf returns an error that begins with the job's line and the pattern.

@@ -156,5 +156,5 @@ func TestAPatternThatHasNotMatchedIsNamedWhileTheStepRuns(t *testing.T) {
 	s.job(shell("exec sleep 1000"), pattern)
 	s.Start()
 	s.awaitLog("the progress_pattern of step 1 (sh) has not matched in")
-	expectMention(t, s.Stderr(), "stdbuf -oL")
+	expectMention(t, s.Stderr(), "line_buffered = true")
 }

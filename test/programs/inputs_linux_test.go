@@ -73,6 +73,14 @@ func TestAPatternPassesOverTheTasksOwnFiles(t *testing.T) {
 	s.expectFile("all", "molecule.xml\n")
 }
 
+func TestAnEarlierStepsOutputsCanBeInputs(t *testing.T) {
+	s := newSlot(t)
+	s.Link("part_all", "result")
+	s.job("[[step]]\n[step.workers]\nunits = 2\ncommand = ['echo', '${unit}']\nstdout = 'part_${unit}'", each("part_*", `cat "$1"`), "stdout = 'part_all'", "max = 1")
+	s.finish()
+	s.expectFile(s.ProjectDir+"/result", "0\n1\n")
+}
+
 func TestTheListIsFixedAtTheFirstStart(t *testing.T) {
 	for kind, queue := range queues {
 		t.Run(kind, func(t *testing.T) {
