@@ -114,7 +114,7 @@ func TestGROMACSEndsAsIfItHadNeverStopped(t *testing.T) {
 	result, restarted := e.runWithRestart(realclient.Task{Name: "restarted"})
 	expectMention(t, result.Stderr, "with its resume_command and the checkpoint md.cpt")
 	from := numberAfter(`continuing from step `, result.Stderr)
-	if t.Logf("it went on from step %d of 10,000", from); from < 2500 {
+	if t.Logf("it went on from step %d of 20,000", from); from < 5000 {
 		t.Error("work was lost")
 	}
 	e.Send(realclient.Task{Name: "unbroken", Outputs: []string{resultZip}})
