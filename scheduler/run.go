@@ -22,6 +22,8 @@ const (
 const (
 	// How long the other processes get to end once the main programs are gone, or their grace is over.
 	afterGrace = 2 * time.Second
+	// A step that has reached its time limit gets at most this long to save.
+	graceAtTimeLimit = 10 * time.Second
 	// Helpers such as "tee" end by themselves just after their program, and must not be cut short. They get this much
 	// time in which they can run, which under a CPU cap or on a busy host takes up to longestLinger.
 	leftoversMayEndWithin = 250 * time.Millisecond
@@ -242,9 +244,9 @@ func (r *Run) watchTime(now Clock) time.Duration {
 	switch {
 	case untilLimit <= 0 && r.pendingFailure() != nil:
 		r.failure = *r.pendingFailure()
-		r.stop(Failed, min(r.Grace, 10*time.Second), now)
+		r.stop(Failed, min(r.Grace, graceAtTimeLimit), now)
 	case untilLimit <= 0:
-		r.stop(TimedOut, min(r.Grace, 10*time.Second), now)
+		r.stop(TimedOut, min(r.Grace, graceAtTimeLimit), now)
 	case untilStall <= 0 && r.blamesUnitsForStall():
 		r.killHungUnits(now)
 		return min(untilLimit, r.untilStall(now))

@@ -214,7 +214,7 @@ func (a *Archives) HelperFinished() { a.current.inPlace = a.current.inPlace || a
 
 // HelperFailed takes the exit code of the last helper, and reports whether there is another way to try.
 func (a *Archives) HelperFailed(exitCode int) (canGoOn bool) {
-	if canGoOn = exitCode == exitNoCache && a.Unpacking() && !a.current.intoSlot && !a.current.inPlace; canGoOn {
+	if canGoOn = exitCode == exitNoCache && a.Unpacking() && !a.current.intoSlot; canGoOn {
 		a.current.cacheFailed = true
 	}
 	return canGoOn

@@ -11,15 +11,15 @@ import (
 // The set-up command of an environment writes the folder's path into its files. When the task's folder is moved, a cached
 // environment stays where it is or is built again. One in the slot must be unpacked again.
 
-// isEnvironment leaves out what may also hold the steps' own work, which unpacking again would overwrite.
-func (a *Archives) isEnvironment(index int) bool {
-	archive := a.job.Unpacks[index]
-	isInSlot := !archive.Cache || slices.Contains(a.uncached, index) || index == a.index && a.current.cacheFailed
+// isEnvironment is for the archive in progress. It leaves out what may also hold the steps' own work, which unpacking again would overwrite.
+func (a *Archives) isEnvironment() bool {
+	archive := a.job.Unpacks[a.index]
+	isInSlot := !archive.Cache || slices.Contains(a.uncached, a.index) || a.current.cacheFailed
 	return isInSlot && (conda.NamesUnpacker(archive.Setup) || archive.Activate && len(archive.Setup) > 0 && archive.Into != ".")
 }
 
 func (a *Archives) hasMoved(s launch.Setting) bool {
-	return a.setUpIn != "" && a.setUpIn != pathOfSlot(s) && a.isEnvironment(a.index)
+	return a.setUpIn != "" && a.setUpIn != pathOfSlot(s) && a.isEnvironment()
 }
 
 // pathOfSlot is the same for a path that JSON has spoiled, since it was not UTF-8.
@@ -35,7 +35,7 @@ func (a *Archives) unpackAgain(s launch.Setting, archive job.Unpack, name string
 
 // notePlace is for an archive that is in place. After a move, the new path counts only once all of them are.
 func (a *Archives) notePlace(s launch.Setting) {
-	if isLast := a.index == len(a.job.Unpacks)-1; a.setUpIn == "" && a.isEnvironment(a.index) || a.setUpIn != "" && isLast {
+	if isLast := a.index == len(a.job.Unpacks)-1; a.setUpIn == "" && a.isEnvironment() || a.setUpIn != "" && isLast {
 		a.setUpIn = pathOfSlot(s)
 	}
 }

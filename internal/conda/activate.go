@@ -10,10 +10,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
+	"allot/internal/proc"
 	"allot/internal/textfile"
 	"allot/internal/unpack"
 	"allot/internal/wildcard"
@@ -77,18 +77,11 @@ func (req Request) TakeChanges() (changes Changes, err error) {
 	return changes, nil
 }
 
-func variableKey(name string) string {
-	if runtime.GOOS == "windows" {
-		return strings.ToUpper(name)
-	}
-	return name
-}
-
 func parseVariables(entries []string) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range entries {
 		if name, value, isVariable := strings.Cut(entry, "="); isVariable && name != "" {
-			variables[variableKey(name)] = value
+			variables[proc.VariableKey(name)] = value
 		}
 	}
 	return variables
@@ -131,7 +124,7 @@ func declaredVariables(prefix string, inherited map[string]string) (map[string]s
 	}
 	for name, value := range state.Variables {
 		if value != "***unset***" { // what "conda env config vars unset" leaves
-			variables[variableKey(name)] = fmt.Sprint(value)
+			variables[proc.VariableKey(name)] = fmt.Sprint(value)
 		}
 	}
 	return variables, nil

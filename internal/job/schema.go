@@ -43,7 +43,7 @@ var (
 	}}
 	systemSection = tomlfile.Section{Name: "in a step's linux or windows table", Keys: slices.Concat(processorSection.Keys, processorsOnly.Keys)}
 	// processorsOnly lets an error say where such a table belongs.
-	processorsOnly = tomlfile.Section{Name: "in a step's linux or windows table, as in [step.linux.arm64]", Keys: []string{"amd64", "x86_64", "arm64", "aarch64"}}
+	processorsOnly = tomlfile.Section{Name: "in a step's linux or windows table, as in [step.linux.arm64]", Keys: processorKeys()}
 	stepSection    = tomlfile.Section{Name: "in [[step]]", Keys: slices.Concat(processorSection.Keys, systems)}
 	workersSection = tomlfile.Section{Name: "in [step.workers]", Keys: []string{
 		"units", "packed", "cpu", "memory", "min", "max", "even",

@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -17,6 +18,31 @@ func marked(text string) (clean []byte, prefix string) {
 		"PERSISTENT|", "[[step]]\n[step.workers]\nunits = 2\ncommand = ['a']\npersistent = true\n", "|", "\n").Replace(text)
 	before, after, _ := strings.Cut(text, "@")
 	return []byte(before + after), fmt.Sprintf("job.toml:%d: ", 1+strings.Count(before, "\n"))
+}
+
+var ownPlatform = platform{runtime.GOOS, runtime.GOARCH}
+
+// expectRefusal takes a marked job. Its error must give that line, the cause and a remedy.
+func expectRefusal(t *testing.T, on platform, text, want string) {
+	t.Helper()
+	data, prefix := marked(text)
+	_, err := parseTOMLFor(on, "job.toml", data, nil)
+	if err == nil || !strings.HasPrefix(err.Error(), prefix) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "; ") {
+		t.Errorf("%.200s\n gave %v\n want %s... %s", text, err, prefix, want)
+	}
+}
+
+// expectWarning takes a marked job, which must be valid and get just one warning.
+func expectWarning(t *testing.T, on platform, text, want string) {
+	t.Helper()
+	data, prefix := marked(text)
+	j, err := parseTOMLFor(on, "job.toml", data, nil)
+	if err != nil {
+		t.Fatalf("%s\n gave %v", text, err)
+	}
+	if got := j.Warnings; len(got) != 1 || !strings.HasPrefix(got[0], prefix) || !strings.Contains(got[0], want) {
+		t.Errorf("%s\n gave %q\n want %s... %s", text, got, prefix, want)
+	}
 }
 
 func TestTOMLErrorsNameLineCauseAndRemedy(t *testing.T) {
@@ -143,11 +169,7 @@ func TestTOMLErrorsNameLineCauseAndRemedy(t *testing.T) {
 		strings.Repeat("STEP|", MaxSteps) + "@STEP|":                                                                  "the limit is 1000",
 		"params.a = '" + strings.Repeat("x", 1<<19) + "'|STEP|@name = '" + strings.Repeat("${param:a}", 40_000) + "'": "16 MiB",
 	} {
-		data, prefix := marked(text)
-		_, err := ParseTOML("job.toml", data, nil)
-		if err == nil || !strings.HasPrefix(err.Error(), prefix) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "; ") {
-			t.Errorf("%.80s\n gave %v\n want %s... %s", text, err, prefix, want)
-		}
+		expectRefusal(t, ownPlatform, text, want)
 	}
 }
 
@@ -162,11 +184,7 @@ func TestTOMLWarnings(t *testing.T) {
 		"STEP|progress_file = 'p'|@checkpoint_file = 'p'": "saved work",
 		"STEP|[zip_output]|archive = 'z'|@patterns = []":  "nothing",
 	} {
-		data, prefix := marked(text)
-		got := mustParseTOML(t, string(data), nil).Warnings
-		if len(got) != 1 || !strings.HasPrefix(got[0], prefix) || !strings.Contains(got[0], want) {
-			t.Errorf("%s\n gave %q\n want %s... %s", text, got, prefix, want)
-		}
+		expectWarning(t, ownPlatform, text, want)
 	}
 }
 

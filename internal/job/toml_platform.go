@@ -16,6 +16,13 @@ var systems = []string{"linux", "windows"}
 // processors are the tables that override a system's. Each also has the name that uname gives it.
 var processors = []struct{ name, alias string }{{"amd64", "x86_64"}, {"arm64", "aarch64"}}
 
+func processorKeys() (keys []string) {
+	for _, processor := range processors {
+		keys = append(keys, processor.name, processor.alias)
+	}
+	return keys
+}
+
 // choose returns the tables of a step that hold on this platform, and those of each other platform that the step names.
 func (p platform) choose(step tomlfile.Table) (own layers, others []layers) {
 	own = layers{step}

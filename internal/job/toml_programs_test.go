@@ -75,11 +75,7 @@ func TestEachMisuseOfAProgramsKeysIsRefused(t *testing.T) {
 		"STEP|[step.windows.arm64]|@cpu = -1":                           "negative",
 		"@[[step]]|[step.linux.arm64]|command = ['a']":                  "no command for linux on amd64",
 	} {
-		data, prefix := marked(programKeys.Replace(text))
-		_, err := parseTOMLFor(platform{"linux", "amd64"}, "job.toml", data, nil)
-		if err == nil || !strings.HasPrefix(err.Error(), prefix) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "; ") {
-			t.Errorf("%s\n gave %v\n want %s... %s", text, err, prefix, want)
-		}
+		expectRefusal(t, platform{"linux", "amd64"}, programKeys.Replace(text), want)
 	}
 }
 
@@ -91,11 +87,7 @@ func TestKeysThatWouldDoNothingGetAWarning(t *testing.T) {
 		"SAVES|resume_command = ['a', '-r']|[step.windows]|@command = ['a.exe']": "resume_command of line 4 stays",
 		"[[step]]|[step.workers]|command = ['a']|@inputs = 'in/*'":               "add ${input}",
 	} {
-		data, prefix := marked(programKeys.Replace(text))
-		j, err := parseTOMLFor(platform{"windows", "amd64"}, "job.toml", data, nil)
-		if err != nil || len(j.Warnings) != 1 || !strings.HasPrefix(j.Warnings[0], prefix) || !strings.Contains(j.Warnings[0], want) {
-			t.Errorf("%s\n gave %+v, %v\n want %s... %s", text, j, err, prefix, want)
-		}
+		expectWarning(t, platform{"windows", "amd64"}, programKeys.Replace(text), want)
 	}
 }
 
@@ -153,9 +145,6 @@ func TestLikelyMistakesGetAWarning(t *testing.T) {
 		`STEP|progress_total = 5|@progress_pattern = 'Step\n(?P<done>\d+)'`:        "one line at a time",
 		"COUNTS|progress_total = 5|progress_log = 'log'|@line_buffered = true":     "only standard output",
 	} {
-		data, prefix := marked(programKeys.Replace(text))
-		if got := mustParseTOML(t, string(data), nil).Warnings; len(got) != 1 || !strings.HasPrefix(got[0], prefix) || !strings.Contains(got[0], want) {
-			t.Errorf("%s\n gave %q\n want %s... %s", text, got, prefix, want)
-		}
+		expectWarning(t, platform{"linux", "amd64"}, programKeys.Replace(text), want)
 	}
 }

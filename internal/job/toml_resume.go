@@ -93,10 +93,7 @@ func (r *reader) checkResume(s *Step, tables layers) {
 	if s.CheckpointFile != "" && !s.IsQueue() && !tables.get("launcher").Exists() && r.platform.system != "windows" && mpiLauncher().MatchString(string(s.Command[0])) {
 		tables.get("command").Warn("%.60s kills its ranks before they can save on a signal; add launcher = true", s.Command[0])
 	}
-	lastWith := func(key string) int {
-		return slices.IndexFunc(tables, func(t tomlfile.Table) bool { return t.Get(key).Exists() && t.Get(key).Line == tables.get(key).Line })
-	}
-	if len(s.ResumeCommand) > 0 && lastWith("command") > lastWith("resume_command") {
+	if len(s.ResumeCommand) > 0 && tables.lastWith("command") > tables.lastWith("resume_command") {
 		tables.get("command").Warn("this command replaces the step's, but the resume_command of line %d stays; give this table its own",
 			tables.get("resume_command").Line)
 	}

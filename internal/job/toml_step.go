@@ -14,13 +14,16 @@ import (
 type layers []tomlfile.Table
 
 // get returns the value that counts.
-func (l layers) get(key string) tomlfile.Value {
-	for _, t := range slices.Backward(l) {
-		if v := t.Get(key); v.Exists() {
-			return v
+func (l layers) get(key string) tomlfile.Value { return l[l.lastWith(key)].Get(key) }
+
+// lastWith returns the index of the last table that gives a key, or 0 if none does.
+func (l layers) lastWith(key string) int {
+	for i, t := range slices.Backward(l) {
+		if t.Get(key).Exists() {
+			return i
 		}
 	}
-	return l[0].Get(key)
+	return 0
 }
 
 // refuse fails at the first of the keys that is given.

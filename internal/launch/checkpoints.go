@@ -5,13 +5,20 @@ import (
 	"slices"
 
 	"allot/internal/checkpoint"
+	"allot/internal/job"
 	"allot/plan"
 )
 
 // Checkpoints returns the entries of a step's checkpoint_file.
-func (s Setting) Checkpoints(index int) (names []checkpoint.Name) {
+func (s Setting) Checkpoints(index int) []checkpoint.Name {
+	return s.checkpointsWhere(index, func(job.Text) bool { return true })
+}
+
+func (s Setting) checkpointsWhere(index int, wanted func(job.Text) bool) (names []checkpoint.Name) {
 	for _, text := range s.Job.Steps[index].CheckpointFiles() {
-		names = append(names, checkpoint.NewName(text, s.Values(index), s.Job.Format))
+		if wanted(text) {
+			names = append(names, checkpoint.NewName(text, s.Values(index), s.Job.Format))
+		}
 	}
 	return names
 }
@@ -33,7 +40,7 @@ func (s Setting) FixedCheckpoints() (paths []string) {
 	s.Plan = plan.Plan{Steps: make([]plan.Step, len(s.Job.Steps))}
 	var fixed []checkpoint.Name
 	for index := range s.Job.Steps {
-		fixed = append(fixed, s.checkpointsThatVary(index, false)...)
+		fixed = append(fixed, s.checkpointsWhere(index, func(text job.Text) bool { return !text.DependsOnGrant() })...)
 	}
 	return checkpoint.Paths(fixed)
 }
@@ -45,21 +52,12 @@ func (s Setting) VaryingCheckpoints(finished int) (names []checkpoint.Name) {
 	slot := s.Terms.Folders.Slot
 	for index := range s.Job.Steps {
 		if index >= finished || s.Job.Steps[index].Daemon {
-			names = append(names, s.checkpointsThatVary(index, true)...)
+			names = append(names, s.checkpointsWhere(index, job.Text.DependsOnGrant)...)
 		}
 	}
 	for i, name := range names {
 		if inSlot, err := filepath.Rel(slot, s.Terms.Folders.Absolute(name.Text)); err == nil {
 			names[i].Text = inSlot
-		}
-	}
-	return names
-}
-
-func (s Setting) checkpointsThatVary(index int, vary bool) (names []checkpoint.Name) {
-	for _, text := range s.Job.Steps[index].CheckpointFiles() {
-		if text.DependsOnGrant() == vary {
-			names = append(names, checkpoint.NewName(text, s.Values(index), s.Job.Format))
 		}
 	}
 	return names

@@ -41,7 +41,7 @@ func (e environment) setDefault(name, value string) {
 
 func (e environment) setAll(variables []job.Variable, values *job.Values) {
 	for _, variable := range variables {
-		e[variableKey(variable.Name)] = variable.Value.Expand(values)
+		e[proc.VariableKey(variable.Name)] = variable.Value.Expand(values)
 	}
 }
 
@@ -58,7 +58,7 @@ func (s Setting) inheritedEnvironment(cleared bool) environment {
 	e := environment{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		name = variableKey(name)
+		name = proc.VariableKey(name)
 		if !slices.Contains(notInherited, name) && (!cleared || slices.Contains(essentialVariables, name) || s.Card.DependsOn(name)) {
 			e[name] = value
 		}

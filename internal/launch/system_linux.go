@@ -19,9 +19,6 @@ var essentialVariables = []string{"PATH", "LD_LIBRARY_PATH"}
 // normalNiceness keeps our own, as the stock wrapper does: only root could get back to 0.
 var normalNiceness *int
 
-// variableKey is the same for all spellings of one variable's name.
-func variableKey(name string) string { return name }
-
 // adapt fits a command to this system. own is how many of its words are the job's.
 func (Setting) adapt(spec *proc.Spec, step *job.Step, own int, values *job.Values) {}
 

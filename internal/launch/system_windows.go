@@ -25,9 +25,6 @@ var essentialVariables = []string{"PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE"
 // normalNiceness must be asked for, or a program would get the lower class that the client gave us.
 var normalNiceness = new(0)
 
-// variableKey is the same for all spellings of one variable's name.
-func variableKey(name string) string { return strings.ToUpper(name) }
-
 // adapt fits a command to this system. own is how many of its words are the job's.
 func (s Setting) adapt(spec *proc.Spec, step *job.Step, own int, values *job.Values) {
 	if s.Job.Format == job.XML {

@@ -50,7 +50,7 @@ func (l *Log) written() int64 { return l.size() + l.removed }
 // MayHaveLost reports whether text is not near enough to the log's end to be sure to reach the project.
 func (l *Log) MayHaveLost(text string) bool {
 	const near = Uploaded / 12 // escaping can make it six times as long
-	return l != nil && !bytes.Contains(l.read(l.size()-near, l.size()), []byte(text))
+	return l != nil && !bytes.Contains(ReadRange(l.file, l.size()-near, l.size()), []byte(text))
 }
 
 // Watch follows what is appended from now on, across cuts.
@@ -77,7 +77,7 @@ func (l *Log) Bound(diskBound float64) {
 	// that never does is a flood, and will not miss it.
 	for tries := 3; ; tries-- {
 		size := l.size()
-		text := append(start, afterFirstLine(l.read(size-keptEnd, size))...)
+		text := append(start, afterFirstLine(ReadRange(l.file, size-keptEnd, size))...)
 		if _, err := l.file.WriteAt(text, 0); err != nil {
 			return
 		}
@@ -101,7 +101,7 @@ func (l *Log) FitUpload() {
 		return
 	}
 	size := l.size()
-	end := l.read(size-Uploaded, size)
+	end := ReadRange(l.file, size-Uploaded, size)
 	if len(lastThatFit(end, Uploaded)) == len(end) && bytes.IndexByte(end, 0) < 0 {
 		return
 	}
@@ -122,15 +122,8 @@ func (l *Log) FitUpload() {
 
 // start returns the first lines, which are what a volunteer's stderr_head sends.
 func (l *Log) start() []byte {
-	text, _, _ := bytes.Cut(l.read(0, keptStart), []byte(cutMark))
+	text, _, _ := bytes.Cut(ReadRange(l.file, 0, keptStart), []byte(cutMark))
 	return text[:bytes.LastIndexByte(text, '\n')+1]
-}
-
-func (l *Log) read(from, to int64) []byte {
-	from = max(0, from)
-	text := make([]byte, max(0, to-from))
-	n, _ := l.file.ReadAt(text, from)
-	return text[:n]
 }
 
 func (l *Log) cut(size, before int64) {

@@ -37,7 +37,7 @@ func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
 			}
 		}
 		fmt.Fprintln(stream, "the cause ✗")
-		hadNUL := strings.Contains(string(log.read(log.size()-Uploaded, log.size())), "\x00")
+		hadNUL := strings.Contains(string(ReadRange(log.file, log.size()-Uploaded, log.size())), "\x00")
 		log.FitUpload()
 		text := read()
 		if strings.Contains(text, nulMark) != hadNUL {

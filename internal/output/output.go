@@ -46,12 +46,21 @@ func TailOfFile(path string, offset, limit int64) (string, error) {
 	start := max(offset, info.Size()-limit)
 	data, err := io.ReadAll(io.NewSectionReader(file, start, limit))
 	if start > offset {
-		return dropFirstLine(string(data)), err
+		return DropFirstLine(string(data)), err
 	}
 	return string(data), err
 }
 
-func dropFirstLine(text string) string { return text[strings.IndexAny(text, "\r\n")+1:] }
+// ReadRange returns the bytes that a file has between two offsets, as far as they can be read.
+func ReadRange(file *os.File, from, to int64) []byte {
+	from = max(0, from)
+	text := make([]byte, max(0, to-from))
+	n, _ := file.ReadAt(text, from)
+	return text[:n]
+}
+
+// DropFirstLine is for a text whose start was cut off.
+func DropFirstLine(text string) string { return text[strings.IndexAny(text, "\r\n")+1:] }
 
 // Watch follows a regular file that a program is about to append to. It costs nothing until it is read.
 func Watch(path string) Tail {

@@ -145,7 +145,7 @@ func (r *relay) tail(ended bool) string {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.count.read > Kept {
-		return dropFirstLine(string(r.kept[len(r.kept)-Kept:]))
+		return DropFirstLine(string(r.kept[len(r.kept)-Kept:]))
 	}
 	return string(r.kept)
 }

@@ -220,6 +220,9 @@ func CheckCgroup2(dir *os.File) error {
 	return err
 }
 
+// VariableKey is the same for all spellings of one variable's name.
+func VariableKey(name string) string { return name }
+
 // Search finds a program in the folders of a PATH, which need not be our own.
 func Search(name, searchPath string) (path string, ok bool) {
 	for _, dir := range filepath.SplitList(searchPath) {

@@ -60,6 +60,9 @@ func StartBeside(spec Spec) (stop func(), err error) {
 	return sync.OnceFunc(job.close), nil
 }
 
+// VariableKey is the same for all spellings of one variable's name.
+func VariableKey(name string) string { return strings.ToUpper(name) }
+
 // priorityClass follows BOINC's scale. With 0, Windows passes on our own class if that is low.
 func priorityClass(nice *int) uint32 {
 	switch {

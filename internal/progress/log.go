@@ -31,7 +31,7 @@ type Log struct {
 func FollowLog(path string) *Log {
 	l := &Log{path: path}
 	l.withFile(func(file *os.File) {
-		l.offset, l.landmark = l.size, readRange(file, l.size-landmarkBytes, l.size)
+		l.offset, l.landmark = l.size, output.ReadRange(file, l.size-landmarkBytes, l.size)
 	})
 	return l
 }
@@ -51,27 +51,20 @@ func (l *Log) withFile(use func(*os.File)) {
 	}
 }
 
-func readRange(file *os.File, from, to int64) []byte {
-	from = max(0, from)
-	text := make([]byte, max(0, to-from))
-	n, _ := file.ReadAt(text, from)
-	return text[:n]
-}
-
 // News returns the lines that were written since the last call. A line with no end yet comes again with the next call.
 func (l *Log) News() (text string) {
 	l.withFile(func(file *os.File) {
-		if !bytes.Equal(l.landmark, readRange(file, l.offset-int64(len(l.landmark)), l.offset)) {
+		if !bytes.Equal(l.landmark, output.ReadRange(file, l.offset-int64(len(l.landmark)), l.offset)) {
 			l.offset, l.landmark = 0, nil
 		}
 		start := max(l.offset, l.size-mostAtOnce)
-		data := readRange(file, start, l.size)
+		data := output.ReadRange(file, start, l.size)
 		if text = strings.TrimPrefix(string(data), "\ufeff"); start > l.offset {
-			text, l.skipped = text[strings.IndexAny(text, "\r\n")+1:], true // its start was cut off
+			text, l.skipped = output.DropFirstLine(text), true
 		}
 		if whole := bytes.LastIndexAny(data, "\r\n") + 1; whole > 0 {
 			l.offset = start + int64(whole)
-			l.landmark = readRange(file, l.offset-landmarkBytes, l.offset)
+			l.landmark = output.ReadRange(file, l.offset-landmarkBytes, l.offset)
 		}
 	})
 	if text != "" {

@@ -26,11 +26,15 @@ type follower struct {
 
 	units        UnitLog
 	unitsCounted int
-	unitsAlive   watchedFile // a long unit shows that it is alive by writing the progress file
+	unitsAlive   checkpoint.Watch // a long unit shows that it is alive by writing the progress file
 }
 
-func progressPath(setting launch.Setting, index int) string {
-	return cmp.Or(setting.StepFile(index, setting.Job.Steps[index].ProgressFile), setting.OwnProgressFile())
+func progressFile(setting launch.Setting, index int) progress.File {
+	step := &setting.Job.Steps[index]
+	if step.ProgressFile == "" { // a progress_total is then the pattern's
+		return progress.File{Path: setting.OwnProgressFile()}
+	}
+	return progress.File{Path: cmp.Or(setting.StepFile(index, step.ProgressFile), setting.OwnProgressFile()), Total: step.ProgressTotal}
 }
 
 // LeftProgress reads the progress file or log as an earlier run of a step left it. StartStep may delete that file.
@@ -39,17 +43,9 @@ func LeftProgress(setting launch.Setting, index int) (reading progress.Reading) 
 		reading, _ = s.pattern.Search([]string{progress.WholeLog(s.logPath).News()}, false)
 		return reading
 	}
-	left := progress.File{Path: progressPath(setting, index), Total: fileTotal(&setting.Job.Steps[index])}
+	left := progressFile(setting, index)
 	reading, _, _ = left.Read(true)
 	return reading
-}
-
-// fileTotal is 0 for a step with a pattern, since progress_total is then the pattern's.
-func fileTotal(step *job.Step) float64 {
-	if step.ProgressFile == "" {
-		return 0
-	}
-	return step.ProgressTotal
 }
 
 // LacksCheckpoint reports whether a step has no checkpoint file to resume from. A queue needs none.
@@ -58,8 +54,7 @@ func LacksCheckpoint(setting launch.Setting, index int) bool {
 }
 
 func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog) follower {
-	file := progress.File{Path: progressPath(setting, index), Total: fileTotal(&setting.Job.Steps[index])}
-	f := follower{file: file, search: newSearch(setting, index), units: units}
+	f := follower{file: progressFile(setting, index), search: newSearch(setting, index), units: units}
 	checkpoints := setting.Checkpoints(index)
 	isCheckpoint := slices.ContainsFunc(checkpoint.Paths(checkpoints), func(path string) bool {
 		return setting.Terms.Folders.Absolute(path) == f.file.Path
@@ -73,7 +68,7 @@ func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog
 		f.file.SkipEarlierRun()
 	}
 	if f.checkpoints = checkpoint.NewWatch(checkpoints); units != nil {
-		f.unitsCounted, f.unitsAlive = units.Count(), watch(f.file.Path)
+		f.unitsCounted, f.unitsAlive = units.Count(), checkpoint.NewWatch([]checkpoint.Name{{Text: f.file.Path}})
 	}
 	return f
 }
@@ -101,7 +96,7 @@ func (r *Runner) Observe() (o progress.Observation) {
 	finished := over && verdict == scheduler.Finished
 	o.Reading, o.HasReading = a.latestReading(finished)
 	a.checkPattern(over && verdict != scheduler.Interrupted && verdict != scheduler.Failed)
-	alive := f.unitsAlive.changed()
+	alive := f.unitsAlive.Changed()
 	if o.HasReading && o.Reading.Fraction != f.fraction {
 		f.fraction, f.moves, alive = o.Reading.Fraction, f.moves+1, true
 	}
@@ -140,29 +135,4 @@ func (a *activity) latestReading(finished bool) (reading progress.Reading, ok bo
 		a.warnOfProgress("ignoring the progress file %s of %s: %v", filepath.Base(f.file.Path), a.name, problem)
 	}
 	return reading, ok
-}
-
-// watchedFile notices that a file was written.
-type watchedFile struct {
-	path string
-	last os.FileInfo
-}
-
-func watch(path string) watchedFile {
-	w := watchedFile{path: path}
-	w.changed()
-	return w
-}
-
-func (w *watchedFile) changed() bool {
-	if w.path == "" {
-		return false
-	}
-	now, err := os.Stat(w.path)
-	if err != nil {
-		return false
-	}
-	last := w.last
-	w.last = now
-	return last == nil || !now.ModTime().Equal(last.ModTime()) || now.Size() != last.Size() || !os.SameFile(now, last)
 }

@@ -25,7 +25,7 @@ func TestAProgressFileThatMayBeAnotherStepsIsDeleted(t *testing.T) {
 		"named by nothing":  {job.Step{ProgressFile: "${param:empty}"}, job.TOML, 0.1, false},
 	} {
 		b.given.Job.Steps[0], b.given.Job.Format = c.step, c.format
-		path := progressPath(b.given, 0)
+		path := progressFile(b.given, 0).Path
 		b.write(path, "3/10\n")
 		left := LeftProgress(b.given, 0)
 		if follow(b.given, 0, state.Step{Fraction: c.earlier}, nil); exists(path) != c.kept || left.Fraction != 0.3 {

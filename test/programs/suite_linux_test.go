@@ -1,10 +1,8 @@
 package programs
 
 import (
-	"archive/zip"
 	"flag"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"strings"
@@ -110,18 +108,4 @@ func (s slot) awaitLog(words string) {
 	testkit.WaitFor(s.t, "the log to say "+words, func() bool { return strings.Contains(s.Stderr(), words) })
 }
 
-// writeZip makes an archive whose files are all executable.
-func (s slot) writeZip(name string, files map[string]string) {
-	var data strings.Builder
-	archive := zip.NewWriter(&data)
-	for path, text := range files {
-		header := &zip.FileHeader{Name: path}
-		header.SetMode(0o755)
-		file, err := archive.CreateHeader(header)
-		testkit.Check(s.t, err)
-		_, err = io.WriteString(file, text)
-		testkit.Check(s.t, err)
-	}
-	testkit.Check(s.t, archive.Close())
-	s.Write(name, data.String())
-}
+func (s slot) writeZip(name string, files map[string]string) { s.Write(name, testkit.Zip(s.t, files)) }

@@ -1,9 +1,6 @@
 package wine
 
 import (
-	"archive/zip"
-	"bytes"
-	"io"
 	"strconv"
 	"testing"
 
@@ -13,14 +10,7 @@ import (
 // Each task copies the cached file, checks that nothing was added, and then changes the entry.
 func TestLaterTasksGetWhatACachedArchiveHolds(t *testing.T) {
 	s := newSlot(t)
-	var archive bytes.Buffer
-	writer := zip.NewWriter(&archive)
-	file, err := writer.Create("lib/data.txt")
-	testkit.Check(t, err)
-	_, err = io.WriteString(file, "packed")
-	testkit.Check(t, err)
-	testkit.Check(t, writer.Close())
-	s.write("../../"+projectName+"/env.zip", archive.String())
+	s.write("../../"+projectName+"/env.zip", testkit.Zip(t, map[string]string{"lib/data.txt": "packed"}))
 
 	wantInLog := "unpacking env.zip"
 	for number, change := range []struct{ script, logged string }{

@@ -1,9 +1,6 @@
 package wine
 
 import (
-	"archive/zip"
-	"bytes"
-	"io"
 	"testing"
 
 	"allot/internal/testkit"
@@ -11,20 +8,11 @@ import (
 
 func TestInputsOfACachedCondaEnvironment(t *testing.T) {
 	s := newSlot(t)
-	var archive bytes.Buffer
-	writer := zip.NewWriter(&archive)
-	for name, text := range map[string]string{
+	s.write("env.zip", testkit.Zip(t, map[string]string{
 		"etc/conda/activate.d/a.bat": "@echo off\r\nset \"DATA=%CONDA_PREFIX%\\in\"\r\nset JOBS=script\r\n",
 		"in/a b.txt":                 "first",
 		"in/bad.txt":                 "second",
-	} {
-		file, err := writer.Create(name)
-		testkit.Check(t, err)
-		_, err = io.WriteString(file, text)
-		testkit.Check(t, err)
-	}
-	testkit.Check(t, writer.Close())
-	s.write("env.zip", archive.String())
+	}))
 	s.write("unit.cmd", "@echo off\r\nif \"%ALLOT_INPUT_NAME%\"==\"bad\" exit 3\r\nif not exist \"%DATA%\\bad.txt\" exit 4\r\necho %JOBS%\r\ntype \"%ALLOT_INPUT%\"\r\n")
 	s.write("job.toml", `env.JOBS = "job"
 [[unpack]]
