@@ -47,11 +47,14 @@ func warnOfNoInputs(j *job.Job, index int, source inputs.Source, noMatch error) 
 		if !isWithin(source.Folder, into) && !isWithin(into, source.Folder) {
 			continue
 		}
+		if len(u.Setup) > 0 { // it may make the files
+			return ""
+		}
 		found, err := unpack.Holds(boinc.Resolve(name), func(entry string) bool {
 			example = filepath.Join(u.Into, strings.ReplaceAll(entry, `\`, "/"))
 			return source.Matches(slot.Absolute(example))
 		})
-		if found || err != nil || len(u.Setup) > 0 {
+		if found || err != nil {
 			return ""
 		}
 		warning = source.Errorf("matches no file that %s brings, such as %.200q; correct the pattern, or `into`", name, example).Error()

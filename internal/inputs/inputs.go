@@ -12,6 +12,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/job"
 	"allot/internal/slotnames"
+	"allot/internal/terms"
 	"allot/internal/wildcard"
 )
 
@@ -95,7 +96,10 @@ func (s Source) whyNoMatch(folders int) string {
 }
 
 func (s Source) checkLines(names []string, _ *slotnames.Rule) error {
-	if i := slices.IndexFunc(names, func(name string) bool { return strings.ContainsAny(s.Path(name), "\r\n") }); i >= 0 && s.Workers.Persistent {
+	if !s.Workers.Persistent {
+		return nil
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.ContainsAny(s.Path(name), "\r\n") }); i >= 0 {
 		return s.Errorf("matches %.200q, and a persistent worker cannot be given a name with a line break; rename the file", s.Path(names[i]))
 	}
 	return nil
@@ -135,12 +139,8 @@ func (s Source) checkStreams(names []string, rule *slotnames.Rule) error {
 	if len(outputs) == 0 {
 		return nil
 	}
-	key := func(path string) string {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(s.Values.Slot, path)
-		}
-		return sameFile(filepath.Clean(path))
-	}
+	slot := terms.Folders{Slot: s.Values.Slot}
+	key := func(path string) string { return sameFile(filepath.Clean(slot.Absolute(path))) }
 	isInput := make(map[string]bool, len(names))
 	for _, name := range names {
 		isInput[key(s.Path(name))] = true
@@ -152,8 +152,8 @@ func (s Source) checkStreams(names []string, rule *slotnames.Rule) error {
 			output, what := text.Expand(&values), ""
 			if isInput[key(output)] {
 				what = "one of the inputs"
-			} else if owner := rule.Owner(output); text.Uses("input", "input_name") && slices.Contains(neverWritten, owner) {
-				what = owner.String()
+			} else if text.Uses("input", "input_name") && slices.Contains(neverWritten, rule.Owner(output)) {
+				what = rule.Owner(output).String()
 			}
 			if what != "" {
 				return s.Errorf(`matches %.200q, whose output %.200q would change %s; send the outputs to a folder of their own, as in "out/${input_name}.txt"`,

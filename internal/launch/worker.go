@@ -73,26 +73,27 @@ func (l *Launcher) ownOutput(program string) (*os.File, error) {
 
 // Give opens the files of a role's unit, and hands the unit to the worker.
 func (w *Worker) Give(s Setting, role scheduler.Role, workers int) error {
-	stdout, stderr, err := w.open(s, role, workers)
+	values := s.workerValues(w.step, role, workers)
+	stdout, stderr, err := w.open(s.Job.Steps[w.step.Index].Workers.Streams, values)
 	if err != nil {
 		return fmt.Errorf("cannot open its output: %w", err)
 	}
 	line := strconv.Itoa(role.Unit)
 	if w.step.InputOf != nil {
-		line += "\t" + s.workerValues(w.step, role, workers).Input
+		line += "\t" + values.Input
 	}
 	w.Feed.Give(line, stdout, stderr)
 	return nil
 }
 
 // open returns nil for a stream that does not go by unit.
-func (w *Worker) open(s Setting, role scheduler.Role, workers int) (stdout, stderr io.WriteCloser, err error) {
+func (w *Worker) open(streams job.Streams, values *job.Values) (stdout, stderr io.WriteCloser, err error) {
 	var names streamNames
 	if w.sharedFile == "" || w.errorsApart {
-		names = resolveStreams(s.Job.Steps[w.step.Index].Workers.Streams, s.workerValues(w.step, role, workers), true, true)
+		names = resolveStreams(streams, values, true, true)
 	}
 	if w.sharedFile != "" {
-		spool := w.step.Shared.Spool(role.Unit, w.sharedFile)
+		spool := w.step.Shared.Spool(values.Unit, w.sharedFile)
 		if stdout = spool; w.errorsJoin {
 			w.stderr = spool.Tail
 		}
@@ -121,7 +122,7 @@ func (w *Worker) Outdated(s Setting, workers int) bool {
 // sizing lists a worker's threads, and what the job passes to it through macros that follow the grant.
 // ALLOT_CPUS and ALLOT_WORKERS are left out, or every change of the grant would cost every worker a new start.
 func (s Setting) sizing(run *Step, workers int) []string {
-	step, values := &s.Job.Steps[run.Index], s.workerValues(run, scheduler.Role{}, workers)
+	step, values := &s.Job.Steps[run.Index], s.sizedValues(run.Index, workers)
 	sizing := append(job.ExpandAll(step.Workers.Command, values), strconv.Itoa(values.Threads), step.Workers.Streams.Stdout.Expand(values))
 	for _, variable := range slices.Concat(s.Job.Env, step.Env, step.Workers.Env) {
 		sizing = append(sizing, variable.Value.Expand(values))
@@ -129,10 +130,16 @@ func (s Setting) sizing(run *Step, workers int) []string {
 	return sizing
 }
 
-// workerValues returns what the macros stand for in a worker of a step.
+// sizedValues returns what the macros stand for in all the workers of a step.
+func (s Setting) sizedValues(index, workers int) *job.Values {
+	values := s.Values(index)
+	values.Workers, values.Threads = workers, s.Plan.Steps[index].WorkerThreads
+	return values
+}
+
+// workerValues adds those of one worker and its unit. For a unit with an input, that reads the disk.
 func (s Setting) workerValues(run *Step, role scheduler.Role, workers int) *job.Values {
-	values := s.Values(run.Index)
-	values.Workers, values.Threads = workers, s.Plan.Steps[run.Index].WorkerThreads
+	values := s.sizedValues(run.Index, workers)
 	values.Worker, values.Unit, values.Units = role.Worker, role.Unit, role.Units
 	if run.InputOf != nil {
 		SetInput(values, run.InputOf(role.Unit))

@@ -62,7 +62,7 @@ func (p Pattern) Names() (names []string, err error) {
 		names = nil
 		for _, folder := range folders {
 			entries, readErr := os.ReadDir(p.Path(folder))
-			if info, _ := os.Stat(p.Path(folder)); readErr != nil && (errors.Is(readErr, fs.ErrPermission) || info != nil && info.IsDir()) {
+			if readErr != nil && (errors.Is(readErr, fs.ErrPermission) || isFolder(p.Path(folder))) {
 				err = cmp.Or(err, readErr)
 			}
 			for _, entry := range entries {
@@ -74,6 +74,11 @@ func (p Pattern) Names() (names []string, err error) {
 	}
 	slices.Sort(names)
 	return names, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // matches is for one name of a path. As in a shell, a wildcard passes over names that begin with a dot,
