@@ -150,6 +150,13 @@ func TestAPatternThatNeverMatchedIsNamedAtTheStepsEnd(t *testing.T) {
 	}
 }
 
+func TestAProgramThatPrintsNoNumberIsPointedToFiles(t *testing.T) {
+	s := newSlot(t)
+	s.job(shell("echo starting"), pattern)
+	s.Start().Wait()
+	expectMention(t, s.Stderr(), "has printed no number on stdout or stderr; if it writes its progress to a file, use progress_log or progress_file")
+}
+
 func TestAPatternThatHasNotMatchedIsNamedWhileTheStepRuns(t *testing.T) {
 	testkit.Heavy(t, "the warning comes after 30 s")
 	s := newSlot(t)
