@@ -8,13 +8,22 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ._checkpoint import Checkpoint
-from ._errors import WorkerError
+from ._errors import StateError, WorkerError
 from ._progress import progress
 from ._queue import queue, unit_input
 from ._sizing import workers
 from ._stop import should_stop
 
-__all__ = ["Checkpoint", "WorkerError", "progress", "queue", "should_stop", "unit_input", "workers"]
+__all__ = [
+    "Checkpoint",
+    "StateError",
+    "WorkerError",
+    "progress",
+    "queue",
+    "should_stop",
+    "unit_input",
+    "workers",
+]
 
 if TYPE_CHECKING:
     from . import sb3 as sb3

@@ -12,6 +12,8 @@ from ._sizing import setting
 from ._stop import should_stop
 
 _DEFAULT_PERIOD = 60.0
+_REPLACE_TRIES = 100 if os.name == "nt" else 1
+_REPLACE_PAUSE = 0.05  # seconds
 
 _State = TypeVar("_State")
 
@@ -54,7 +56,7 @@ class Checkpoint:
             with draft.open("wb") as file:
                 write(file)
             _sync(draft, os.O_RDWR)  # by name, since some writers close the file
-            draft.replace(self.path)
+            _replace(draft, self.path)
         finally:
             draft.unlink(missing_ok=True)
         with contextlib.suppress(OSError):  # Windows and some shared folders cannot sync a folder
@@ -68,6 +70,16 @@ class Checkpoint:
         if stopping or self.due():
             self.save(write)
         return not stopping
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while a virus scanner or a backup has either file open, so wait for it."""
+    for _ in range(_REPLACE_TRIES - 1):
+        with contextlib.suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(_REPLACE_PAUSE)
+    draft.replace(path)
 
 
 def _sync(path: Path, mode: int) -> None:

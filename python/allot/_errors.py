@@ -1,4 +1,4 @@
-"""The package's own exception, and the wording that its messages share."""
+"""The package's own exceptions, and the wording that its messages share."""
 
 
 class WorkerError(RuntimeError):
@@ -7,6 +7,12 @@ class WorkerError(RuntimeError):
     When an environment raises in a worker, the caller gets that exception, as it would in one
     process. Its `__cause__` is then a WorkerError that holds the worker's traceback.
     """
+
+    __module__ = "allot"
+
+
+class StateError(RuntimeError):
+    """The state of a vector environment cannot be captured, or does not fit where it is loaded."""
 
     __module__ = "allot"
 

@@ -38,19 +38,20 @@ class Layout:
     def allocate(self, rows: int) -> Columns:
         return [np.empty((rows, *shape), dtype) for shape, dtype in self._formats]
 
-    def size(self, rows: int) -> int:
-        """Return the bytes that `share` needs."""
-        return sum(_padded(rows, shape, dtype) for shape, dtype in self._formats)
+    def size(self, runs: Sequence[range]) -> int:
+        """Return the bytes that `place` needs."""
+        return sum(_padded(len(run), *each) for run in runs for each in self._formats)
 
-    def share(self, rows: int, descriptor: int) -> Columns:
-        """Return columns that live in a file, which other processes map too."""
-        memory = mmap.mmap(descriptor, self.size(rows))
-        columns: Columns = []
+    def place(self, runs: Sequence[range], memory: mmap.mmap) -> list[Columns]:
+        """Return columns for each run of environments, in memory that another process maps too."""
+        placed: list[Columns] = []
         offset = 0
-        for shape, dtype in self._formats:
-            columns.append(np.ndarray((rows, *shape), dtype, memory, offset))
-            offset += _padded(rows, shape, dtype)
-        return columns
+        for run in runs:
+            placed.append([])
+            for shape, dtype in self._formats:
+                placed[-1].append(np.ndarray((len(run), *shape), dtype, memory, offset))
+                offset += _padded(len(run), shape, dtype)
+        return placed
 
     def assemble(self, columns: Columns, loose: Sequence[list[Any]]) -> Any:
         """Return the batch of observations, nested as its space is."""

@@ -9,37 +9,42 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import cloudpickle
-
-from . import _probe, _registry, _sizing, _system
+from . import _probe, _process, _registry, _sizing
 from ._errors import WorkerError, _count
 from ._layout import Columns, Layout
-from ._pickling import dump_request
+from ._pickling import dump_request, why_unpicklable
 from ._process import Worker, collect, dismiss, encode, encode_advance
-from ._shard import Description, EnvFn, Shard
+from ._shard import Answer, Description, EnvFn, Shard
+from ._snapshot import Snapshot
 
 
-def split(envs: int, processes: int) -> list[range]:
+def split(envs: int, parts: int, start: int = 0) -> list[range]:
     """Divide environments evenly. The first, the parent's share, is never a larger one."""
-    edges = [envs * index // processes for index in range(processes + 1)]
-    return [range(start, stop) for start, stop in itertools.pairwise(edges)]
+    edges = [start + envs * index // parts for index in range(parts + 1)]
+    return [range(*pair) for pair in itertools.pairwise(edges)]
 
 
 class Pack:
-    """Builds each environment in the process that keeps it, and runs them in lock step."""
+    """Builds each environment in the process that keeps it, and runs them a group at a time.
+
+    Every process that holds environments has a run of each group, so all work on the same group.
+    """
 
     def __init__(
         self,
         env_fns: Iterable[EnvFn],
-        new_shard: Callable[[int], Shard],
+        new_shard: Callable[[], Shard],
         processes: int | None,
         workers: int | None,
+        groups: int = 1,
     ) -> None:
         functions = list(env_fns)
-        _check(functions, processes, workers)
+        _check(functions, processes, workers, groups)
         self.size = len(functions)
-        self._local = new_shard(0)
+        self.groups = split(self.size, groups)
+        self._local = new_shard()
         self._workers: list[Worker] = []
+        self._begun: dict[int, tuple[Columns, list[Answer]]] = {}  # by group, with our own answer
         self._closed = False
         self._dismiss = weakref.finalize(self, dismiss, self._workers)  # also runs at exit
         with self.closed_on_error():
@@ -47,9 +52,13 @@ class Pack:
             if not count:
                 count = self._choose(functions)
                 with_parent = count == 1 or _sizing.workers_include_parent()
-            shares = split(self.size, min(count, self.size))
-            self.shares = [len(share) for share in shares]
-            self._local_size = len(shares.pop(0)) if with_parent else 0
+            if groups > 1 and with_parent and count > 1:  # the parent's CPU is for the agent
+                count, with_parent = count - 1, False
+            count = min(count, len(self.groups[0]))
+            by_group = [split(len(group), count, group.start) for group in self.groups]
+            shares = [list(runs) for runs in zip(*by_group, strict=True)]
+            self.shares = [sum(map(len, runs)) for runs in shares]
+            self._local_runs = shares.pop(0) if with_parent else []
             self.descriptions = self._build(functions, new_shard, shares)
 
     @contextlib.contextmanager
@@ -64,9 +73,9 @@ class Pack:
         limit = min(_sizing.workers(), self.size)
         if limit == 1:
             return 1
-        if not (obstacle := _obstacle(env_fns)):
+        if not (obstacle := _obstacle(dict(enumerate(env_fns)))):
             self._resize(1)
-            self._workers[0].send(encode("probe", dump_request(env_fns[0])))
+            self._workers[0].send(encode("probe", dump_request(env_fns)))
             (answer,) = collect(self._workers)
             if not isinstance(answer, str):
                 return _probe.worthwhile_processes(answer, self.size, limit)
@@ -87,16 +96,16 @@ class Pack:
         collect(self._workers[known:])
 
     def _build(
-        self, env_fns: list[EnvFn], new_shard: Callable[[int], Shard], shares: list[range]
+        self, env_fns: list[EnvFn], new_shard: Callable[[], Shard], shares: list[list[range]]
     ) -> list[Description]:
-        if shares and (obstacle := _obstacle(env_fns[self._local_size :])):
+        if shares and (obstacle := _obstacle(_select(env_fns, _join(shares)))):
             raise WorkerError(f"cannot start workers: {obstacle}")
         self._resize(len(shares))
-        for worker, rows in zip(self._workers, shares, strict=True):
-            worker.rows = rows
-            worker.send(encode("build", new_shard(rows.start), env_fns[rows.start : rows.stop]))
-        local = self._local.build(env_fns[: self._local_size])
-        return list(itertools.chain(local, *collect(self._workers)))
+        for worker, runs in zip(self._workers, shares, strict=True):
+            worker.runs = runs
+            worker.send(encode("build", new_shard(), runs, _select(env_fns, runs)))
+        local = self._local.build(self._local_runs, _select(env_fns, self._local_runs))
+        return _in_order([local, *collect(self._workers)])
 
     def share(self, layout: Layout) -> None:
         """Set up the memory through which results travel. Call it once, before `advance`."""
@@ -106,52 +115,116 @@ class Pack:
 
     def advance(self, method: str, items: Sequence[Any], out: Columns) -> tuple[Any, list[Any]]:
         """Reset or step with one item for each environment. Return observations and infos."""
-        self._check_open()
-        if len(items) != self.size:
-            raise ValueError(
-                f"cannot {method} {_count(self.size, 'environment')} "
-                f"with {_count(len(items), 'value')}: give one for each"
-            )
-        if self._workers:
-            infos, loose = self._advance_all(method, items, out)
-        else:
-            infos, loose = self._local.advance(method, items, self._layout, out)
-        return self._layout.assemble(out, loose), infos
+        self._check_items(method, items, self.size)
+        self._begun.clear()
+        if len(self.groups) == 1 and not self._workers:
+            infos, loose = self._local.advance(method, 0, items, self._layout, out)
+            return self._layout.assemble(out, loose), infos
+        own = [
+            self._begin(method, group, _rows(items, rows), [_rows(part, rows) for part in out])
+            for group, rows in enumerate(self.groups)
+        ]
+        return self._assemble(
+            out, _join(self._finish(group, *each) for group, each in enumerate(own))
+        )
 
-    def _advance_all(
-        self, method: str, items: Sequence[Any], out: Columns
-    ) -> tuple[list[Any], list[list[Any]]]:
+    def begin_step(self, group: int, actions: Sequence[Any]) -> None:
+        """Start a step of one group, and return without waiting for the workers."""
+        self._check_items("step", actions, len(self.groups[group]))
+        if group in self._begun:
+            raise ValueError(f"cannot step group {group} again: call its step_wait() first")
+        self._begun[group] = self._begin(
+            "step", group, actions, self._layout.allocate(len(actions))
+        )
+
+    def finish_step(self, group: int) -> tuple[Columns, Any, list[Any]]:
+        """Wait for a group's step. Return its columns, observations and infos."""
+        self._check_open()
+        if group not in self._begun:
+            raise ValueError(f"cannot wait for group {group}: call its step_async() first")
+        out, own = self._begun.pop(group)
+        return out, *self._assemble(out, self._finish(group, out, own))
+
+    def check_no_step_begun(self, action: str) -> None:
+        if self._begun:
+            raise ValueError(
+                f"cannot {action} while group {min(self._begun)} steps: call its step_wait() first"
+            )
+
+    def _begin(
+        self, method: str, group: int, items: Sequence[Any], out: Columns
+    ) -> tuple[Columns, list[Answer]]:
+        """Set the workers going, and do our own share. `items` and `out` cover just this group."""
+        first = self.groups[group].start
         for worker in self._workers:
-            worker.send(encode_advance(method, items[worker.rows.start : worker.rows.stop]))
-        answers = []
-        if own := self._local_size:
-            rows = [column[:own] for column in out]
-            answers.append(self._local.advance(method, items[:own], self._layout, rows))
-        answers += collect(self._workers)
+            share = _rows(items, worker.runs[group], first)
+            worker.send(encode_advance(method, group, share), group)
+        if not self._local_runs:
+            return out, []
+        own = len(self._local_runs[group])
+        rows = [column[:own] for column in out]
+        return out, [self._local.advance(method, group, items[:own], self._layout, rows)]
+
+    def _finish(self, group: int, out: Columns, own: list[Answer]) -> list[Answer]:
+        answers = own + collect(self._workers, group)
+        first = self.groups[group].start
         for worker, shared in zip(self._workers, self._shared, strict=True):
-            for column, part in zip(out, shared, strict=True):
-                column[worker.rows.start : worker.rows.stop] = part
+            for column, part in zip(out, shared[group], strict=True):
+                _rows(column, worker.runs[group], first)[:] = part
+        return answers
+
+    def _assemble(self, out: Columns, answers: list[Answer]) -> tuple[Any, list[Any]]:
         infos, loose = zip(*answers, strict=True)
-        return _join(infos), [_join(parts) for parts in zip(*loose, strict=True)]
+        parts = [_join(shares) for shares in zip(*loose, strict=True)]
+        return self._layout.assemble(out, parts), _join(infos)
 
     def apply(self, function: Callable[..., Any], calls: Iterable[tuple[int, Any]]) -> list[Any]:
         """Return `function(env, *arguments)` for each pair of index and arguments, in order."""
         self._check_open()
         calls = [(range(self.size)[index], args) for index, args in calls]
+
+        def within(runs: list[range]) -> list[tuple[int, Any]]:
+            return [call for call in calls if any(call[0] in run for run in runs)]
+
         asked = []
         for worker in self._workers:
-            if share := [call for call in calls if call[0] in worker.rows]:
+            if share := within(worker.runs):
                 worker.send(encode("apply", function, share))
                 asked.append(worker)
-        own = range(self._local_size)
-        local = self._local.apply(function, [call for call in calls if call[0] in own])
-        results: dict[int, Any] = dict.fromkeys(own, iter(local))
+        local = self._local.apply(function, within(self._local_runs))
+        results: dict[int, Any] = dict.fromkeys(_join(self._local_runs), iter(local))
         for worker, answer in zip(asked, collect(asked), strict=True):
-            results.update(dict.fromkeys(worker.rows, iter(answer)))
+            results.update(dict.fromkeys(_join(worker.runs), iter(answer)))
         return [next(results[index]) for index, _ in calls]
 
     def apply_to_all(self, function: Callable[..., Any], *args: Any) -> list[Any]:
         return self.apply(function, ((index, args) for index in range(self.size)))
+
+    def capture(self) -> list[Snapshot]:
+        self._check_open()
+        self.check_no_step_begun("get the state")
+        for worker in self._workers:
+            worker.send(encode("capture"))
+        return _in_order([self._local.capture(), *collect(self._workers)])
+
+    def restore(self, snapshots: list[Snapshot]) -> Any:
+        """Return the last observations, or None if the snapshots are from before a reset."""
+        self._check_open()
+        self._begun.clear()
+        for worker in self._workers:
+            worker.send(encode("restore", _select(snapshots, worker.runs)))
+        local = self._local.restore(_select(snapshots, self._local_runs))
+        if not all([local, *collect(self._workers)]):
+            return None
+        return self.advance("observe", [None] * self.size, self._layout.allocate(self.size))[0]
+
+    def _check_items(self, method: str, items: Sequence[Any], envs: int) -> None:
+        self._check_open()
+        if len(items) != envs:
+            raise ValueError(
+                f"cannot {method} {_count(envs, 'environment')} "
+                f"with {_count(len(items), 'value')}: give one for each"
+            )
 
     def _check_open(self) -> None:
         if self._closed:
@@ -166,22 +239,35 @@ class Pack:
             self._local.close()
 
 
-def _join(lists: Iterable[list[Any]]) -> list[Any]:
+def _join(lists: Iterable[Iterable[Any]]) -> list[Any]:
     return list(itertools.chain.from_iterable(lists))
 
 
-def _obstacle(env_fns: list[EnvFn]) -> str | None:
-    try:
-        cloudpickle.dumps(env_fns)
-    except Exception as error:  # an object's own hook may raise anything
-        return (
-            f"an environment's function cannot be pickled ({error}); "
-            "create locks, files and connections inside it"
-        )
-    return _system.obstacle()
+def _rows(items: Any, rows: range, first: int = 0) -> Any:
+    """Slice a list or an array whose first item belongs to the environment `first`."""
+    return items[rows.start - first : rows.stop - first]
 
 
-def _check(env_fns: list[EnvFn], processes: int | None, workers: int | None) -> None:
+def _select(items: Sequence[Any], runs: list[range]) -> dict[int, Any]:
+    return {index: items[index] for run in runs for index in run}
+
+
+def _in_order(shares: list[dict[int, Any]]) -> list[Any]:
+    merged = {index: item for share in shares for index, item in share.items()}
+    return [merged[index] for index in range(len(merged))]
+
+
+def _obstacle(env_fns: dict[int, EnvFn]) -> str | None:
+    for index, env_fn in env_fns.items():
+        if reason := why_unpicklable(env_fn):
+            return (
+                f"the function of environment {index} cannot be pickled: {reason}; "
+                "create locks, files and connections inside the function"
+            )
+    return _process.obstacle()
+
+
+def _check(env_fns: list[EnvFn], processes: int | None, workers: int | None, groups: int) -> None:
     if not env_fns:
         raise ValueError("cannot make a vector of no environments: give at least one function")
     for index, env_fn in enumerate(env_fns):
@@ -195,3 +281,5 @@ def _check(env_fns: list[EnvFn], processes: int | None, workers: int | None) -> 
     for name, count in (("processes", processes), ("workers", workers)):
         if count is not None and operator.index(count) < 1:
             raise ValueError(f"cannot use {name}={count}: give 1 or more")
+    if not 1 <= operator.index(groups) <= len(env_fns):
+        raise ValueError(f"cannot use groups={groups}: give 1 to {len(env_fns)}")

@@ -7,22 +7,52 @@ tie its methods to a snapshot of the app's globals.
 
 import io
 import pickle
+from multiprocessing import connection
 from typing import Any
 
 import cloudpickle
+
+from ._blame import blame
+from ._errors import WorkerError
 
 _originals: dict[int, type] = {}  # in a parent, by id
 _copies: dict[type, int] = {}  # in a worker, with the original's id
 
 
 class _RequestPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    sent: dict[int, type]
+    sent: dict[int, tuple[type, str]]  # with its qualified name, which a copy would lack
 
     def reducer_override(self, value: Any) -> Any:
         reduced = super().reducer_override(value)
-        if reduced is not NotImplemented and isinstance(value, type):
-            self.sent[id(value)] = _originals[id(value)] = value
+        if (
+            reduced is not NotImplemented
+            and isinstance(value, type)
+            and value.__module__ != "builtins"
+        ):
+            _originals[id(value)] = value
+            self.sent[id(value)] = value, value.__qualname__
         return reduced
+
+
+class _TrialPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    latest: object = None
+
+    def reducer_override(self, value: Any) -> Any:
+        self.latest = value
+        if isinstance(value, connection._ConnectionBase):  # it would arrive as a bare number
+            raise TypeError("a connection works only in the process that opened it")
+        return super().reducer_override(value)
+
+
+class _RequestUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        try:
+            return super().find_class(module, name)
+        except (ImportError, AttributeError) as error:
+            raise WorkerError(
+                f"cannot import {module}.{name} in a worker: {error}; define it in the main "
+                "module, or at the top level of a module that is on sys.path"
+            ) from error
 
 
 class _AnswerPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -34,6 +64,17 @@ class _AnswerPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _original(key: int) -> type:
     return _originals[key]
+
+
+def why_unpicklable(function: Any) -> str | None:
+    """Name what keeps a function from travelling to a worker, if anything does."""
+    pickler = _TrialPickler(io.BytesIO())
+    try:
+        pickler.dump(function)
+    except Exception as error:  # an object's own hook may raise anything
+        name = getattr(function, "__name__", type(function).__name__)
+        return blame({name: function}, pickler.latest, error)
+    return None
 
 
 def dump_request(request: Any) -> bytes:
@@ -50,9 +91,9 @@ def dump_plain_request(request: Any) -> bytes:
 
 
 def load_request(data: bytes) -> Any:
-    request, sent = pickle.loads(data)
-    for key, copy in sent.items():
-        _copies[copy] = key
+    request, sent = _RequestUnpickler(io.BytesIO(data)).load()
+    for key, (copy, name) in sent.items():
+        _copies[copy], copy.__qualname__ = key, name
     return request
 
 

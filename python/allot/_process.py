@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import weakref
-from collections.abc import Sequence
-from multiprocessing.connection import Pipe
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,8 +21,7 @@ from ._server import Failure
 
 # Not multiprocessing's spawn, which runs the app's main module, and so PyTorch, in every worker.
 _BOOTSTRAP = (
-    "import sys; sys.path[:] = sys.argv[4:]; "
-    "from allot._worker import main; main(*map(int, sys.argv[1:4]))"
+    "import sys; sys.path[:] = sys.argv[1:-1]; from allot._worker import main; main(sys.argv[-1])"
 )
 _PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _SET_TO_ONE = (
@@ -47,56 +46,84 @@ _SET_TO_ONE = (
 _TICK_SECONDS = 0.25
 _CLOSE_TICKS = 120  # an environment may write a video when it closes
 _BUSY_TICKS = 4
+_QUEUED_BYTES = 4096  # half of what a channel holds on Windows and macOS
+_WINDOWS_CRASH = 0xC0000000  # and above, such as 0xC0000005 for a bad address
+
+
+def obstacle() -> str | None:
+    """Say why this interpreter cannot start workers, if it cannot."""
+    if getattr(sys, "frozen", False) or not sys.executable:
+        return "a frozen or embedded app has no Python interpreter to start"
+    return None
 
 
 class Worker:
-    """A process that answers the requests of `Server`, one at a time."""
+    """A process that answers the requests of `Server`, in their order.
+
+    A request is about one group of environments, or else about none. Only the answer to the
+    latest request about each is kept, so one that an error left unread cannot pass for a new one.
+    """
 
     def __init__(self) -> None:
-        self.rows = range(0)
-        self.busy = False  # it owes us an answer
+        self.runs: list[range] = []  # its environments in each group
+        self._unanswered: deque[tuple[int | None, int]] = deque()  # group, and size in bytes
+        self._answers: dict[int | None, bytes] = {}
         self._lost = ""  # why it can no longer be used
         self._owner = os.getpid()
-        self._channel, channel = Pipe()
-        lifeline, self._lifeline = Pipe(duplex=False)
-        self._memory = _system.memory_file()
+        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+        self._child = _system.Child(
+            [*flags, "-c", _BOOTSTRAP, *map(str, sys.path), _PACKAGE_HOME],
+            os.environ | dict.fromkeys(_SET_TO_ONE, "1"),
+        )
+        self.channel, self._process = self._child.channel, self._child.process
         _living.add(self)
-        with channel, lifeline:
-            descriptors = [channel.fileno(), lifeline.fileno(), self._memory.fileno()]
-            flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-            arguments = map(str, [*descriptors, *sys.path, _PACKAGE_HOME])
-            self._process = _system.spawn(
-                [sys.executable, *flags, "-c", _BOOTSTRAP, *arguments],
-                os.environ | dict.fromkeys(_SET_TO_ONE, "1"),
-                descriptors,
-            )
 
     def __str__(self) -> str:
-        held = f" (environments {self.rows[0]} to {self.rows[-1]})" if self.rows else ""
-        return f"worker {self._process.pid}{held}"
+        held = " and ".join(f"{run[0]} to {run[-1]}" for run in self.runs)
+        return f"worker {self._process.pid}" + (f" (environments {held})" if held else "")
 
     def fileno(self) -> int:
-        return self._channel.fileno()
+        return self.channel.fileno()
 
-    def share(self, layout: Layout) -> Columns:
-        """Ask the worker to write its results into the columns that this returns."""
-        # Real zeros, not a hole: a full /dev/shm is then an error here and not SIGBUS later.
-        with open(self._memory.fileno(), "wb", closefd=False) as file:
-            file.write(bytes(layout.size(len(self.rows))))
-        self.send(encode("share", layout))
-        return layout.share(len(self.rows), self._memory.fileno())
+    @property
+    def busy(self) -> bool:
+        return bool(self._unanswered)
 
-    def send(self, request: bytes) -> None:
-        if self.is_stepping():  # an error elsewhere left its last answer unread
-            _ready([self])
-            self._read()
+    def share(self, layout: Layout) -> list[Columns]:
+        """Ask the worker to write each group's results into the columns that this returns."""
+        size = layout.size(self.runs)
+        key = self._child.reserve_memory(size)
+        columns = layout.place(self.runs, _system.map_memory(key, size))
+        self.send(encode("share", layout, key))
+        return columns
+
+    def send(self, request: bytes, group: int | None = None) -> None:
+        # A request that the channel cannot hold would block us, while a large answer blocks it.
+        while self.is_stepping() and (
+            self._owes(group)
+            or len(request) + sum(size for _, size in self._unanswered) > _QUEUED_BYTES
+        ):
+            _read_some([self])
+        self._check_usable()
+        self._answers.pop(group, None)
+        self._unanswered.append((group, len(request)))
+        self._transfer(self.channel.send_bytes, request)
+
+    def _owes(self, group: int | None) -> bool:
+        return any(group == owed for owed, _ in self._unanswered)
+
+    def has_answered(self, group: int | None) -> bool:
+        self._check_usable()
+        return group in self._answers
+
+    def _check_usable(self) -> None:
         if self._lost:
             raise WorkerError(f"cannot use {self}: {self._lost}")
-        self.busy = True
-        self._transfer(self._channel.send_bytes, request)
 
-    def receive(self) -> Any:
-        answer = pickle.loads(self._read())
+    def receive(self, group: int | None = None) -> Any:
+        while not self.has_answered(group):
+            _read_some([self])
+        answer = pickle.loads(self._answers.pop(group))
         if not isinstance(answer, Failure):
             return answer
         cause = WorkerError(f"{self} raised an exception:\n{answer.traceback.rstrip()}")
@@ -106,19 +133,21 @@ class Worker:
             raise cause from None
         raise error from cause
 
-    def _read(self) -> bytes:
-        answer: bytes = self._transfer(self._channel.recv_bytes)
-        self.busy = False
-        return answer
+    def read(self) -> None:
+        """Take the next answer from the channel, and keep it for `receive`."""
+        self._transfer(self._read)
 
-    def _transfer(self, operation: Any, *args: bytes) -> Any:
+    def _read(self) -> None:
+        answer = self.channel.recv_bytes()
+        self._answers[self._unanswered.popleft()[0]] = answer
+
+    def _transfer(self, operation: Callable[..., None], *args: bytes) -> None:
         self._lost = "an exception interrupted a message to or from it"  # unless we get through
         try:
-            result = operation(*args)
+            operation(*args)
         except (EOFError, OSError):
             self._report_death()
         self._lost = ""
-        return result
 
     def check_alive(self) -> None:
         if self._process.poll() is not None:
@@ -127,7 +156,9 @@ class Worker:
     def _report_death(self) -> NoReturn:
         self._reap(_BUSY_TICKS)
         status = self._process.returncode
-        if status >= 0:
+        if status >= _WINDOWS_CRASH:
+            self._lost = f"it crashed with code 0x{status:X}"
+        elif status >= 0:
             self._lost = f"it exited with status {status}"
         else:
             names = {number.value: number.name for number in signal.Signals}
@@ -151,7 +182,7 @@ class Worker:
     def hang_up(self) -> None:
         """Make the worker close its environments and exit."""
         self._lost = self._lost or "it was closed"
-        self._channel.close()
+        self.channel.close()
 
     def finish(self, ticks: int) -> int:
         """End a worker that we hung up on, within `ticks`. Return those that are left."""
@@ -164,9 +195,7 @@ class Worker:
 
     def disown(self) -> None:
         self._lost = self._lost or "it belongs to the process that made the vector environment"
-        self._channel.close()
-        self._lifeline.close()
-        self._memory.close()
+        self._child.close()
 
 
 def encode(method: str, *args: Any) -> bytes:
@@ -174,30 +203,40 @@ def encode(method: str, *args: Any) -> bytes:
     return dump_request((method, args))
 
 
-def encode_advance(method: str, items: Any) -> bytes:
+def encode_advance(method: str, group: int, items: Any) -> bytes:
     """Return the request for a step or reset. Most are an array, whose pickling is slow."""
     if type(items) is np.ndarray and items.dtype.kind in "biuf":
         return dump_plain_request(
-            ("advance_array", (method, items.shape, items.dtype.str, items.tobytes()))
+            ("advance_array", (method, group, items.shape, items.dtype.str, items.tobytes()))
         )
-    return encode("advance", method, items)
+    return encode("advance", method, group, items)
 
 
-def collect(workers: Sequence[Worker]) -> list[Any]:
+def collect(workers: Sequence[Worker], group: int | None = None) -> list[Any]:
     """Return each worker's answer. The first failure is raised without waiting for the rest."""
     answers: dict[Worker, Any] = {}
-    while len(answers) < len(workers):
-        for worker in _ready([worker for worker in workers if worker not in answers]):
-            answers[worker] = worker.receive()
-    return [answers[worker] for worker in workers]
+    while True:
+        for worker in workers:
+            if worker not in answers and worker.has_answered(group):
+                answers[worker] = worker.receive(group)
+        if len(answers) == len(workers):
+            return [answers[worker] for worker in workers]
+        _read_some([worker for worker in workers if worker not in answers])
+
+
+def _read_some(workers: list[Worker]) -> None:
+    """Sleep until some of the workers answer, and read one answer from each of those."""
+    while not (ready := _ready(workers)):
+        for worker in workers:  # a dead worker's channel stays open if a child that it forked lives
+            worker.check_alive()
+    for worker in ready:
+        worker.read()
 
 
 def _ready(workers: list[Worker]) -> list[Worker]:
-    by_descriptor = {worker.fileno(): worker for worker in workers}
-    while not (ready := _system.readable(by_descriptor, _TICK_SECONDS)):
-        for worker in workers:  # a dead worker's channel stays open if a child that it forked lives
-            worker.check_alive()
-    return [by_descriptor[descriptor] for descriptor in ready]
+    """Wait up to one tick for answers."""
+    channels = _system.readable([worker.channel for worker in workers], _TICK_SECONDS)
+    return [worker for worker in workers if worker.channel in channels]
 
 
 def dismiss(workers: list[Worker]) -> None:
@@ -217,13 +256,13 @@ def dismiss(workers: list[Worker]) -> None:
 
 def _let_steps_end(workers: list[Worker]) -> None:
     """After an error elsewhere, tell workers that will close properly from those that are stuck."""
-    stepping = {worker.fileno(): worker for worker in workers if worker.is_stepping()}
     ticks = _BUSY_TICKS
-    while stepping and ticks:
-        if not (ready := _system.readable(stepping, _TICK_SECONDS)):
+    while ticks and (stepping := [worker for worker in workers if worker.is_stepping()]):
+        if not (ready := _ready(stepping)):
             ticks -= 1
-        for descriptor in ready:
-            stepping.pop(descriptor).busy = False
+        for worker in ready:
+            with contextlib.suppress(WorkerError):  # it has died, so there is nothing to close
+                worker.read()
 
 
 def _disown_all() -> None:

@@ -38,21 +38,30 @@ class _Reporter:
         with self._lock:
             if self._unwritten is None:
                 return
-            (done, total), self._unwritten = self._unwritten, None
+            done, total = self._unwritten
             self._written_at, self._written_fraction = time.monotonic(), done / total
-            if path := os.environ.get("ALLOT_PROGRESS_FILE"):
-                self._write(path, f"{done:.17g}/{total:.17g}\n")
+            try:
+                if path := os.environ.get("ALLOT_PROGRESS_FILE"):
+                    _write(path, f"{done:.17g}/{total:.17g}\n".encode())
+                self._unwritten = None
+            except OSError as error:  # a progress bar is not worth the task
+                if not self._warned:
+                    self._warned = True
+                    warnings.warn(f"cannot report progress: {error}", RuntimeWarning, stacklevel=4)
 
-    def _write(self, path: str, text: str) -> None:
-        draft = f"{path}.{os.getpid()}.tmp"
-        try:
-            with open(draft, "w", encoding="ascii") as file:
-                file.write(text)
-            os.replace(draft, path)
-        except OSError as error:  # a progress bar is not worth the task
-            if not self._warned:
-                self._warned = True
-                warnings.warn(f"cannot report progress: {error}", RuntimeWarning, stacklevel=5)
+
+def _write(path: str, line: bytes) -> None:
+    draft = f"{path}.{os.getpid()}.tmp"
+    with open(draft, "wb") as file:
+        file.write(line)
+    try:
+        os.replace(draft, path)
+    except PermissionError:  # Windows replaces no file that another program has open
+        os.unlink(draft)
+        with open(path, "r+b", buffering=0) as file:
+            # One write that covers the old text, so that a reader never sees parts of both.
+            file.write(line.ljust(os.path.getsize(path), b"\n"))
+            file.truncate(len(line))
 
 
 _reporter = _Reporter()

@@ -5,15 +5,15 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _probe, _registry
+from . import _probe, _registry, _system
 from ._layout import Layout
 from ._pickling import dump_answer, load_request
-from ._shard import Description, EnvFn, Shard
+from ._shard import Answer, Description, EnvFn, Shard
+from ._snapshot import Snapshot
 
 
 class Failure(NamedTuple):
@@ -26,12 +26,10 @@ class Failure(NamedTuple):
 class Server:
     """Each method but `serve` is a request."""
 
-    def __init__(self, memory: int) -> None:
-        self._memory = memory
-        self._shard = Shard(0)
-        self._rows = 0
+    def __init__(self) -> None:
+        self._shard = Shard()
 
-    def serve(self, channel: Connection) -> None:
+    def serve(self, channel: _system.Channel) -> None:
         """Answer requests until the parent hangs up."""
         with contextlib.closing(self), contextlib.suppress(EOFError, OSError):
             while True:
@@ -51,28 +49,38 @@ class Server:
         sys.argv[:] = argv
         _registry.adopt(registrations)
 
-    def probe(self, pickled_env_fn: bytes) -> float | str:
-        """Return what a step costs, or why the function is of no use here."""
+    def probe(self, pickled_env_fns: bytes) -> float | str:
+        """Return what the first environment's step costs, or why a function is of no use here."""
         try:
-            env_fn = load_request(pickled_env_fn)
+            env_fns = load_request(pickled_env_fns)
         except Exception as error:  # such as a module that the app loaded by its path
             return f"a worker cannot load an environment's function ({error})"
-        return _probe.step_seconds(env_fn)
+        return _probe.step_seconds(env_fns[0])
 
-    def build(self, shard: Shard, env_fns: Sequence[EnvFn]) -> list[Description]:
-        self._shard, self._rows = shard, len(env_fns)
-        return shard.build(env_fns)
+    def build(
+        self, shard: Shard, runs: list[range], env_fns: dict[int, EnvFn]
+    ) -> dict[int, Description]:
+        self._shard, self._runs = shard, runs
+        return shard.build(runs, env_fns)
 
-    def share(self, layout: Layout) -> None:
+    def share(self, layout: Layout, key: str) -> None:
         self._layout = layout
-        self._columns = layout.share(self._rows, self._memory)
+        self._columns = layout.place(self._runs, _system.map_memory(key, layout.size(self._runs)))
 
-    def advance(self, method: str, items: Sequence[Any]) -> tuple[list[Any], list[list[Any]]]:
-        return self._shard.advance(method, items, self._layout, self._columns)
+    def advance(self, method: str, group: int, items: Sequence[Any]) -> Answer:
+        return self._shard.advance(method, group, items, self._layout, self._columns[group])
 
-    def advance_array(self, method: str, shape: tuple[int, ...], dtype: str, data: bytes) -> Any:
+    def advance_array(
+        self, method: str, group: int, shape: tuple[int, ...], dtype: str, data: bytes
+    ) -> Answer:
         items: Any = np.ndarray(shape, dtype, bytearray(data))  # an environment may write to it
-        return self.advance(method, items)
+        return self.advance(method, group, items)
+
+    def capture(self) -> dict[int, Snapshot]:
+        return self._shard.capture()
+
+    def restore(self, snapshots: dict[int, Snapshot]) -> bool:
+        return self._shard.restore(snapshots)
 
     def apply(self, function: Callable[..., Any], calls: Sequence[tuple[int, Any]]) -> list[Any]:
         return self._shard.apply(function, calls)

@@ -6,6 +6,7 @@ Nothing here may import Stable-Baselines3, which would load PyTorch into every w
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -14,11 +15,14 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
+from . import _atari, _infos, _snapshot
+from ._infos import Info
 from ._layout import Columns, Layout, select
+from ._snapshot import Snapshot
 
 Env = gymnasium.Env[Any, Any]
 EnvFn = Callable[[], Env]
-Info = dict[str, Any]
+Answer = tuple[list[Any], list[list[Any]]]  # infos, and the observations' loose parts
 
 _IMMUTABLE = frozenset({bool, int, float, str, type(None), np.bool_, np.float32, np.float64})
 
@@ -32,104 +36,152 @@ class Description(NamedTuple):
     render_mode: str | None
 
 
-class Shard:
-    """A run of neighbouring environments, of which the first has the index `start`.
+@dataclass(slots=True)
+class _Member:
+    """One environment, and what the vector remembers of it."""
 
-    A subclass adds `reset` and `step`. They take one item for each environment and the columns
-    to fill, leave the observations in `_observations`, and return a list of infos.
+    index: int
+    env: Env
+    observation: Any = None
+    ended: bool = False  # its episode is over, and it was not reset yet
+
+    def __str__(self) -> str:
+        spec = self.env.unwrapped.spec
+        return f"environment {self.index}" + (f" ({spec.id})" if spec else "")
+
+    def layers(self) -> list[object]:
+        """Return all that holds its state: the wrappers, the environment, and any emulator."""
+        layers = _layers(self.env)
+        return [*layers, *_atari.recorders(layers[-1])]
+
+
+class Shard:
+    """Holds one run of neighbouring environments from each group.
+
+    A subclass adds `reset` and `step`. They take a run's members, one item for each, and the
+    columns to fill. They leave each observation in its member, and return a list of infos.
     """
 
-    def __init__(self, start: int) -> None:
-        self._start = start
-        self._envs: list[Env] = []
+    def __init__(self) -> None:
+        self._members: dict[int, _Member] = {}
 
-    def build(self, env_fns: Sequence[EnvFn]) -> list[Description]:
-        for env_fn in env_fns:
+    def build(self, runs: list[range], env_fns: dict[int, EnvFn]) -> dict[int, Description]:
+        for index, env_fn in env_fns.items():
             env = env_fn()
             if not isinstance(env, gymnasium.Env):
                 raise TypeError(
-                    f"cannot use environment {self._start + len(self._envs)}: "
+                    f"cannot use environment {index}: "
                     f"its function returned {type(env).__name__}, not a gymnasium.Env"
                 )
-            self._envs.append(env)
-        if len({id(env.unwrapped) for env in self._envs}) < len(self._envs):
+            self._members[index] = _Member(index, env)
+            _atari.record(_layers(env))
+        envs = {index: member.env for index, member in self._members.items()}
+        if len({id(env.unwrapped) for env in envs.values()}) < len(envs):
             raise ValueError(
                 "cannot use one environment twice: each function must build a new one, "
                 "as `lambda: gymnasium.make(...)` does and `lambda: env` does not"
             )
-        self._observations: list[Any] = [None] * len(self._envs)
-        return [
-            Description(env.observation_space, env.action_space, env.metadata, env.render_mode)
-            for env in self._envs
-        ]
+        self._groups = [[self._members[index] for index in run] for run in runs]
+        return {
+            index: Description(
+                env.observation_space, env.action_space, env.metadata, env.render_mode
+            )
+            for index, env in envs.items()
+        }
 
     def advance(
-        self, method: str, items: Sequence[Any], layout: Layout, out: Columns
-    ) -> tuple[list[Any], list[list[Any]]]:
-        """Reset or step. Fill `out`, and return the infos and the observations' loose parts."""
-        infos = getattr(self, method)(items, out)
+        self, method: str, group: int, items: Sequence[Any], layout: Layout, out: Columns
+    ) -> Answer:
+        """Reset or step our part of a group, and fill `out`."""
+        members = self._groups[group]
+        infos = getattr(self, method)(members, items, out)
+        observations = [member.observation for member in members]
         for path, column in zip(layout.fixed_paths, out, strict=False):
-            self._store(select(self._observations, path), column)
-        return infos, [select(self._observations, path) for path in layout.loose_paths]
+            self._store(select(observations, path), column)
+        return infos, [select(observations, path) for path in layout.loose_paths]
+
+    def observe(self, *_: object) -> list[Any]:
+        """A method for `advance` that changes nothing, and so gives the last observations."""
+        return []
 
     def _store(self, parts: list[Any], column: NDArray[Any]) -> None:
         raise NotImplementedError
 
     def apply(self, function: Callable[..., Any], calls: Sequence[tuple[int, Any]]) -> list[Any]:
         """Return `function(env, *arguments)` for each pair of index and arguments."""
-        return [function(self._envs[index - self._start], *args) for index, args in calls]
+        return [function(self._members[index].env, *args) for index, args in calls]
+
+    def capture(self) -> dict[int, Snapshot]:
+        pieces = _snapshot.Pieces()
+        return {
+            index: pieces.share(
+                _snapshot.capture(str(member), member.layers(), (member.observation, member.ended))
+            )
+            for index, member in self._members.items()
+        }
+
+    def restore(self, snapshots: dict[int, Snapshot]) -> bool:
+        """Tell whether every environment then has an observation, as it does once it was reset."""
+        for index, member in self._members.items():
+            notes = _snapshot.restore(str(member), member.layers(), snapshots[index])
+            member.observation, member.ended = notes
+        return all(member.observation is not None for member in self._members.values())
 
     def close(self) -> None:
         with ExitStack() as stack:  # one that fails must not keep the others open
-            while self._envs:
-                stack.callback(self._envs.pop().close)
+            while self._members:
+                stack.callback(self._members.popitem()[1].env.close)
 
 
 class GymnasiumShard(Shard):
-    """Follows SyncVectorEnv. Its infos are pairs of index and info, without the empty ones."""
+    """Follows SyncVectorEnv. Its infos are what `_infos.merge` takes."""
 
-    def __init__(self, start: int, mode: AutoresetMode) -> None:
-        super().__init__(start)
+    def __init__(self, mode: AutoresetMode) -> None:
+        super().__init__()
         self._mode = mode
-        self._ended: set[int] = set()  # rows whose episode is over and that were not reset yet
 
-    def reset(self, requests: Sequence[Info | None], out: Columns) -> list[tuple[int, Info]]:
+    def reset(
+        self, members: list[_Member], requests: Sequence[Info | None], out: Columns
+    ) -> list[_infos.Entry]:
         infos = []
-        for row, request in enumerate(requests):
+        for member, request in zip(members, requests, strict=True):
             if request is not None:
-                self._observations[row], info = self._envs[row].reset(**request)
-                self._ended.discard(row)
-                infos.append((self._start + row, info))
-        return infos
+                member.observation, info = member.env.reset(**request)
+                member.ended = False
+                infos.append((member.index, info))
+        return _infos.condense(infos)
 
-    def step(self, actions: Sequence[Any], out: Columns) -> list[tuple[int, Info]]:
+    def step(
+        self, members: list[_Member], actions: Sequence[Any], out: Columns
+    ) -> list[_infos.Entry]:
         rewards, terminations, truncations = out[-3:]
         terminations.fill(False)
         truncations.fill(False)
-        observations, ended, infos = self._observations, self._ended, []
-        for row, (env, action) in enumerate(zip(self._envs, actions, strict=False)):
-            if row in ended:
+        infos = []
+        for row, (member, action) in enumerate(zip(members, actions, strict=False)):
+            env = member.env
+            if member.ended:
                 if self._mode is AutoresetMode.DISABLED:
                     raise ResetNeeded(
-                        f"cannot step environment {self._start + row}: its episode is over and "
+                        f"cannot step environment {member.index}: its episode is over and "
                         "autoreset is disabled; call reset(options={'reset_mask': mask}) first"
                     )
-                observations[row], info = env.reset()
+                member.observation, info = env.reset()
                 rewards[row] = 0
-                ended.remove(row)
+                member.ended = False
             else:
-                observations[row], rewards[row], terminated, truncated, info = env.step(action)
+                member.observation, rewards[row], terminated, truncated, info = env.step(action)
                 if terminated or truncated:
                     terminations[row], truncations[row] = terminated, truncated
                     if self._mode is AutoresetMode.SAME_STEP:
-                        final = {"final_obs": observations[row], "final_info": _copy(info)}
-                        infos.append((self._start + row, final))
-                        observations[row], info = env.reset()
+                        final = {"final_obs": member.observation, "final_info": _copy(info)}
+                        infos.append((member.index, final))
+                        member.observation, info = env.reset()
                     else:
-                        ended.add(row)
+                        member.ended = True
             if info:
-                infos.append((self._start + row, info))
-        return infos
+                infos.append((member.index, info))
+        return _infos.condense(infos)
 
     def _store(self, parts: list[Any], column: NDArray[Any]) -> None:
         # Joining along the first axis casts as np.stack does, in a fraction of its time.
@@ -142,31 +194,38 @@ class GymnasiumShard(Shard):
 class BaselinesShard(Shard):
     """Follows DummyVecEnv. A step's infos are pairs: the step's, and the reset's or None."""
 
-    def reset(self, requests: Sequence[Info], out: Columns) -> list[Info]:
+    def reset(self, members: list[_Member], requests: Sequence[Info], out: Columns) -> list[Info]:
         infos = []
-        for row, request in enumerate(requests):
-            self._observations[row], info = self._envs[row].reset(**request)
+        for member, request in zip(members, requests, strict=True):
+            member.observation, info = member.env.reset(**request)
             infos.append(info)
         return infos
 
-    def step(self, actions: Sequence[Any], out: Columns) -> list[tuple[Info, Info | None]]:
+    def step(
+        self, members: list[_Member], actions: Sequence[Any], out: Columns
+    ) -> list[tuple[Info, Info | None]]:
         rewards, dones = out[-3:-1]
         dones.fill(False)
-        observations, infos = self._observations, []
-        for row, (env, action) in enumerate(zip(self._envs, actions, strict=False)):
-            observations[row], rewards[row], terminated, truncated, info = env.step(action)
+        infos = []
+        for row, (member, action) in enumerate(zip(members, actions, strict=False)):
+            member.observation, rewards[row], terminated, truncated, info = member.env.step(action)
             info["TimeLimit.truncated"] = truncated and not terminated
             reset_info = None
             if terminated or truncated:
                 dones[row] = True
-                info["terminal_observation"] = observations[row]
-                observations[row], reset_info = env.reset()
+                info["terminal_observation"] = member.observation
+                member.observation, reset_info = member.env.reset()
             infos.append((_copy(info), reset_info))
         return infos
 
     def _store(self, parts: list[Any], column: NDArray[Any]) -> None:
         for row, part in enumerate(parts):
             column[row] = part
+
+
+def _layers(env: Env) -> list[object]:
+    """Return the wrappers, the outermost first, and then the environment inside them."""
+    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
 def _copy(info: Info) -> Info:
@@ -201,13 +260,9 @@ def call_or_get(env: Env, name: str, args: Sequence[Any], kwargs: Info) -> Any:
 
 
 def class_name(kind: type) -> tuple[str, str]:
-    """Name a class without making a worker import it. Pickling by value drops its qualifier."""
+    """Name a class without making a worker import it."""
     return kind.__module__, kind.__name__
 
 
 def is_wrapped(env: Env, wrapper: tuple[str, str]) -> bool:
-    while isinstance(env, gymnasium.Wrapper):
-        if wrapper in map(class_name, type(env).__mro__):
-            return True
-        env = env.env
-    return False
+    return any(wrapper in map(class_name, type(layer).__mro__) for layer in _layers(env)[:-1])

@@ -1,5 +1,7 @@
 """A Stable-Baselines3 vector environment that packs its environments into the planned processes."""
 
+import functools
+import sys
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
@@ -14,14 +16,18 @@ from stable_baselines3.common.vec_env.base_vec_env import (
     VecEnvIndices,
     VecEnvObs,
     VecEnvStepReturn,
+    VecEnvWrapper,
 )
 
-from . import _shard
+from . import _shard, _state
 from ._layout import Layout
 from ._pack import Pack
 from ._shard import EnvFn
 
 __all__ = ["PackedVecEnv", "make"]
+
+_KIND = "allot.sb3"
+_LOOK_UPS = (VecEnvWrapper.__getattr__.__code__, VecEnvWrapper.getattr_recursive.__code__)
 
 
 def make(
@@ -72,6 +78,33 @@ class PackedVecEnv(VecEnv):
                 self.reset_infos[index] = reset_info
         rewards, dones = columns[-3:-1]
         return _ordered(observations), rewards, dones, [info for info, _ in pairs]
+
+    def get_state(self, wrapper: VecEnv | None = None) -> dict[str, Any]:
+        """Return all that decides what the environments do next. It can be pickled.
+
+        Called on a wrapper such as VecNormalize, it includes the state of the wrappers.
+        """
+        notes = self.reset_infos, self._seeds, self._options
+        return _state.capture(self, wrapper, self._pack, _KIND, notes)
+
+    def set_state(self, state: dict[str, Any], wrapper: VecEnv | None = None) -> VecEnvObs | None:
+        """Go on from what `get_state` returned, in any number of processes.
+
+        Return this vector's last observations, or None if it had not been reset.
+        """
+        observations, notes = _state.restore(self, wrapper, self._pack, _KIND, state)
+        self.reset_infos, self._seeds, self._options = notes
+        return _ordered(observations)
+
+    def getattr_recursive(self, name: str) -> Any:
+        """Answer a wrapper that lacks an attribute, and passes the question inwards."""
+        if name not in ("get_state", "set_state"):
+            return getattr(self, name)
+        # The wrappers do not say who was asked, and without that their state would be lost.
+        wrapper, frame = None, sys._getframe().f_back
+        while frame and frame.f_code in _LOOK_UPS:
+            wrapper, frame = frame.f_locals["self"], frame.f_back
+        return functools.partial(getattr(self, name), wrapper=wrapper)
 
     def close(self) -> None:
         self._pack.close()

@@ -11,15 +11,17 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_differing_spaces, batch_space, iterate
 from numpy.typing import NDArray
 
-from . import _shard
+from . import _infos, _shard, _state
 from ._errors import _count
+from ._infos import Info
 from ._layout import Columns, Layout
 from ._pack import Pack
-from ._shard import EnvFn, Info
+from ._shard import EnvFn
 
-__all__ = ["PackedVectorEnv", "make"]
+__all__ = ["Group", "PackedVectorEnv", "make"]
 
 _ObservationMode = Literal["same", "different"] | tuple[Space[Any], Space[Any]]
+_Step = tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any], Info]
 _ARRAY_SPACES = (spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -28,6 +30,7 @@ def make(
     *,
     processes: int | None = None,
     workers: int | None = None,
+    groups: int = 1,
     copy: bool = True,
     observation_mode: _ObservationMode = "same",
     autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
@@ -36,7 +39,8 @@ def make(
 
     By default it uses up to `allot.workers()` processes, and fewer if the environments are cheap.
     `processes` fixes their number, this one included. `workers` instead fixes a number of other
-    processes, and leaves this one no share. The other arguments are SyncVectorEnv's.
+    processes, and leaves this one no share. With `groups` above 1, each of the result's `groups`
+    can step while the agent works on another. The other arguments are SyncVectorEnv's.
     """
     mode = AutoresetMode(autoreset_mode)
     if observation_mode not in ("same", "different") and not isinstance(observation_mode, tuple):
@@ -44,7 +48,7 @@ def make(
             f"cannot use observation_mode={observation_mode!r}: "
             "give 'same', 'different', or a pair of batched and single space"
         )
-    pack = Pack(env_fns, functools.partial(_shard.GymnasiumShard, mode=mode), processes, workers)
+    pack = Pack(env_fns, functools.partial(_shard.GymnasiumShard, mode), processes, workers, groups)
     with pack.closed_on_error():
         return PackedVectorEnv(pack, copy, observation_mode, mode)
 
@@ -69,6 +73,7 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         )
         self._layout = Layout(self.single_observation_space, np.float64)
         self._reused = None if copy else self._layout.allocate(pack.size)
+        self.groups = tuple(Group(pack, number) for number in range(len(pack.groups)))
         pack.share(self._layout)
 
     def reset(
@@ -96,15 +101,16 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
                     f"cannot use a reset_mask of shape {mask.shape} and type {mask.dtype}: "
                     f"give {_count(self.num_envs, 'boolean')}"
                 )
+            self._pack.check_no_step_begun("reset some environments")
         requests = [
             {"seed": each, "options": options} if wanted else None
             for each, wanted in zip(seed, mask, strict=True)
         ]
         return self._advance("reset", requests, self._columns())
 
-    def step(self, actions: Any) -> tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any], Info]:
-        if not (isinstance(actions, np.ndarray) and isinstance(self.action_space, _ARRAY_SPACES)):
-            actions = list(iterate(self.action_space, actions))
+    def step(self, actions: Any) -> _Step:
+        self._pack.check_no_step_begun("step all environments")
+        actions = _each_action(self.action_space, actions)
         columns = self._columns()
         observations, infos = self._advance("step", actions, columns)
         rewards, terminations, truncations = columns[-3:]
@@ -116,11 +122,27 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         return self._reused or self._layout.allocate(self.num_envs)
 
     def _advance(self, method: str, items: Sequence[Any], columns: Columns) -> tuple[Any, Info]:
-        observations, pairs = self._pack.advance(method, items, columns)
-        infos: Info = {}
-        for index, info in pairs:
-            infos = self._add_info(infos, info, index)
-        return observations, infos
+        observations, infos = self._pack.advance(method, items, columns)
+        return observations, _infos.merge(infos, range(self.num_envs))
+
+    def get_state(self, wrapper: VectorEnv[Any, Any, Any] | None = None) -> dict[str, Any]:
+        """Return all that decides what the environments do next. It can be pickled.
+
+        If this vector is wrapped, give the outermost `wrapper` to include the wrappers' state.
+        """
+        return _state.capture(self, wrapper, self._pack, self._kind())
+
+    def set_state(
+        self, state: dict[str, Any], wrapper: VectorEnv[Any, Any, Any] | None = None
+    ) -> Any:
+        """Go on from what `get_state` returned, in any number of processes and groups.
+
+        Return this vector's last observations, or None if it had not been reset.
+        """
+        return _state.restore(self, wrapper, self._pack, self._kind(), state)[0]
+
+    def _kind(self) -> str:
+        return f"allot.vector with autoreset_mode={self.autoreset_mode.value}"
 
     def render(self) -> tuple[Any, ...]:
         return self.call("render")
@@ -154,6 +176,36 @@ class PackedVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._pack.close()
+
+
+class Group:
+    """A fixed part of a vector's environments, which steps while the agent works on another.
+
+    `rows` is its slice of the whole vector's observations, actions and rewards.
+    """
+
+    def __init__(self, pack: Pack, number: int) -> None:
+        self._pack, self._number = pack, number
+        self._rows = pack.groups[number]
+        self._action_space = batch_space(pack.descriptions[0].action_space, len(self._rows))
+        self.rows = slice(self._rows.start, self._rows.stop)
+
+    def step_async(self, actions: Any) -> None:
+        """Start a step, with an action for each of this group's environments."""
+        self._pack.begin_step(self._number, _each_action(self._action_space, actions))
+
+    def step_wait(self) -> _Step:
+        """Return what the vector's `step` would, for this group's environments alone."""
+        columns, observations, infos = self._pack.finish_step(self._number)
+        rewards, terminations, truncations = columns[-3:]
+        return observations, rewards, terminations, truncations, _infos.merge(infos, self._rows)
+
+
+def _each_action(batched_space: Space[Any], actions: Any) -> Any:
+    """Return a batch of actions as a sequence with one item for each environment."""
+    if isinstance(actions, np.ndarray) and isinstance(batched_space, _ARRAY_SPACES):
+        return actions
+    return list(iterate(batched_space, actions))
 
 
 def _observation_spaces(

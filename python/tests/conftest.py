@@ -1,5 +1,6 @@
 import contextlib
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 from allot import _pack, _process
 from hypothesis import HealthCheck, settings
-from support import SPARE_WORKERS, send_signal
+from support import KILL, PATIENCE, SPARE_WORKERS, STARTED, WINDOWS, send_signal, signal_child
 
 settings.register_profile(
     "seeded",
@@ -24,11 +25,29 @@ settings.load_profile("seeded")
 TESTS = Path(__file__).parent
 
 
+def pytest_collection_modifyitems(items):
+    """Leave out the tests that are marked for the other system."""
+    other = "posix" if WINDOWS else "windows"
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
+
+
 @pytest.fixture(autouse=True)
 def no_wrapper(monkeypatch):
     for name in list(os.environ):
         if name.startswith("ALLOT_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=WINDOWS)
+def started_processes(monkeypatch):
+    """Windows cannot list our children: an orphan's parent may have had the pid that we have."""
+    start = subprocess.Popen.__init__
+
+    def start_and_note(process, *args, **kwargs):
+        start(process, *args, **kwargs)
+        STARTED.append(process)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", start_and_note)
 
 
 @pytest.fixture(scope="session")
@@ -71,6 +90,11 @@ def closing():
         yield lambda envs: stack.enter_context(contextlib.closing(envs))
 
 
+def obey_ctrl_c():
+    """A shell starts a background job with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def app(tmp_path):
     """Start source code as the main module of a new process group."""
@@ -87,8 +111,7 @@ def app(tmp_path):
             stdout=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            # A shell starts a background job with SIGINT ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=None if WINDOWS else obey_ctrl_c,
         )
         started.append(process)
         return process
@@ -96,4 +119,24 @@ def app(tmp_path):
     yield start
     for process in started:
         with process, contextlib.suppress(ProcessLookupError):
-            send_signal(process.pid, signal.SIGKILL, group=True)
+            if WINDOWS:
+                signal_child(process, KILL)
+            else:
+                send_signal(process.pid, KILL, group=True)
+
+
+@pytest.fixture
+def restarted(app, tmp_path):
+    """Return what an expression gives in a new interpreter, which first loads `state`."""
+
+    def run(state, imports, expression):
+        (tmp_path / "state").write_bytes(pickle.dumps(state))
+        process = app(f"""
+            import pathlib, pickle, {imports}
+            state = pickle.loads(pathlib.Path("state").read_bytes())
+            pathlib.Path("result").write_bytes(pickle.dumps({expression}))
+        """)
+        assert process.wait(5 * PATIENCE) == 0
+        return pickle.loads((tmp_path / "result").read_bytes())
+
+    return run

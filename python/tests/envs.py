@@ -54,6 +54,11 @@ class Random(gymnasium.Env):
         raise TypeError("like most simulators, this one cannot be moved")
 
 
+class Saveable(Random):
+    def __getstate__(self):
+        return vars(self)
+
+
 class InPlace(gymnasium.Env):
     """Reuses its observation and its info, as environments written in C often do."""
 
@@ -102,8 +107,11 @@ class Faulty(Random):
             os._exit(7)
         if self.fault == "kill":
             signal.raise_signal(signal.SIGKILL)
+        if self.fault == "crash":
+            ctypes.windll.kernel32.ExitProcess(0xC0000005)  # how Windows ends a bad access
         if self.fault == "hang":
             os.write(1, b"stuck\n")
+            sleep = ctypes.PyDLL("kernel32").Sleep if os.name == "nt" else ctypes.PyDLL(None).sleep
             while True:
-                ctypes.PyDLL(None).sleep(3600)  # holds the GIL, so no thread can help
+                sleep(3_600_000)  # holds the GIL, so no thread can help
         return super().step(action)

@@ -1,6 +1,7 @@
 import errno
 import os
 import signal
+import time
 
 import allot
 import pytest
@@ -36,6 +37,7 @@ def test_defaults_and_arguments(tmp_path):
         allot.Checkpoint(period=-1)
 
 
+@pytest.mark.posix
 def test_it_writes_then_syncs_then_renames(monkeypatch, tmp_path):
     synced = []
 
@@ -57,6 +59,17 @@ def test_a_folder_that_cannot_be_synced_is_no_failure(monkeypatch):
     assert allot.Checkpoint().load(read) == b"x"
 
 
+@pytest.mark.windows
+def test_a_save_waits_for_a_reader_of_the_old_checkpoint(monkeypatch):
+    checkpoint = allot.Checkpoint()
+    checkpoint.save(lambda file: file.write(b"old"))
+    with checkpoint.path.open("rb") as reader:
+        monkeypatch.setattr(time, "sleep", lambda _: reader.close())
+        checkpoint.save(lambda file: file.write(b"new"))
+        assert reader.closed
+    assert checkpoint.load(read) == b"new"
+
+
 def test_a_failed_save_keeps_the_old_checkpoint():
     checkpoint = allot.Checkpoint()
     checkpoint.save(lambda file: file.write(b"old"))
@@ -66,6 +79,7 @@ def test_a_failed_save_keeps_the_old_checkpoint():
     assert os.listdir() == ["checkpoint"]
 
 
+@pytest.mark.posix
 def test_a_kill_in_mid_save_keeps_the_old_checkpoint(app):
     process = app("""
         import allot, signal

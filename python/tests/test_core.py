@@ -23,6 +23,7 @@ def test_import_needs_no_other_package(app):
     assert process.communicate()[0] == "True False\n"
 
 
+@pytest.mark.posix
 def test_the_wheel_holds_the_whole_typed_package(tmp_path):
     changing = ignore_patterns(".*", "build", "__pycache__")
     source = copytree(Path(allot.__file__).parents[1], tmp_path / "source", ignore=changing)
@@ -48,11 +49,12 @@ def test_the_wheel_holds_the_whole_typed_package(tmp_path):
 def test_workers(planned, cpus, quota, expected, monkeypatch):
     monkeypatch.setenv("ALLOT_WORKERS", planned)
     monkeypatch.setenv("ALLOT_CPUS", cpus)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     monkeypatch.setattr(_sizing, "quotas", lambda _: [quota])
     assert allot.workers() == expected
 
 
+@pytest.mark.posix
 def test_workers_follows_real_affinity(app):
     process = app("""
         import allot, os
@@ -65,6 +67,7 @@ def test_workers_follows_real_affinity(app):
 V1 = {"a/cpu.cfs_quota_us": "50000\n", "a/cpu.cfs_period_us": "100000\n"}
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("membership", "root", "kind", "files", "expected"),
     [
@@ -108,6 +111,7 @@ def test_progress_reads_back_exactly(progress_file):
     check()
 
 
+@pytest.mark.posix
 def test_an_inner_loop_writes_seldom_and_never_shows_half_a_file(progress_file, monkeypatch):
     seen, replace = [], os.replace
     monkeypatch.setattr(os, "replace", lambda *names: (seen.append(1), replace(*names)))
@@ -118,6 +122,26 @@ def test_an_inner_loop_writes_seldom_and_never_shows_half_a_file(progress_file, 
         assert opened_earlier.read() == "0/50000\n"
     assert progress_file.read_text() == "50000/50000\n"
     assert 500 < len(seen) < 2000
+
+
+def test_progress_reaches_a_file_that_a_reader_holds_open(progress_file, recwarn):
+    allot.progress(123_456, 1_000_000)
+    with progress_file.open():
+        for done, total in [(1, 4), (750_000, 1_000_000), (1, 1)]:
+            allot.progress(done, total)
+            assert progress_file.read_text() == f"{done}/{total}\n"
+    assert os.listdir(progress_file.parent) == ["progress"]
+    assert not recwarn
+
+
+def test_a_report_that_could_not_be_written_is_written_later(progress_file):
+    progress_file.parent.rmdir()
+    with pytest.warns(RuntimeWarning) as caught:
+        allot.progress(3, 4)
+    assert caught[0].filename == __file__
+    progress_file.parent.mkdir()
+    _progress.flush()
+    assert progress_file.read_text() == "3/4\n"
 
 
 def test_the_last_report_is_written_at_exit(app, tmp_path):
@@ -140,6 +164,7 @@ def test_unwritable_progress_warns_once(progress_file):
     assert len(caught) == 1
 
 
+@pytest.mark.posix
 def test_stop_signals(app):
     process = app("""
         import allot, os, signal
@@ -170,6 +195,7 @@ def test_stop_file_stands_in_for_sigterm(app, tmp_path):
     assert process.communicate()[0] == "False True\nTrue\n"
 
 
+@pytest.mark.posix
 def test_sigterm_still_ends_an_app_that_never_asks_and_a_forked_child(app):
     never = app("import allot, signal; allot.progress(0); signal.raise_signal(signal.SIGTERM)")
     forks = app("""

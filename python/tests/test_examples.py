@@ -3,10 +3,13 @@
 import importlib
 import json
 import os
+import pickle
+import random
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -32,14 +35,17 @@ class Task:
         env = os.environ | {"PATH": path, "CUDA_VISIBLE_DEVICES": ""}
         return subprocess.Popen([*self.command, str(cpus)], cwd=self.folder, env=env)
 
-    def interrupt(self, cpus, after_steps):
-        def done():
-            progress = self.folder / "allot_progress"
-            return int(progress.read_text().split("/")[0] or 0) if progress.exists() else 0
+    def steps_done(self):
+        progress = self.folder / "allot_progress"
+        return int(progress.read_text().split("/")[0] or 0) if progress.exists() else 0
 
+    def interrupt(self, cpus, more_steps, seconds):
+        """Quit the task some time after it has made more steps."""
+        goal = self.steps_done() + more_steps
         with self.start(cpus) as process:
             try:
-                wait_until(lambda: process.poll() is not None or done() > after_steps, 300)
+                wait_until(lambda: process.poll() is not None or self.steps_done() >= goal, 300)
+                time.sleep(seconds)
             finally:
                 signal_child(process, signal.SIGTERM)
         assert process.returncode == 128 + signal.SIGTERM
@@ -57,34 +63,55 @@ class Task:
 def runs(binary, tmp_path_factory):
     """Start every run at once: they are held to budgets that leave a core idle."""
 
-    def run(example, steps, cpus, first_at=None):
+    def run(example, steps, cpus, quits=()):
         task = Task(binary, next(trees), example, steps)
-        if first_at:
-            task.interrupt(first_at, after_steps=0)
+        for quit in quits:
+            task.interrupt(*quit)
         return task.finish(cpus)
 
-    trees = iter([tmp_path_factory.mktemp("tree") for _ in range(5)])
-    with ThreadPoolExecutor(5) as pool:
+    moments = random.Random(1)
+    quits = [(cpus, 1, moments.uniform(0, 0.4)) for cpus in (0.5, 2, 1, 0.75)]
+    trees = iter([tmp_path_factory.mktemp("tree") for _ in range(4)])
+    with ThreadPoolExecutor(4) as pool:
         yield {
-            "ppo": [pool.submit(run, "ppo", 4096, cpus) for cpus in (0.5, 1, 2)],
-            "straight": pool.submit(run, "cartpole", 64_000, 1),
-            "resumed": pool.submit(run, "cartpole", 64_000, 1.5, first_at=0.5),
+            "ppo": [
+                pool.submit(run, "ppo", 12_288, 2),
+                pool.submit(run, "ppo", 12_288, 1, [(0.5, 4200, 0)]),  # in the second round
+            ],
+            "straight": pool.submit(run, "cartpole", 256_000, 1),
+            "resumed": pool.submit(run, "cartpole", 256_000, 1.5, quits),
         }
 
 
-def test_cartpole_learns_the_same_through_a_restart_at_another_budget(runs):
+def test_cartpole_learns_the_same_through_restarts_at_other_budgets(runs):
     straight, resumed = runs["straight"].result(), runs["resumed"].result()
     assert (straight["workers"], straight["resumed"]) == (3, False)
     assert (resumed["workers"], resumed["resumed"]) == (5, True)
     assert resumed["weights_sha256"] == straight["weights_sha256"]
-    assert resumed["mean_return"] > 100  # chance gives about 22
-    assert resumed["credit"] == straight["credit"] == pytest.approx(0.64)
+    assert resumed["mean_return"] > 200  # chance gives about 22
+    assert resumed["credit"] == straight["credit"] == pytest.approx(2.56)
 
 
-def test_ppo_ends_with_the_same_weights_at_any_budget(runs):
-    results = [run.result() for run in runs["ppo"]]
-    assert [result["processes"] for result in results] == [1, 1, 2]
-    assert len({result["weights_sha256"] for result in results}) == 1
+def test_ppo_learns_the_same_through_a_restart_and_at_any_budget(runs):
+    straight, resumed = (run.result() for run in runs["ppo"])
+    assert (straight["processes"], straight["resumed"]) == (2, False)
+    assert (resumed["processes"], resumed["resumed"]) == (1, True)
+    assert resumed["weights_sha256"] == straight["weights_sha256"]
+
+
+def test_cartpole_goes_on_from_a_checkpoint_of_version_1(reused_workers, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    train = importlib.import_module("cartpole.train")
+    state = train.State(train.Agent(4, train.np.random.default_rng(1)), steps=32, version=1)
+    del state.environments
+    (tmp_path / "checkpoint").write_bytes(pickle.dumps(state))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["train.py", "--steps", "64", "--workers", "1"])
+    monkeypatch.setattr("allot._checkpoint.should_stop", lambda: False)
+    monkeypatch.setattr("allot.should_stop", lambda: False)
+    train.main()
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert (result["resumed_from"], result["steps"]) == (32, 64)
 
 
 @pytest.mark.parametrize("example", ["cartpole", "ppo"])

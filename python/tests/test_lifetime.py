@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import select
 import signal
 import subprocess
 import threading
@@ -15,7 +14,16 @@ import allot
 import pytest
 from envs import Faulty, Random
 from gymnasium.vector import SyncVectorEnv
-from support import PATIENCE, alive, assert_same, children, send_signal, signal_child, wait_until
+from support import (
+    KILL,
+    PATIENCE,
+    alive,
+    assert_same,
+    children,
+    send_signal,
+    signal_child,
+    wait_until,
+)
 
 
 def faulty(closing, *faults):
@@ -52,7 +60,14 @@ def test_an_exception_that_cannot_travel_still_shows_its_traceback(closing):
         faulty(closing, None, "stubborn").step([0, 0])
 
 
-@pytest.mark.parametrize(("fault", "message"), [("exit", "status 7"), ("kill", "SIGKILL")])
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("exit", "status 7"),
+        pytest.param("kill", "SIGKILL", marks=pytest.mark.posix),
+        pytest.param("crash", "crashed with code 0xC0000005", marks=pytest.mark.windows),
+    ],
+)
 def test_a_dead_worker_is_an_error_at_every_call(fault, message, closing):
     envs = faulty(closing, None, fault)
     for _ in range(2):
@@ -60,6 +75,7 @@ def test_a_dead_worker_is_an_error_at_every_call(fault, message, closing):
             envs.step([0, 0])
 
 
+@pytest.mark.posix
 def test_a_death_is_seen_although_a_forked_child_holds_the_channel(closing):
     envs = closing(allot.vector.make([Faulty], workers=1))
     (holder,) = envs.call("run", lambda _: ctypes.PyDLL(None).fork() or time.sleep(600))
@@ -72,6 +88,7 @@ def test_a_death_is_seen_although_a_forked_child_holds_the_channel(closing):
         send_signal(holder, signal.SIGKILL)
 
 
+@pytest.mark.posix
 def test_a_large_request_to_a_dead_worker_with_a_forked_child_does_not_block(closing):
     envs = closing(allot.vector.make([Random], workers=1))
     ((worker, child),) = envs.call("run", lambda _: (os.getpid(), os.fork() or time.sleep(600)))
@@ -112,7 +129,7 @@ def test_an_error_in_the_parent_does_not_cut_a_workers_close_short(tmp_path):
     envs.set_attr("fault", ["raise", None])
     with pytest.raises(ZeroDivisionError):
         envs.step([0, 0])
-    assert select.select(envs._pack._workers, [], [], PATIENCE)[0]  # its step is over
+    assert envs._pack._workers[0].channel.poll(PATIENCE)  # its step is over
     envs.close()
     assert (tmp_path / "video").exists()
 
@@ -128,6 +145,7 @@ def shared_mappings():
     return {line for line in lines if line.split()[1] == "rw-s"}
 
 
+@pytest.mark.posix
 def test_close_reaches_every_environment_and_leaves_nothing_open(tmp_path):
     class Noting(Random):
         def close(self):
@@ -154,13 +172,13 @@ def test_workers_outlive_the_thread_that_made_them_but_not_the_vector():
     assert not children()
 
 
-@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize("stopped", [False, pytest.param(True, marks=pytest.mark.posix)])
 def test_a_stuck_worker_dies_with_its_killed_parent(stopped, app):
     parent = app("""
         import os, time
         import allot, envs
         made = allot.vector.make([envs.Faulty], workers=1)
-        if not os.fork():  # such as a data loader; it must not keep the worker alive
+        if hasattr(os, "fork") and not os.fork():  # a data loader must not keep the worker alive
             time.sleep(600)
         print(*made.call("pid"))
         made.set_attr("fault", "hang")
@@ -171,10 +189,11 @@ def test_a_stuck_worker_dies_with_its_killed_parent(stopped, app):
     if stopped:
         send_signal(worker, signal.SIGSTOP)
     assert alive(worker)
-    signal_child(parent, signal.SIGKILL)
+    signal_child(parent, KILL)
     wait_until(lambda: not alive(worker))
 
 
+@pytest.mark.posix
 def test_a_forked_child_that_exits_leaves_the_workers_alone(app):
     parent = app("""
         import os, sys
@@ -188,6 +207,7 @@ def test_a_forked_child_that_exits_leaves_the_workers_alone(app):
     assert parent.communicate(timeout=PATIENCE)[0] == "0 (0,)\n"
 
 
+@pytest.mark.posix
 def test_the_parent_saves_when_a_shutdown_signals_everyone(app, tmp_path):
     parent = app("""
         import allot, envs
@@ -216,6 +236,7 @@ def test_the_parent_saves_when_a_shutdown_signals_everyone(app, tmp_path):
     assert not alive(worker)
 
 
+@pytest.mark.posix
 def test_an_environment_can_still_end_its_own_simulator(closing):
     def end_simulators(_):
         program = subprocess.Popen(["sleep", "60"])
@@ -227,6 +248,7 @@ def test_an_environment_can_still_end_its_own_simulator(closing):
     assert envs.call("run", end_simulators) == ((-signal.SIGTERM, -signal.SIGTERM),)
 
 
+@pytest.mark.posix
 def test_throttling_changes_nothing(app):
     parent = app("""
         import select, sys

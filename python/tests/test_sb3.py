@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pickle
 import sys
 from functools import partial
 
@@ -9,11 +10,11 @@ import allot
 import gymnasium
 import numpy as np
 import pytest
-from envs import IMAGE, VECTOR, InPlace, Random
+from envs import IMAGE, VECTOR, InPlace, Random, Saveable
 from gymnasium import spaces
 from gymnasium.wrappers import ClipAction, TimeLimit
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 from support import assert_same
 
 pytestmark = pytest.mark.usefixtures("reused_workers")
@@ -75,3 +76,59 @@ def test_attributes_by_index_without_torch_in_workers(closing):
     assert loaded == [True, False]
     with pytest.raises(IndexError):
         envs.get_attr("tag", 4)
+
+
+def play_on(envs, steps):
+    seen = []
+    for _ in range(steps):
+        actions = np.array([envs.action_space.sample() for _ in range(envs.num_envs)])
+        seen += [envs.step(actions), copy.deepcopy(envs.unwrapped.reset_infos)]
+        for info in seen[-2][3]:
+            info.get("episode", {}).pop("t", None)  # wall time
+    return seen
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 3), (2, 1)])
+def test_a_state_includes_the_wrappers_that_it_was_asked_through(before, after, closing, tmp_path):
+    def make(vector, **packing):
+        env_fns = [lambda: gymnasium.make("CartPole-v1", max_episode_steps=30)] * 4
+        monitor = VecMonitor(vector(env_fns, **packing), str(tmp_path / "log"))
+        return closing(VecFrameStack(VecNormalize(monitor), 3))
+
+    first, second = make(allot.sb3.make, processes=before), make(allot.sb3.make, processes=after)
+    unbroken = make(DummyVecEnv)
+    for envs in (first, unbroken):
+        envs.seed(3)
+        envs.action_space.seed(3)
+        envs.reset()
+        play_on(envs, 100)
+    last = second.set_state(pickle.loads(pickle.dumps(first.get_state())))
+    assert_same(last, unbroken.get_original_obs())
+    assert_same(play_on(second, 100), play_on(unbroken, 100))
+    with pytest.raises(allot.StateError, match="which was VecFrameStack around VecNormalize"):
+        second.unwrapped.set_state(first.get_state())
+
+
+def test_a_state_holds_the_seeds_and_options_of_the_next_reset(closing):
+    first, second = (closing(allot.sb3.make([Saveable] * 2, processes=n)) for n in (1, 2))
+    first.seed(7)
+    first.set_options({"level": 3})
+    assert second.set_state(first.get_state()) is None
+    assert_same([second.reset(), second.reset_infos], [first.reset(), first.reset_infos])
+    with pytest.raises(allot.StateError, match="from allot.sb3, and this is allot.vector"):
+        closing(allot.vector.make([Saveable] * 2, processes=1)).set_state(first.get_state())
+
+
+def test_a_monitor_around_each_environment_keeps_its_counts_and_its_file(closing, tmp_path):
+    def make(name):
+        def env_fn():
+            return Monitor(gymnasium.make("CartPole-v1"), str(tmp_path / name))
+
+        return closing(allot.sb3.make([env_fn], processes=1))
+
+    first, second = make("first"), make("second")
+    first.reset()
+    play_on(first, 5)
+    second.set_state(first.get_state())
+    assert_same(play_on(second, 100), play_on(first, 100))
+    assert len((tmp_path / "second.monitor.csv").read_text().splitlines()) > 2

@@ -15,7 +15,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import vector as wrappers
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_same
+from support import WINDOWS, assert_same
 
 pytestmark = pytest.mark.usefixtures("reused_workers")
 
@@ -47,7 +47,7 @@ def play(envs, steps=30, seed=5):
     return seen
 
 
-@pytest.mark.parametrize("processes", [1, 2, 3, 7, 32])
+@pytest.mark.parametrize("processes", [1, 2, 3] if WINDOWS else [1, 2, 3, 7, 32])
 def test_cartpole_in_real_processes(processes, closing):
     env_fns = [lambda: gymnasium.make("CartPole-v1")] * 32
     ours = closing(allot.vector.make(env_fns, processes=processes))

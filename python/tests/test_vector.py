@@ -1,10 +1,12 @@
 """How environments are packed, reached and refused."""
 
 import os
+import re
 import sys
 import threading
 import types
 from functools import partial
+from multiprocessing import Pipe
 from pathlib import Path
 
 import allot
@@ -78,14 +80,47 @@ def test_an_environment_that_refuses_random_play_is_sent_out(reused_workers, mon
     assert closing(allot.vector.make([Strict] * 2)).shares == [1, 1]
 
 
-def test_functions_that_cannot_be_pickled(monkeypatch, closing):
+GLOBAL_LOCK = threading.Lock()
+
+
+class Holder:
+    def __init__(self, **things):
+        self.things = things
+
+    def make(self):
+        return Costly()
+
+
+def with_a_lock():
     lock = threading.Lock()
-    env_fns = [lambda: Costly(tag=lock.locked())] * 2
+    return lambda: Costly(tag=lock.locked())
+
+
+def with_a_locking_class():
+    class Locking(Costly):
+        def close(self):
+            return GLOBAL_LOCK
+
+    return Locking
+
+
+@pytest.mark.parametrize(
+    ("env_fn", "named"),
+    [
+        (with_a_lock(), "<lambda>.lock is a _thread.lock"),
+        (lambda guard=GLOBAL_LOCK: Costly(), "<lambda>.guard is a _thread.lock"),
+        (with_a_locking_class(), "Locking.close.GLOBAL_LOCK is a _thread.lock"),
+        (partial(Costly, tag=[0, (n for n in ())]), "partial.tag[1] is a generator"),
+        (Holder(pipe=Pipe()).make, "make.__self__.things['pipe'][0] is a multiprocessing."),
+    ],
+)
+def test_functions_that_cannot_be_pickled(env_fn, named, monkeypatch, closing):
+    message = "function of environment 1 cannot be pickled: " + re.escape(named)
     monkeypatch.setenv("ALLOT_WORKERS", "2")
-    with pytest.warns(RuntimeWarning, match="stay in one process.*cannot be pickled"):
-        assert closing(allot.vector.make(env_fns)).shares == [2]
-    with pytest.raises(allot.WorkerError, match="cannot be pickled"):
-        allot.vector.make(env_fns, processes=2)
+    with pytest.warns(RuntimeWarning, match="stay in one process.*" + message):
+        assert closing(allot.vector.make([Costly, env_fn])).shares == [2]
+    with pytest.raises(allot.WorkerError, match=message):
+        allot.vector.make([Costly, env_fn], processes=2)
 
 
 def test_a_function_that_only_the_parent_can_import(monkeypatch, closing):
@@ -93,9 +128,11 @@ def test_a_function_that_only_the_parent_can_import(monkeypatch, closing):
     exec("import envs\ndef make(): return envs.Costly()", vars(plugin))
     monkeypatch.setitem(sys.modules, "plugin", plugin)
     monkeypatch.setenv("ALLOT_WORKERS", "2")
-    with pytest.warns(RuntimeWarning, match="stay in one process.*'plugin'") as caught:
-        assert closing(allot.vector.make([plugin.make] * 2)).shares == [2]
+    with pytest.warns(RuntimeWarning, match="stay in one process.*plugin.make") as caught:
+        assert closing(allot.vector.make([Costly, plugin.make])).shares == [2]
     assert caught[0].filename == __file__
+    with pytest.raises(allot.WorkerError, match="cannot import plugin.make in a worker"):
+        allot.vector.make([plugin.make], workers=1)
     assert not children()
 
 
@@ -154,7 +191,12 @@ def test_lambdas_classes_and_registrations_of_the_main_module(app):
 
         class Mine(envs.Random):
             def describe(self):
-                return self.tag * SCALE, sys.argv == ARGV, len(os.listdir("/proc/self/task"))
+                return self.tag * SCALE, sys.argv == ARGV, threads()
+
+        def threads():
+            if os.name == "nt":  # Windows adds threads of its own to every process
+                return int(os.environ["OMP_NUM_THREADS"])
+            return len(os.listdir("/proc/self/task"))
 
         ARGV = list(sys.argv)
         gymnasium.register("ByClass-v0", Mine, kwargs={"tag": 2})
@@ -166,6 +208,7 @@ def test_lambdas_classes_and_registrations_of_the_main_module(app):
     assert process.communicate()[0] == "main runs\n((3, True, 1), (6, True, 1), (9, True, 1))\n"
 
 
+@pytest.mark.posix
 def test_a_worker_is_born_with_one_thread(monkeypatch, closing):
     monkeypatch.setenv("MKL_NUM_THREADS", "4")
     (pid,) = closing(allot.vector.make([Random], workers=1)).call("pid")
@@ -186,6 +229,9 @@ ONE = Random()
         ([Random], {"processes": 0}, "processes=0"),
         ([Random], {"workers": 1.5}, "integer"),
         ([Random], {"workers": 1, "processes": 1}, "both"),
+        ([Random], {"groups": 2}, "groups=2: give 1 to 1"),
+        ([Random], {"groups": 0}, "groups=0"),
+        ([lambda: ONE] * 2, {"processes": 1, "groups": 2}, "one environment twice"),
         ([Random], {"autoreset_mode": "never"}, "never"),
         ([Random], {"observation_mode": "any"}, "observation_mode='any'"),
         ([Random, partial(Random, IMAGE)], {"processes": 2}, "1: its observation space"),
