@@ -8,18 +8,18 @@ import pickle
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import allot
 import gymnasium
 import numpy as np
-from allot.vector import PackedVectorEnv
+from allot.vector import Group, PackedVectorEnv
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 ENVIRONMENTS = 32
 HORIZON = 500  # CartPole's longest episode
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 INTERRUPTED = 143
 
 HIDDEN = 32
@@ -121,43 +121,80 @@ class State:
 
     agent: Agent
     steps: int = 0
+    environments: dict[str, Any] | None = None  # None outside training, and in version 1
     version: int = CHECKPOINT_VERSION
 
 
-def collect(envs: PackedVectorEnv, agent: Agent, length: int, rng: np.random.Generator) -> Rollout:
-    observations, _ = envs.reset(seed=int(rng.integers(2**31)))
-    rows = []
-    for _ in range(length):
-        actions = (rng.random(ENVIRONMENTS) < agent.chance(observations)).astype(int)
-        following, rewards, terminated, truncated, infos = envs.step(actions)
-        ended, outcomes = terminated | truncated, following.copy()
-        for index in np.flatnonzero(ended):
-            outcomes[index] = infos["final_obs"][index]
-        rows.append((observations, actions, rewards, outcomes, terminated, ended))
-        observations = following
-    return Rollout(*map(np.array, zip(*rows, strict=True)))
+def collect(
+    envs: PackedVectorEnv, agent: Agent, observations: Array, length: int, rng: np.random.Generator
+) -> Rollout:
+    """Play on from `observations`, which is kept up to date."""
+    shape = (length, ENVIRONMENTS)
+    rollout = Rollout(
+        observations=np.empty((length, *observations.shape), observations.dtype),
+        actions=np.empty(shape, int),
+        rewards=np.empty(shape),
+        next_observations=np.empty((length, *observations.shape), observations.dtype),
+        terminated=np.empty(shape, bool),
+        ended=np.empty(shape, bool),
+    )
 
+    def act(group: Group, time: int) -> None:
+        seen = rollout.observations[time, group.rows] = observations[group.rows]
+        rollout.actions[time, group.rows] = rng.random(len(seen)) < agent.chance(seen)
+        group.step_async(rollout.actions[time, group.rows])
 
-def mean_return(rollout: Rollout) -> float:
-    """Average the first episode of each environment."""
-    over = np.cumsum(rollout.ended, axis=0) > rollout.ended
-    return float((rollout.rewards * ~over).sum(axis=0).mean())
+    def observe(group: Group, time: int) -> None:
+        at = time, group.rows
+        following, rollout.rewards[at], terminated, truncated, infos = group.step_wait()
+        observations[group.rows] = rollout.next_observations[at] = following
+        rollout.terminated[at], rollout.ended[at] = terminated, terminated | truncated
+        for index in np.flatnonzero(rollout.ended[at]):
+            rollout.next_observations[at][index] = infos["final_obs"][index]
+
+    # While the agent chooses one group's actions, the workers step the other group.
+    for group in envs.groups:
+        act(group, 0)
+    for time in range(length):
+        for group in envs.groups:
+            observe(group, time)
+            if time + 1 < length:
+                act(group, time + 1)
+    return rollout
 
 
 def train(
     envs: PackedVectorEnv, state: State, checkpoint: allot.Checkpoint, steps: int, seed: int
 ) -> None:
+    if state.environments:  # every episode goes on from where it was
+        observations = envs.set_state(state.environments)
+    else:
+        observations, _ = envs.reset(seed=seed * ENVIRONMENTS)
     while state.steps < steps:
-        # Each round has its own seed, so a restart changes nothing that is learned.
+        # The agent has a new generator in each round, so a checkpoint need not hold it.
         rng = np.random.default_rng([seed, 1, state.steps])
         length = min(HORIZON, math.ceil((steps - state.steps) / ENVIRONMENTS))
-        rollout = collect(envs, state.agent, length, rng)
+        rollout = collect(envs, state.agent, observations, length, rng)
         state.agent.learn(rollout, rng)
         state.steps += length * ENVIRONMENTS
-        print(f"{state.steps} steps: mean return {mean_return(rollout):.0f}", flush=True)
+        falls = rollout.terminated.sum()
+        print(f"{state.steps} steps: {falls} poles fell in this round", flush=True)
         allot.progress(state.steps, steps)
-        if not checkpoint.keep_going(lambda file: pickle.dump(state, file)):
+        if not checkpoint.keep_going(lambda file: save(file, state, envs)):
             sys.exit(INTERRUPTED)
+
+
+def save(file: BinaryIO, state: State, envs: PackedVectorEnv) -> None:
+    pickle.dump(State(state.agent, state.steps, envs.get_state()), file)
+
+
+def evaluate(envs: PackedVectorEnv, agent: Agent, seed: int) -> float:
+    """Return the mean return of one new episode in each environment."""
+    rng = np.random.default_rng([seed, 2])
+    observations, _ = envs.reset(seed=int(rng.integers(2**31)))
+    rollout = collect(envs, agent, observations, HORIZON, rng)
+    over = np.cumsum(rollout.ended, axis=0) > rollout.ended
+    return float((rollout.rewards * ~over).sum(axis=0).mean())
 
 
 def main() -> None:
@@ -172,8 +209,8 @@ def main() -> None:
 
     checkpoint = allot.Checkpoint()
     state = checkpoint.load(pickle.load) or State(Agent(4, np.random.default_rng(args.seed)))
-    if state.version != CHECKPOINT_VERSION:
-        sys.exit(f"cannot load {checkpoint.path}: another version wrote it; delete it")
+    if state.version > CHECKPOINT_VERSION:
+        sys.exit(f"cannot load {checkpoint.path}: a later version wrote it; delete it")
     resumed_from = state.steps
     print(f"workers: {args.workers}; starting from step {resumed_from}", flush=True)
     allot.progress(state.steps, args.steps)
@@ -183,10 +220,11 @@ def main() -> None:
     envs = allot.vector.make(
         [lambda: gymnasium.make("CartPole-v1")] * ENVIRONMENTS,
         workers=args.workers,
+        groups=2,
         autoreset_mode=AutoresetMode.SAME_STEP,
     )
     train(envs, state, checkpoint, args.steps, args.seed)
-    trial = collect(envs, state.agent, HORIZON, np.random.default_rng([args.seed, 2]))
+    mean_return = evaluate(envs, state.agent, args.seed)
     envs.close()
 
     weights = b"".join(weight.tobytes() for weight in state.agent.policy.weights)
@@ -194,14 +232,14 @@ def main() -> None:
         "version": 1,
         "workers": len(envs.shares),
         "steps": state.steps,
-        "mean_return": mean_return(trial),
+        "mean_return": mean_return,
         "resumed": resumed_from > 0,
         "resumed_from": resumed_from,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
     }
     args.result.write_text(json.dumps(result, indent=2) + "\n")
     if allot.should_stop():  # a step that was told to quit runs again, whatever its status
-        checkpoint.save(lambda file: pickle.dump(state, file))
+        checkpoint.save(lambda file: pickle.dump(State(state.agent, state.steps), file))
     else:
         checkpoint.path.unlink(missing_ok=True)
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/charmap"
 
@@ -22,6 +23,8 @@ type slot struct {
 	root, dir string
 	segment   *os.File
 	cpus      float64
+	env       []string      // more variables for what it starts
+	patience  time.Duration // for each program that it starts
 }
 
 func newSlot(t *testing.T) *slot {
@@ -30,7 +33,7 @@ func newSlot(t *testing.T) *slot {
 	t.Parallel()
 	root, err := os.MkdirTemp(prefix+"/drive_c", "test")
 	testkit.Check(t, err)
-	s := &slot{t: t, root: root, dir: filepath.Join(root, dataName, "slots/0"), cpus: 2}
+	s := &slot{t: t, root: root, dir: filepath.Join(root, dataName, "slots/0"), cpus: 2, patience: 2 * testkit.Patience}
 	s.write("../../"+projectName+"/readme", "")
 	s.write("app", "<soft_link>../../projects/s&#252;&#223; &amp; co/app 1.exe</soft_link>\n")
 	testkit.Check(t, os.Link(prefix+"/drive_c/standin.exe", s.path("../../"+projectName+"/app 1.exe")))

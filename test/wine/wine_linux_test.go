@@ -23,6 +23,14 @@ const (
 	prefixVariable = "ALLOT_TEST_WINEPREFIX"
 )
 
+// windows10 is the user's registry. Wine would claim to be Windows 7, which Python has left behind.
+const windows10 = `WINE REGISTRY Version 2
+#arch=win64
+
+[Software\\Wine]
+"Version"="win10"
+`
+
 var prefix = os.Getenv(prefixVariable)
 
 // TestMain runs the tests again with no network and with pids of their own, so that Wine's server
@@ -72,7 +80,8 @@ func system32(prefix string) string { return filepath.Join(prefix, "drive_c/wind
 func makePrefix(dir string) error {
 	err := errors.Join(
 		os.MkdirAll(system32(dir), 0o755), os.Mkdir(dir+"/dosdevices", 0o755),
-		os.Symlink("../drive_c", dir+"/dosdevices/c:"), os.WriteFile(dir+"/.update-timestamp", []byte("disable\n"), 0o644))
+		os.Symlink("../drive_c", dir+"/dosdevices/c:"), os.WriteFile(dir+"/.update-timestamp", []byte("disable\n"), 0o644),
+		os.WriteFile(dir+"/user.reg", []byte(windows10), 0o644))
 	files, listErr := os.ReadDir(libraries)
 	for _, file := range files {
 		err = errors.Join(err, os.Symlink(filepath.Join(libraries, file.Name()), filepath.Join(system32(dir), file.Name())))
@@ -107,11 +116,12 @@ type run struct {
 
 func (s *slot) start(words ...string) *run {
 	s.t.Helper()
-	patience, cancel := context.WithTimeout(s.t.Context(), 2*testkit.Patience)
+	patience, cancel := context.WithTimeout(s.t.Context(), s.patience)
 	s.t.Cleanup(cancel)
 	r := &run{exec.CommandContext(patience, loader, words...), s.newFile(), s.newFile()}
 	r.Dir, r.Stdout, r.Stderr = s.dir, r.stdout, r.stderr
 	r.Env = []string{"WINEPREFIX=" + prefix, "TMPDIR=" + prefix, "WINEDEBUG=-all", "LC_ALL=C.UTF-8", "Mixed_Case=inherited"}
+	r.Env = append(r.Env, s.env...)
 	testkit.Check(s.t, r.Start())
 	return r
 }
