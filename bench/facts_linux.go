@@ -20,6 +20,9 @@ import (
 const pythonVersions = `import platform, importlib.metadata as m
 print(f"Python {platform.python_version()}, Gymnasium {m.version('gymnasium')}, Stable-Baselines3 {m.version('stable-baselines3')}")`
 
+const simulatorVersions = `import ale_py, mujoco, torch
+print(f"ale-py {ale_py.__version__}, MuJoCo {mujoco.__version__}, PyTorch {torch.__version__}")`
+
 // facts describes the host and the programs. It holds no path or name that is this machine's own.
 func facts(page results.Page) map[string]string {
 	machine := "no hypervisor"
@@ -45,6 +48,9 @@ func facts(page results.Page) map[string]string {
 	if page == results.Work {
 		known["gromacs"] = "GROMACS " + ask(`\b20\d\d\.\d+`, gromacs.Program, "-quiet", "--version")
 		known["lammps"] = "LAMMPS of " + ask(`\d+ \w{3} 20\d\d`, lammps.Program, "-h")
+	}
+	if page == results.Vectors {
+		known["simulators"] = ask(`ale-py .+`, *pythonPath, "-c", simulatorVersions)
 	}
 	return known
 }

@@ -24,7 +24,6 @@ var benchmarkParts = []part{
 	{"promises", promises, 5 * time.Minute},
 	{"unpack", unpacking, 4 * time.Minute},
 	{"queue", queue, 5 * time.Minute},
-	{"vector", vector, 6 * time.Minute},
 }
 
 // comparePart is added to those when --earlier is given.
@@ -43,11 +42,22 @@ var workParts = []part{
 	{"foreground", foreground, 3 * time.Minute},
 }
 
+// vectorParts measure docs/vectors.md.
+var vectorParts = []part{
+	{"simulators", atariAndMuJoCo, 10 * time.Minute},
+	{"overlap", vectorOverlap, 3 * time.Minute},
+	{"speed", vectorSpeed, 8 * time.Minute},
+	{"state", vectorState, 3 * time.Minute},
+	{"memory", vectorMemory, 5 * time.Minute},
+}
+
 // partsOf returns none for an unknown page.
 func partsOf(page results.Page) []part {
 	switch {
 	case page == results.Work:
 		return workParts
+	case page == results.Vectors:
+		return vectorParts
 	case page != results.Benchmarks:
 		return nil
 	case *earlierPath != "":

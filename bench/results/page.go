@@ -17,6 +17,7 @@ type Page string
 const (
 	Benchmarks Page = "benchmarks" // what Allot costs, and whether it keeps its promises
 	Work       Page = "work"       // finished work per granted CPU second
+	Vectors    Page = "vectors"    // the Python package's vector environments
 )
 
 // File returns the page's name within the docs.

@@ -35,8 +35,7 @@ func (r *Run) panels() []panel {
 		r.panel("Time to suspend, ms", Samples.Median, "promises/suspend/*/suspend ms", 50, wrappers),
 		r.panel("Unpacking 10,000 files, s", Samples.Median, "unpack/speed/*/s", 0,
 			[]string{"grant 1", "grant 2", "later task=from the cache", "stock"}),
-		r.panel("CartPole steps per CPU second (more is better)", Samples.Median, "vector/speed/cartpole/* at 2/steps a CPU second", 0,
-			[]string{"allot.vector", "sync=SyncVectorEnv", "async-fork=AsyncVectorEnv", "subproc-fork=SubprocVecEnv"}),
+		r.panel("A queue of short units, ms a unit", Samples.Median, "queue/short/*/ms a unit", 0, []string{"allot", "xargs"}),
 	}
 	for i := range all {
 		all[i].X, all[i].Y = i%2*panelWidth, i/2*panelHeight
@@ -64,7 +63,7 @@ func (r *Run) panel(title string, typical statistic, path string, goal float64, 
 		p.Bars = append(p.Bars, bar{
 			Label: label, Value: Figure{Value: f.Value, Count: f.Count}.String(), Y: i * barPitch,
 			Length: pixels(f.Value), Low: pixels(f.Low), High: pixels(f.High),
-			Ours: label != "stock" && !strings.HasSuffix(label, "Env"),
+			Ours: label != "stock" && label != "xargs",
 		})
 	}
 	return p

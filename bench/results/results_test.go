@@ -82,7 +82,7 @@ func TestOnlyAllotsMissesAreBold(t *testing.T) {
 }
 
 func TestTablesAreWholeWithNothingMeasured(t *testing.T) {
-	for _, name := range []Page{Benchmarks, Work} {
+	for _, name := range []Page{Benchmarks, Work, Vectors} {
 		page, _ := drawn(t, &Run{Page: name})
 		columns := 0
 		for line := range strings.Lines(page) {

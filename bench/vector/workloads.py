@@ -1,15 +1,17 @@
-"""The benchmark's three environments."""
+"""The benchmark's environments."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 from numpy.typing import NDArray
 from spin import spin
 
 Observation = NDArray[Any]
+ENVIRONMENTS = 32
 EPISODE = 200
+GAME = "ale_py:ALE/Tetris-v5"  # the one game that every build of ale-py brings
 
 
 class Synthetic(gymnasium.Env[Observation, np.int64]):
@@ -39,4 +41,24 @@ class Synthetic(gymnasium.Env[Observation, np.int64]):
 def make(name: str, turns: int) -> gymnasium.Env[Any, Any]:
     if name == "cartpole":
         return gymnasium.make("CartPole-v1")
+    if name == "mujoco":
+        return gymnasium.make("Ant-v5")
+    if name == "atari":
+        game = wrappers.AtariPreprocessing(gymnasium.make(GAME, frameskip=1))
+        return wrappers.FrameStackObservation(game, 4)
     return Synthetic((84, 84, 3), 0) if name == "images" else Synthetic((16,), turns)
+
+
+def make_native(name: str) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
+    """Return the vector that an environment's own makers wrote, set to do the same work."""
+    if name == "cartpole":
+        return gymnasium.make_vec("CartPole-v1", ENVIRONMENTS, "vector_entry_point")
+    return gymnasium.make_vec(
+        GAME,
+        ENVIRONMENTS,
+        "vector_entry_point",
+        num_threads=2,
+        repeat_action_probability=0.25,
+        reward_clipping=False,
+        use_fire_reset=False,
+    )
