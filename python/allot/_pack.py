@@ -7,7 +7,7 @@ import sys
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _probe, _process, _registry, _sizing
 from ._errors import WorkerError, _count
@@ -22,6 +22,14 @@ def split(envs: int, parts: int, start: int = 0) -> list[range]:
     """Divide environments evenly. The first, the parent's share, is never a larger one."""
     edges = [start + envs * index // parts for index in range(parts + 1)]
     return [range(*pair) for pair in itertools.pairwise(edges)]
+
+
+class _Part(NamedTuple):
+    """What one worker holds of one group."""
+
+    worker: Worker
+    rows: slice  # within the group
+    columns: Columns  # in shared memory
 
 
 class Pack:
@@ -110,32 +118,36 @@ class Pack:
     def share(self, layout: Layout) -> None:
         """Set up the memory through which results travel. Call it once, before `advance`."""
         self._layout = layout
-        self._shared = [worker.share(layout) for worker in self._workers]
+        self._parts: list[list[_Part]] = [[] for _ in self.groups]
+        for worker in self._workers:
+            for group, run, columns, parts in zip(
+                self.groups, worker.runs, worker.share(layout), self._parts, strict=True
+            ):
+                rows = slice(run.start - group.start, run.stop - group.start)
+                parts.append(_Part(worker, rows, columns))
         collect(self._workers)
 
     def advance(self, method: str, items: Sequence[Any], out: Columns) -> tuple[Any, list[Any]]:
         """Reset or step with one item for each environment. Return observations and infos."""
         self._check_items(method, items, self.size)
         self._begun.clear()
-        if len(self.groups) == 1 and not self._workers:
-            infos, loose = self._local.advance(method, 0, items, self._layout, out)
-            return self._layout.assemble(out, loose), infos
-        own = [
-            self._begin(method, group, _rows(items, rows), [_rows(part, rows) for part in out])
-            for group, rows in enumerate(self.groups)
-        ]
-        return self._assemble(
-            out, _join(self._finish(group, *each) for group, each in enumerate(own))
-        )
+        if len(self.groups) == 1:
+            return self._assemble(out, self._finish(0, out, self._begin(method, 0, items, out)))
+        begun = []
+        for group, rows in enumerate(self.groups):
+            part = [column[rows.start : rows.stop] for column in out]
+            begun.append(
+                (group, part, self._begin(method, group, items[rows.start : rows.stop], part))
+            )
+        return self._assemble(out, _join(itertools.starmap(self._finish, begun)))
 
     def begin_step(self, group: int, actions: Sequence[Any]) -> None:
         """Start a step of one group, and return without waiting for the workers."""
         self._check_items("step", actions, len(self.groups[group]))
         if group in self._begun:
             raise ValueError(f"cannot step group {group} again: call its step_wait() first")
-        self._begun[group] = self._begin(
-            "step", group, actions, self._layout.allocate(len(actions))
-        )
+        out = self._layout.allocate(len(actions))
+        self._begun[group] = out, self._begin("step", group, actions, out)
 
     def finish_step(self, group: int) -> tuple[Columns, Any, list[Any]]:
         """Wait for a group's step. Return its columns, observations and infos."""
@@ -151,32 +163,30 @@ class Pack:
                 f"cannot {action} while group {min(self._begun)} steps: call its step_wait() first"
             )
 
-    def _begin(
-        self, method: str, group: int, items: Sequence[Any], out: Columns
-    ) -> tuple[Columns, list[Answer]]:
+    def _begin(self, method: str, group: int, items: Sequence[Any], out: Columns) -> list[Answer]:
         """Set the workers going, and do our own share. `items` and `out` cover just this group."""
-        first = self.groups[group].start
-        for worker in self._workers:
-            share = _rows(items, worker.runs[group], first)
-            worker.send(encode_advance(method, group, share), group)
+        for worker, rows, _ in self._parts[group]:
+            worker.send(encode_advance(method, group, items[rows]), group)
         if not self._local_runs:
-            return out, []
-        own = len(self._local_runs[group])
-        rows = [column[:own] for column in out]
-        return out, [self._local.advance(method, group, items[:own], self._layout, rows)]
+            return []
+        if self._workers:
+            own = len(self._local_runs[group])
+            items, out = items[:own], [column[:own] for column in out]
+        return [self._local.advance(method, group, items, self._layout, out)]
 
     def _finish(self, group: int, out: Columns, own: list[Answer]) -> list[Answer]:
         answers = own + collect(self._workers, group)
-        first = self.groups[group].start
-        for worker, shared in zip(self._workers, self._shared, strict=True):
-            for column, part in zip(out, shared[group], strict=True):
-                _rows(column, worker.runs[group], first)[:] = part
+        for _, rows, shared in self._parts[group]:
+            for column, part in zip(out, shared, strict=True):
+                column[rows] = part
         return answers
 
     def _assemble(self, out: Columns, answers: list[Answer]) -> tuple[Any, list[Any]]:
-        infos, loose = zip(*answers, strict=True)
-        parts = [_join(shares) for shares in zip(*loose, strict=True)]
-        return self._layout.assemble(out, parts), _join(infos)
+        infos, loose = answers[0]
+        for more_infos, more_loose in answers[1:]:
+            infos += more_infos
+            loose = list(map(operator.add, loose, more_loose))
+        return self._layout.assemble(out, loose), infos
 
     def apply(self, function: Callable[..., Any], calls: Iterable[tuple[int, Any]]) -> list[Any]:
         """Return `function(env, *arguments)` for each pair of index and arguments, in order."""
@@ -232,7 +242,7 @@ class Pack:
 
     def close(self) -> None:
         self._closed = True
-        self._shared = []
+        self._parts = []
         try:
             self._dismiss()
         finally:
@@ -241,11 +251,6 @@ class Pack:
 
 def _join(lists: Iterable[Iterable[Any]]) -> list[Any]:
     return list(itertools.chain.from_iterable(lists))
-
-
-def _rows(items: Any, rows: range, first: int = 0) -> Any:
-    """Slice a list or an array whose first item belongs to the environment `first`."""
-    return items[rows.start - first : rows.stop - first]
 
 
 def _select(items: Sequence[Any], runs: list[range]) -> dict[int, Any]:

@@ -5,6 +5,7 @@ come back by reference: cloudpickle would overwrite the original's attributes wi
 tie its methods to a snapshot of the app's globals.
 """
 
+import contextlib
 import io
 import pickle
 from multiprocessing import connection
@@ -91,13 +92,18 @@ def dump_plain_request(request: Any) -> bytes:
 
 
 def load_request(data: bytes) -> Any:
-    request, sent = _RequestUnpickler(io.BytesIO(data)).load()
+    try:
+        request, sent = pickle.loads(data)
+    except (ImportError, AttributeError):  # the slower unpickler can say what was missing
+        request, sent = _RequestUnpickler(io.BytesIO(data)).load()
     for key, (copy, name) in sent.items():
         _copies[copy], copy.__qualname__ = key, name
     return request
 
 
 def dump_answer(answer: Any) -> bytes:
+    with contextlib.suppress(Exception):  # faster, but it cannot find a copied class or a lambda
+        return pickle.dumps(answer)
     file = io.BytesIO()
     _AnswerPickler(file).dump(answer)
     return file.getvalue()

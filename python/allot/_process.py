@@ -121,7 +121,8 @@ class Worker:
             raise WorkerError(f"cannot use {self}: {self._lost}")
 
     def receive(self, group: int | None = None) -> Any:
-        while not self.has_answered(group):
+        while group not in self._answers:
+            self._check_usable()
             _read_some([self])
         answer = pickle.loads(self._answers.pop(group))
         if not isinstance(answer, Failure):
@@ -214,23 +215,25 @@ def encode_advance(method: str, group: int, items: Any) -> bytes:
 
 def collect(workers: Sequence[Worker], group: int | None = None) -> list[Any]:
     """Return each worker's answer. The first failure is raised without waiting for the rest."""
-    answers: dict[Worker, Any] = {}
-    while True:
-        for worker in workers:
-            if worker not in answers and worker.has_answered(group):
+    answers: dict[Worker, Any] = dict.fromkeys(workers)  # in their order
+    waiting = list(workers)
+    while waiting:
+        answered = [worker for worker in waiting if worker.has_answered(group)]
+        for worker in answered or _read_some(waiting):
+            if worker.has_answered(group):
                 answers[worker] = worker.receive(group)
-        if len(answers) == len(workers):
-            return [answers[worker] for worker in workers]
-        _read_some([worker for worker in workers if worker not in answers])
+                waiting.remove(worker)
+    return list(answers.values())
 
 
-def _read_some(workers: list[Worker]) -> None:
-    """Sleep until some of the workers answer, and read one answer from each of those."""
+def _read_some(workers: list[Worker]) -> list[Worker]:
+    """Sleep until some of the workers answer, read one answer from each, and return those."""
     while not (ready := _ready(workers)):
         for worker in workers:  # a dead worker's channel stays open if a child that it forked lives
             worker.check_alive()
     for worker in ready:
         worker.read()
+    return ready
 
 
 def _ready(workers: list[Worker]) -> list[Worker]:
