@@ -102,7 +102,9 @@ func (w workload) race(t *trial, laps int, seconds float64, others ...entry) {
 		// Two that never wait for each other show what the host's second CPU is worth.
 		twin.begin(t, seconds)
 		running[syncVector].begin(t, seconds)
-		t.add("two of sync/steps a second", twin.end(t).perSecond+running[syncVector].end(t).perSecond)
+		one, other := twin.end(t), running[syncVector].end(t)
+		t.add("two of sync at 2/steps a second", one.perSecond+other.perSecond)
+		t.add("two of sync at 2/steps a CPU second", (one.perCPUSecond+other.perCPUSecond)/2)
 		var best float64
 		for _, e := range entries {
 			running[e].begin(t, seconds)
