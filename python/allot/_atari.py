@@ -13,8 +13,8 @@ _Call = tuple[str, tuple[Any, ...], dict[str, Any]]
 _Stretch = tuple[Any, list[_Call]]  # an ALEState, and the calls that followed it
 
 _STRETCH_CALLS = 64
-# The first stretch settles the last action, unless all of its calls repeat the one before.
-# The next then draws the right screen.
+# Playing the first stretch again gives ALE the right last action, unless every action in it stuck.
+# Only from the second on is the game itself played as it was, and so the right screen drawn.
 _KEPT_CALLS = 2 * _STRETCH_CALLS
 
 
@@ -40,7 +40,7 @@ class Recorder:
     def __init__(self, emulator: Any) -> None:
         self._emulator = emulator
         self._stretches: deque[_Stretch] = deque()
-        self._calls_left = 0  # before the next stretch begins
+        self._calls: list[_Call] | None = None  # those of the stretch that is still open
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -64,25 +64,24 @@ class Recorder:
 
     def _jump(self, method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Make a call that can replace ALE's generator, so that a stretch cannot go on."""
-        self._calls_left = 0
+        self._calls = None
         return method(*args, **kwargs)
 
     def _play(self, call: _Call) -> Any:
-        if not self._calls_left:
-            self._begin_stretch()
+        if self._calls is None or len(self._calls) == _STRETCH_CALLS:
+            self._calls = self._begin_stretch()
         name, args, kwargs = call
         result = getattr(self._emulator, name)(*args, **kwargs)
-        self._stretches[-1][1].append(call)
-        self._calls_left -= 1
+        self._calls.append(call)
         return result
 
-    def _begin_stretch(self) -> None:
+    def _begin_stretch(self) -> list[_Call]:
         stretches = self._stretches
         kept = sum(len(calls) for _, calls in stretches)
         while stretches and (kept := kept - len(stretches[0][1])) >= _KEPT_CALLS:
             stretches.popleft()
         stretches.append((self._emulator.cloneState(include_rng=True), []))
-        self._calls_left = _STRETCH_CALLS
+        return stretches[-1][1]
 
     def get_state(self) -> list[_Stretch]:
         return [*self._stretches, (self._emulator.cloneState(include_rng=True), [])]
@@ -92,4 +91,4 @@ class Recorder:
             self._emulator.restoreState(state)
             for name, args, kwargs in calls:
                 getattr(self._emulator, name)(*args, **kwargs)
-        self._stretches, self._calls_left = deque(stretches[:-1]), 0
+        self._stretches, self._calls = deque(stretches[:-1]), None

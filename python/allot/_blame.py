@@ -7,10 +7,13 @@ import types
 from collections import deque
 from collections.abc import Iterator, Mapping
 
+from . import _definitions
+
 
 def blame(roots: Mapping[str, object], culprit: object, error: Exception) -> str:
     """Say by which names `culprit` is reached from one of the named `roots`, and what it raised."""
-    kind = f"{type(culprit).__module__}.{type(culprit).__qualname__}".removeprefix("builtins.")
+    module = getattr(type(culprit), "__module__", "builtins")  # SWIG's classes have none
+    kind = f"{module}.{type(culprit).__qualname__}".removeprefix("builtins.")
     return f"{_path(roots, culprit) or 'a part of it'} is a {kind} ({error})"
 
 
@@ -38,13 +41,14 @@ def _parts(value: object) -> Iterator[tuple[str, object]]:
     elif isinstance(value, types.MethodType | types.BuiltinMethodType):
         named |= {"__self__": value.__self__}
     elif isinstance(value, types.FunctionType):
+        named |= _definitions.used_globals(value)
         with contextlib.suppress(ValueError):  # a variable that has no value yet
-            variables = inspect.getclosurevars(value)
-            named |= {**variables.globals, **variables.nonlocals}
+            named |= inspect.getclosurevars(value).nonlocals
         parameters = inspect.signature(value, follow_wrapped=False).parameters
         named |= {name: parameter.default for name, parameter in parameters.items()}
     elif isinstance(value, type):
         yield from (("", base) for base in value.__bases__)
     else:
+        named |= _definitions.attributes(value)
         yield "", type(value)
     yield from ((f".{name}", part) for name, part in named.items())

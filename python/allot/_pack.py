@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from . import _probe, _process, _registry, _sizing
-from ._errors import WorkerError, _count
+from ._errors import StateError, WorkerError, _count
 from ._layout import Columns, Layout
 from ._pickling import dump_request, why_unpicklable
 from ._process import Worker, collect, dismiss, encode, encode_advance
@@ -53,13 +53,17 @@ class Pack:
         self._local = new_shard()
         self._workers: list[Worker] = []
         self._begun: dict[int, tuple[Columns, list[Answer]]] = {}  # by group, with our own answer
+        self._unfinished: set[int] = set()  # groups in which only some may have made the last step
         self._closed = False
         self._dismiss = weakref.finalize(self, dismiss, self._workers)  # also runs at exit
         with self.closed_on_error():
             count, with_parent = workers or processes or 0, workers is None
             if not count:
-                count = self._choose(functions)
-                with_parent = count == 1 or _sizing.workers_include_parent()
+                planned, with_parent = _sizing.workers(), _sizing.workers_include_parent()
+                if groups > 1 and not with_parent:  # then even one worker beside us is of use
+                    planned, with_parent = planned + 1, True
+                count = self._choose(functions, min(planned, self.size))
+                with_parent = with_parent or count == 1
             if groups > 1 and with_parent and count > 1:  # the parent's CPU is for the agent
                 count, with_parent = count - 1, False
             count = min(count, len(self.groups[0]))
@@ -77,20 +81,25 @@ class Pack:
             self.close()
             raise
 
-    def _choose(self, env_fns: list[EnvFn]) -> int:
-        limit = min(_sizing.workers(), self.size)
+    def _choose(self, env_fns: list[EnvFn], limit: int) -> int:
         if limit == 1:
             return 1
-        if not (obstacle := _obstacle(dict(enumerate(env_fns)))):
-            self._resize(1)
-            self._workers[0].send(encode("probe", dump_request(env_fns)))
-            (answer,) = collect(self._workers)
-            if not isinstance(answer, str):
-                return _probe.worthwhile_processes(answer, self.size, limit)
-            obstacle = answer
-        message = f"all {self.size} environments stay in one process: {obstacle}"
+        answer = _obstacle(dict(enumerate(env_fns))) or self._time_a_step(env_fns)
+        if not isinstance(answer, str):
+            return _probe.worthwhile_processes(answer, self.size, limit)
+        message = f"all {self.size} environments stay in one process: {answer}"
         warnings.warn(message, RuntimeWarning, stacklevel=4)
         return 1
+
+    def _time_a_step(self, env_fns: list[EnvFn]) -> float | str:
+        """Return the seconds that a step takes in a worker, or why no worker is of use."""
+        try:
+            self._resize(1)
+        except OSError as error:
+            return f"cannot start a worker ({error})"
+        self._workers[0].send(encode("probe", dump_request(env_fns)))
+        answer: float | str = self._workers[0].receive()
+        return answer
 
     def _resize(self, count: int) -> None:
         if not count:
@@ -165,6 +174,7 @@ class Pack:
 
     def _begin(self, method: str, group: int, items: Sequence[Any], out: Columns) -> list[Answer]:
         """Set the workers going, and do our own share. `items` and `out` cover just this group."""
+        self._unfinished.add(group)
         for worker, rows, _ in self._parts[group]:
             worker.send(encode_advance(method, group, items[rows]), group)
         if not self._local_runs:
@@ -179,6 +189,7 @@ class Pack:
         for _, rows, shared in self._parts[group]:
             for column, part in zip(out, shared, strict=True):
                 column[rows] = part
+        self._unfinished.discard(group)
         return answers
 
     def _assemble(self, out: Columns, answers: list[Answer]) -> tuple[Any, list[Any]]:
@@ -213,6 +224,11 @@ class Pack:
     def capture(self) -> list[Snapshot]:
         self._check_open()
         self.check_no_step_begun("get the state")
+        if self._unfinished:
+            raise StateError(
+                "cannot capture the state: an exception cut the last step short, so only some "
+                "environments have made it; keep the last checkpoint"
+            )
         for worker in self._workers:
             worker.send(encode("capture"))
         return _in_order([self._local.capture(), *collect(self._workers)])
@@ -220,11 +236,17 @@ class Pack:
     def restore(self, snapshots: list[Snapshot]) -> Any:
         """Return the last observations, or None if the snapshots are from before a reset."""
         self._check_open()
-        self._begun.clear()
         for worker in self._workers:
-            worker.send(encode("restore", _select(snapshots, worker.runs)))
-        local = self._local.restore(_select(snapshots, self._local_runs))
-        if not all([local, *collect(self._workers)]):
+            worker.send(encode("load", _select(snapshots, worker.runs)))
+        self._local.load(_select(snapshots, self._local_runs))
+        collect(self._workers)  # so a state that any process refuses changes none
+        self._begun.clear()
+        self._unfinished = set(range(len(self.groups)))
+        for worker in self._workers:
+            worker.send(encode("restore"))
+        observed = all([self._local.restore(), *collect(self._workers)])
+        self._unfinished.clear()
+        if not observed:
             return None
         return self.advance("observe", [None] * self.size, self._layout.allocate(self.size))[0]
 
@@ -243,10 +265,11 @@ class Pack:
     def close(self) -> None:
         self._closed = True
         self._parts = []
-        try:
-            self._dismiss()
-        finally:
-            self._local.close()
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._local.close)
+            stack.callback(self._dismiss)
+            if self._begun:  # nothing went wrong, so these steps may take their time
+                _process.let_steps_end(self._workers)
 
 
 def _join(lists: Iterable[Iterable[Any]]) -> list[Any]:

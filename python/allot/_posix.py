@@ -41,6 +41,9 @@ class Child:
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
+    def send(self, message: bytes) -> None:
+        self.channel.send_bytes(message)
+
     def reserve_memory(self, size: int) -> str:
         """Return the key with which both processes can call `map_memory`."""
         # Real zeros, not a hole: a full /dev/shm is then an error here and not SIGBUS later.

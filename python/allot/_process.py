@@ -98,7 +98,8 @@ class Worker:
         return columns
 
     def send(self, request: bytes, group: int | None = None) -> None:
-        # A request that the channel cannot hold would block us, while a large answer blocks it.
+        # If a request does not fit in the channel, we wait until the worker reads it. The worker
+        # may be waiting for us to read a large answer, so in that case we read its answers first.
         while self.is_stepping() and (
             self._owes(group)
             or len(request) + sum(size for _, size in self._unanswered) > _QUEUED_BYTES
@@ -107,7 +108,7 @@ class Worker:
         self._check_usable()
         self._answers.pop(group, None)
         self._unanswered.append((group, len(request)))
-        self._transfer(self.channel.send_bytes, request)
+        self._transfer(self._child.send, request)
 
     def _owes(self, group: int | None) -> bool:
         return any(group == owed for owed, _ in self._unanswered)
@@ -246,7 +247,7 @@ def dismiss(workers: list[Worker]) -> None:
     """End the workers side by side, and empty the list."""
     leaving, workers[:] = workers[:], []
     try:
-        _let_steps_end(leaving)
+        let_steps_end(leaving, _BUSY_TICKS)
         for worker in leaving:
             worker.hang_up()
         ticks = _CLOSE_TICKS
@@ -257,9 +258,8 @@ def dismiss(workers: list[Worker]) -> None:
             worker.disown()
 
 
-def _let_steps_end(workers: list[Worker]) -> None:
-    """After an error elsewhere, tell workers that will close properly from those that are stuck."""
-    ticks = _BUSY_TICKS
+def let_steps_end(workers: list[Worker], ticks: int = _CLOSE_TICKS) -> None:
+    """Wait for the answers that are owed. A worker that is still busy then counts as stuck."""
     while ticks and (stepping := [worker for worker in workers if worker.is_stepping()]):
         if not (ready := _ready(stepping)):
             ticks -= 1

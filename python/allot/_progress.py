@@ -1,6 +1,7 @@
 """Progress reports, cheap enough for an inner loop."""
 
 import atexit
+import contextlib
 import math
 import os
 import threading
@@ -57,7 +58,8 @@ def _write(path: str, line: bytes) -> None:
     try:
         os.replace(draft, path)
     except PermissionError:  # Windows replaces no file that another program has open
-        os.unlink(draft)
+        with contextlib.suppress(PermissionError):
+            os.unlink(draft)
         with open(path, "r+b", buffering=0) as file:
             # One write that covers the old text, so that a reader never sees parts of both.
             file.write(line.ljust(os.path.getsize(path), b"\n"))

@@ -79,8 +79,11 @@ class Server:
     def capture(self) -> dict[int, Snapshot]:
         return self._shard.capture()
 
-    def restore(self, snapshots: dict[int, Snapshot]) -> bool:
-        return self._shard.restore(snapshots)
+    def load(self, snapshots: dict[int, Snapshot]) -> None:
+        self._shard.load(snapshots)
+
+    def restore(self) -> bool:
+        return self._shard.restore()
 
     def apply(self, function: Callable[..., Any], calls: Sequence[tuple[int, Any]]) -> list[Any]:
         return self._shard.apply(function, calls)

@@ -64,6 +64,7 @@ class Shard:
 
     def __init__(self) -> None:
         self._members: dict[int, _Member] = {}
+        self._loaded: list[tuple[_Member, _snapshot.Loaded]] = []
 
     def build(self, runs: list[range], env_fns: dict[int, EnvFn]) -> dict[int, Description]:
         for index, env_fn in env_fns.items():
@@ -120,11 +121,19 @@ class Shard:
             for index, member in self._members.items()
         }
 
-    def restore(self, snapshots: dict[int, Snapshot]) -> bool:
+    def load(self, snapshots: dict[int, Snapshot]) -> None:
+        """Check and unpickle the snapshots, but change nothing before `restore`."""
+        self._loaded = [
+            (member, _snapshot.Loaded(str(member), member.layers(), snapshots[index]))
+            for index, member in self._members.items()
+        ]
+
+    def restore(self) -> bool:
         """Tell whether every environment then has an observation, as it does once it was reset."""
-        for index, member in self._members.items():
-            notes = _snapshot.restore(str(member), member.layers(), snapshots[index])
-            member.observation, member.ended = notes
+        while self._loaded:
+            member, loaded = self._loaded.pop()
+            loaded.put_back()
+            member.observation, member.ended = loaded.notes
         return all(member.observation is not None for member in self._members.values())
 
     def close(self) -> None:

@@ -4,14 +4,14 @@ A layer is never pickled itself: many would be built anew from their constructor
 Its attributes are, and go back into a layer that the app's own function has built.
 """
 
-import contextlib
 import inspect
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from gymnasium.utils import EzPickle
 
-from . import _state_pickling
+from . import _definitions, _state_pickling
 from ._blame import blame
 from ._errors import StateError
 
@@ -44,24 +44,29 @@ def capture(
     return dumped | {"name": name, "layers": _class_names(layers)}
 
 
-def restore(
-    name: str, layers: Sequence[object], snapshot: Snapshot, fixed: Sequence[object] = ()
-) -> Any:
-    """Put a snapshot back into layers of the same classes. Return its notes."""
-    if (snapshot["name"], snapshot["layers"]) != (name, _class_names(layers)):
-        raise StateError(
-            f"cannot restore {name}, which is {' around '.join(_class_names(layers))}: "
-            f"the state is of {snapshot['name']}, which was {' around '.join(snapshot['layers'])}; "
-            "build it as the run that saved the state did"
-        )
-    joined = {key: list(map(b"".join, snapshot[key])) for key in ("bytes", "buffers")}
-    try:
-        contents, notes = _state_pickling.load(snapshot | joined, [*layers, *fixed])
-    except Exception as error:
-        raise StateError(f"cannot restore {name}: {error}") from error
-    for layer, content in zip(layers, contents, strict=True):
-        _put_back(layer, content)
-    return notes
+class Loaded:
+    """A snapshot that was checked and unpickled. Its layers change only at `put_back`."""
+
+    def __init__(
+        self, name: str, layers: Sequence[object], snapshot: Snapshot, fixed: Sequence[object] = ()
+    ) -> None:
+        if (snapshot["name"], snapshot["layers"]) != (name, _class_names(layers)):
+            raise StateError(
+                f"cannot restore {name}, which is {' around '.join(_class_names(layers))}: "
+                f"the state is of {snapshot['name']}, which was "
+                f"{' around '.join(snapshot['layers'])}; "
+                "build it as the run that saved the state did"
+            )
+        joined = {key: list(map(b"".join, snapshot[key])) for key in ("bytes", "buffers")}
+        try:
+            contents, self.notes = _state_pickling.load(snapshot | joined, [*layers, *fixed])
+        except Exception as error:
+            raise StateError(f"cannot restore {name}: {error}") from error
+        self._contents = list(zip(layers, contents, strict=True))
+
+    def put_back(self) -> None:
+        for layer, content in self._contents:
+            _put_back(layer, content)
 
 
 class Pieces:
@@ -88,10 +93,11 @@ def _refusal(name: str, reason: str) -> StateError:
 
 
 def _content(name: str, layer: Any) -> dict[str, Any]:
-    attributes = _attributes(layer)
+    attributes = _definitions.attributes(layer)
     if _has_own_methods(layer):
         generators = {key: attributes[key] for key in _GENERATORS if key in attributes}
-        return {"own": layer.get_state(), "attributes": generators}
+        numbers = {key: value for key, value in attributes.items() if type(value) in (bool, int)}
+        return {"own": layer.get_state(), "attributes": generators, "numbers": numbers}
     if reason := _hidden_state(layer):
         raise _refusal(name, f"{type(layer).__name__} {reason}")
     left = [key for key, value in attributes.items() if _is_no_state(layer, key, value)]
@@ -102,11 +108,12 @@ def _content(name: str, layer: Any) -> dict[str, Any]:
 
 
 def _put_back(layer: Any, content: dict[str, Any]) -> None:
-    saved, slots = content["attributes"], _slots(layer)
+    saved, slots = content["attributes"], _definitions.slots(type(layer))
     if "own" in content:
         layer.set_state(content["own"])
+        _warn_of_lost_numbers(layer, content["numbers"])
     else:
-        for key in _attributes(layer).keys() - saved.keys() - set(content["left"]):
+        for key in _definitions.attributes(layer).keys() - saved.keys() - set(content["left"]):
             object.__delattr__(layer, key)  # it was made after the state was saved
     for key, value in saved.items():
         if key in slots:
@@ -115,21 +122,13 @@ def _put_back(layer: Any, content: dict[str, Any]) -> None:
             vars(layer)[key] = value
 
 
-def _slots(layer: object) -> dict[str, Any]:
-    return {
-        key: member
-        for kind in type(layer).__mro__
-        for key, member in vars(kind).items()
-        if inspect.ismemberdescriptor(member)
-    }
-
-
-def _attributes(layer: object) -> dict[str, Any]:
-    attributes = dict(vars(layer))
-    for key, slot in _slots(layer).items():
-        with contextlib.suppress(AttributeError):  # it has no value yet
-            attributes[key] = slot.__get__(layer)
-    return attributes
+def _warn_of_lost_numbers(layer: object, saved: dict[str, int]) -> None:
+    """A pair of methods that was written for another purpose often leaves a counter out."""
+    now = _definitions.attributes(layer)
+    lost = [key for key in saved if key not in _GENERATORS and now.get(key) != saved[key]]
+    if lost:
+        message = f"{type(layer).__name__}.set_state did not restore {', '.join(lost)}"
+        warnings.warn(f"the restart may not be exact: {message}", RuntimeWarning, stacklevel=1)
 
 
 def _has_own_methods(layer: Any) -> bool:
@@ -148,8 +147,7 @@ def _has_own_methods(layer: Any) -> bool:
 
 def _hidden_state(layer: object) -> str | None:
     """Say why a layer's attributes may not be all of its state."""
-    constructor = type(layer).__new__
-    if inspect.isbuiltin(constructor) and constructor is not object.__new__:
+    if _definitions.is_compiled(type(layer)):
         return "extends a compiled class, whose state is not in its attributes"
     if not isinstance(layer, EzPickle):
         try:
@@ -162,9 +160,10 @@ def _hidden_state(layer: object) -> str | None:
 def _is_no_state(layer: object, key: str, value: object) -> bool:
     """Tell whether an attribute only draws or logs. The restored layer then keeps its own."""
     kind = type(value[0] if type(value) is list and value else value)
-    if kind.__module__.partition(".")[0] == "pygame" and kind.__name__ in ("Surface", "Clock"):
+    if kind.__name__ in ("Surface", "Clock") and kind.__module__.startswith("pygame"):
         # Gymnasium's own classes draw each frame anew. Another's surface may be its state.
         modules = (each.__module__ for each in type(layer).__mro__)
         return any(name.startswith(("gymnasium.envs.", "gymnasium.wrappers.")) for name in modules)
-    # Stable-Baselines3: a monitor's file, and a wrapper's list of its own class's members.
-    return kind.__name__ == "ResultsWriter" or key == "class_attributes"
+    if key == "class_attributes":  # a wrapper of Stable-Baselines3 lists its class's members
+        return "venv" in vars(layer)
+    return key == "render_mode" or kind.__name__ == "ResultsWriter"  # that holds a Monitor's file

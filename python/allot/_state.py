@@ -1,5 +1,6 @@
 """The state of a whole vector environment, as `get_state` returns it. Users store this format."""
 
+import copy
 from typing import Any
 
 from . import _snapshot
@@ -17,6 +18,7 @@ def capture(vector: object, wrapper: object, pack: Pack, kind: str, notes: Any =
 
     `kind` names the rules by which the vector steps. `notes` are what else it wants back.
     """
+    notes = [copy.copy(space) for space in _single_spaces(pack)], notes
     own = _snapshot.capture("the vector", _layers(vector, wrapper), notes, [vector])
     pieces = _snapshot.Pieces()
     return {
@@ -33,8 +35,18 @@ def restore(
     """Return the last observations, and the notes."""
     if reason := _misfit(state, kind, pack.size):
         raise StateError(f"cannot set the state: {reason}")
-    notes = _snapshot.restore("the vector", _layers(vector, wrapper), state["vector"], [vector])
-    return pack.restore(state["environments"]), notes
+    own = _snapshot.Loaded("the vector", _layers(vector, wrapper), state["vector"], [vector])
+    spaces, notes = own.notes
+    for saved, space in zip(spaces, _single_spaces(pack), strict=True):
+        if saved != space and space == copy.copy(space):  # a space need not be comparable
+            raise StateError(f"cannot set the state: it has the space {saved}, and this is {space}")
+    observations = pack.restore(state["environments"])
+    own.put_back()
+    return observations, notes
+
+
+def _single_spaces(pack: Pack) -> list[object]:
+    return [pack.descriptions[0].observation_space, pack.descriptions[0].action_space]
 
 
 def _layers(vector: object, wrapper: object) -> list[object]:

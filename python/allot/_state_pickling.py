@@ -4,27 +4,28 @@ A pickle refers to things outside itself with tuples, which are part of the stor
 
 - ("live", N): the Nth of the objects that exist on both sides.
 - ("bytes", N): the Nth of the long byte strings, which are stored beside the pickle.
+- ("constant", name, copy): one of `_definitions.constants`.
 - ("class", module, name, copy): a class that cannot be imported, such as one of the main module.
-  The copy is its pickle, or None. It is used only if the loading side has no class of that name.
+- ("globals", module, names, copy): the globals of a function that cannot be imported.
+
+A copy is a pickle, or None. It is used only if the loading side has no such thing of its own.
 """
 
 import contextlib
-import gc
+import importlib
 import inspect
 import io
-import operator
 import pickle
 import sys
 import types
-from collections import deque
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import cloudpickle
-import numpy as np
 from gymnasium.utils import EzPickle
 
-from . import _views
+from . import _definitions, _mujoco, _views
 
 _PROTOCOL = 5
 _LONG = 4096  # bytes
@@ -38,8 +39,10 @@ class Dumper:
         self.culprit: object = None
 
     def dump(self, value: Any) -> dict[str, Any]:
-        pickler = self._attempt(value, {})
-        if views := _views.reductions(pickler.arrays, pickler.structures):
+        views = _views.Views()
+        pickler = self._attempt(value, views)
+        fields = (field for each in pickler.structures for field in _mujoco.arrays(each))
+        if views.find(fields):
             pickler = self._attempt(value, views)
         return {
             "pickle": pickler.file.getvalue(),
@@ -48,7 +51,7 @@ class Dumper:
             "bytecode": pickler.bytecode,
         }
 
-    def _attempt(self, value: Any, views: dict[int, Any]) -> "_Pickler":
+    def _attempt(self, value: Any, views: _views.Views) -> "_Pickler":
         pickler = _Pickler(self._live, views)
         try:
             pickler.dump(value)
@@ -59,15 +62,15 @@ class Dumper:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, live: Sequence[object], views: dict[int, Any]) -> None:
+    def __init__(self, live: Sequence[object], views: _views.Views) -> None:
         self.file = io.BytesIO()
         self.strings: list[bytes] = []
         self.buffers: list[bytes] = []
-        self.arrays: list[Any] = []
         self.structures: list[object] = []
         self.bytecode: str | None = None  # the kind of Python that can load the functions in it
         self.latest: object = None
         self._references: dict[int, Any] = {id(each): ("live", n) for n, each in enumerate(live)}
+        self._constants = {id(each): name for name, each in _definitions.constants(live).items()}
         self._views = views
         super().__init__(self.file, _PROTOCOL, self._keep_short_buffer)
 
@@ -83,48 +86,68 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if type(value) is bytes and len(value) >= _LONG:
             self._references[id(value)] = "bytes", len(self.strings)
             self.strings.append(value)
-        elif isinstance(value, type) and not _is_importable(value):
-            copy = None
-            with contextlib.suppress(Exception):
-                copy, self.bytecode = cloudpickle.dumps(value), sys.implementation.cache_tag
-            self._references[id(value)] = "class", value.__module__, value.__qualname__, copy
+        elif isinstance(value, type) and not _definitions.is_importable(value):
+            name = value.__module__, value.__qualname__
+            self._references[id(value)] = "class", *name, self._copy(value)
+        elif id(value) in self._constants:
+            self._references[id(value)] = "constant", self._constants[id(value)], self._copy(value)
+        elif type(value) is _Globals:
+            return self._refer_to_globals(value.function)
         return self._references.get(id(value))
+
+    def _refer_to_globals(self, function: types.FunctionType) -> Any:
+        module, used = function.__globals__.get("__name__"), _definitions.used_globals(function)
+        imported = module != "__main__" and module in sys.modules
+        return "globals", module, list(used), None if imported else self._copy(used)
+
+    def _copy(self, value: object) -> bytes | None:
+        with contextlib.suppress(Exception):
+            copy: bytes = cloudpickle.dumps(value)
+            self.bytecode = sys.implementation.cache_tag
+            return copy
+        return None
 
     def reducer_override(self, value: Any) -> Any:
         self.latest, kind = value, type(value)
-        if kind is np.ndarray:
-            self.arrays.append(value)
-            return self._views.get(id(value), NotImplemented)
-        if kind is types.CodeType:
+        if (reduction := self._views.reduce(value)) is not None:
+            return reduction
+        if kind is types.FunctionType and not _definitions.is_importable(value):
             self.bytecode = sys.implementation.cache_tag
-        elif kind.__module__ == "mujoco._structs" and kind.__name__ in ("MjData", "MjModel"):
+            return _reduce_function(value)
+        if kind is types.CellType:  # made empty first, as a function may be in its own closure
+            with contextlib.suppress(ValueError):
+                return kind, (), (None, {"cell_contents": value.cell_contents})
+            return kind, ()
+        if _mujoco.is_structure(kind):
             self.structures.append(value)
-        elif kind.__name__ == "MujocoRenderer":  # it opens its viewers again at the next frame
-            return object.__new__, (kind,), vars(value) | {"viewer": None, "_viewers": {}}
         elif issubclass(kind, EzPickle):
             raise TypeError("EzPickle would build a new one")
-        elif inspect.isfunction(getattr(kind, "__del__", None)) and not _pickles_itself(kind):
-            raise TypeError("it has a __del__, so it owns something that a copy would not have")
-        return super().reducer_override(value)
+        elif _cleans_up(kind) and not _pickles_itself(kind):
+            raise TypeError("it owns something outside Python, which a copy would not have")
+        return _mujoco.reduce(value, self.structures) or super().reducer_override(value)
+
+
+class _Globals:
+    """Stands for a function's globals."""
+
+    def __init__(self, function: types.FunctionType) -> None:
+        self.function = function
+
+
+def _reduce_function(function: types.FunctionType) -> Any:
+    """Keep a function's closure, which may be state, but leave out the globals."""
+    arguments = function.__code__, _Globals(function), function.__name__, None, function.__closure__
+    names = ("__module__", "__qualname__", "__defaults__", "__kwdefaults__", "__dict__")
+    return types.FunctionType, arguments, (None, {name: getattr(function, name) for name in names})
+
+
+def _cleans_up(kind: type) -> bool:
+    return kind is weakref.finalize or inspect.isfunction(getattr(kind, "__del__", None))
 
 
 def _pickles_itself(kind: type) -> bool:
     hooks = ("__getstate__", "__reduce__", "__reduce_ex__")
     return any(getattr(kind, hook, None) is not getattr(object, hook, None) for hook in hooks)
-
-
-def _is_importable(kind: type) -> bool:
-    module = kind.__module__
-    return module == "builtins" or (
-        module != "__main__" and _look_up(module, kind.__qualname__) is kind
-    )
-
-
-def _look_up(module: str, name: str) -> Any:
-    try:
-        return operator.attrgetter(name)(sys.modules[module])
-    except (KeyError, AttributeError):
-        return None
 
 
 def load(dumped: dict[str, Any], live: Sequence[object]) -> Any:
@@ -140,32 +163,35 @@ def load(dumped: dict[str, Any], live: Sequence[object]) -> Any:
 class _Unpickler(pickle.Unpickler):
     def __init__(self, dumped: dict[str, Any], live: Sequence[object]) -> None:
         super().__init__(io.BytesIO(dumped["pickle"]), buffers=map(bytearray, dumped["buffers"]))
-        self._tables = {"live": live, "bytes": dumped["bytes"]}
+        self._live, self._strings = live, dumped["bytes"]
+        self._constants = _definitions.constants(live)
         self._classes: dict[tuple[str, str], type] = {}
 
     def persistent_load(self, reference: Any) -> Any:
-        if reference[0] != "class":
-            return self._tables[reference[0]][reference[1]]
-        _, module, name, copy = reference
-        if (module, name) not in self._classes:
-            # With a copy, `isinstance` and comparisons of enums would fail in the app's own code.
-            kind = _look_up(module, name) or _nearest_class(self._tables["live"], module, name)
-            if not (kind or copy):
-                raise LookupError(f"this process has no class {module}.{name}")
-            self._classes[module, name] = kind or pickle.loads(copy)
-        return self._classes[module, name]
+        match reference:
+            case "live", number:
+                return self._live[number]
+            case "bytes", number:
+                return self._strings[number]
+            case "constant", name, copy:
+                if name not in self._constants:
+                    self._constants[name] = _load_copy(copy, name)
+                return self._constants[name]
+            case "class", module, name, copy:
+                if (module, name) not in self._classes:
+                    own = _definitions.find_class(self._live, module, name)
+                    self._classes[module, name] = own or _load_copy(copy, f"{module}.{name}")
+                return self._classes[module, name]
+            case "globals", module, names, copy:
+                if own := _definitions.find_globals(self._live, module, names):
+                    return own
+                if copy is None and module != "__main__":
+                    return vars(importlib.import_module(module))
+                return _load_copy(copy, f"globals of {module}") | {"__name__": module}
+        raise pickle.UnpicklingError(f"it holds an unknown reference, {reference[0]!r}")
 
 
-def _nearest_class(roots: Sequence[object], module: str, name: str) -> type | None:
-    """Find a class that no module lists. A function may have made one for each environment."""
-    queue, seen = deque(roots), set(map(id, roots))
-    while queue:
-        value: Any = queue.popleft()
-        is_class = issubclass(type(value), type)  # `isinstance` can run a proxy's code
-        if is_class and (value.__qualname__, getattr(value, "__module__", "")) == (name, module):
-            return value  # type: ignore[no-any-return]
-        for part in gc.get_referents(value):
-            if id(part) not in seen and gc.is_tracked(part):
-                seen.add(id(part))
-                queue.append(part)
-    return None
+def _load_copy(copy: bytes | None, name: str) -> Any:
+    if copy is None:
+        raise LookupError(f"this process has no {name}")
+    return pickle.loads(copy)

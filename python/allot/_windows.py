@@ -1,5 +1,6 @@
 """Worker processes on Windows."""
 
+import _winapi
 import ctypes
 import mmap
 import os
@@ -16,6 +17,7 @@ assert sys.platform == "win32"
 
 Channel: TypeAlias = "connection.PipeConnection[Any, Any]"
 
+_MOST_WAITS = 60  # before Python 3.13; the other channels get their turn when these are read
 _EXTENDED_LIMIT_INFORMATION = 9
 _KILL_ON_JOB_CLOSE = 0x2000
 
@@ -71,6 +73,11 @@ class Child:
         # If we die before this, the child has had no request, and exits as its channel closes.
         self._job = _job_that_kills_on_close(self.process._handle)  # type: ignore[attr-defined]
 
+    def send(self, message: bytes) -> None:
+        """Not `send_bytes`, which a Ctrl-C cuts short even if the app's handler only notes it."""
+        write, _ = _winapi.WriteFile(self.channel.fileno(), message, overlapped=True)
+        write.GetOverlappedResult(True)
+
     def reserve_memory(self, size: int) -> str:
         """Return the key with which both processes can call `map_memory`."""
         return f"allot-{uuid.uuid4()}"  # Windows frees the memory with the last view of it
@@ -107,7 +114,7 @@ def map_memory(key: str, size: int) -> mmap.mmap:
 def readable(channels: Sequence[Channel], seconds: float) -> list[Channel]:
     """Sleep until some can be read."""
     try:
-        return connection.wait(channels, seconds)  # type: ignore[arg-type, return-value]
+        return connection.wait(channels[:_MOST_WAITS], seconds)  # type: ignore[arg-type, return-value]
     except InterruptedError:  # Ctrl-C ends the wait even if the app's handler only notes it
         return []
 

@@ -27,6 +27,7 @@ from ._shard import EnvFn
 __all__ = ["PackedVecEnv", "make"]
 
 _KIND = "allot.sb3"
+_STATE_METHODS = ("get_state", "set_state")
 _LOOK_UPS = (VecEnvWrapper.__getattr__.__code__, VecEnvWrapper.getattr_recursive.__code__)
 
 
@@ -96,9 +97,13 @@ class PackedVecEnv(VecEnv):
         self.reset_infos, self._seeds, self._options = notes
         return _ordered(observations)
 
+    def getattr_depth_check(self, name: str, already_found: bool) -> str | None:
+        """Let a wrapper have methods of these names too. Ours would make them ambiguous."""
+        return None if name in _STATE_METHODS else super().getattr_depth_check(name, already_found)
+
     def getattr_recursive(self, name: str) -> Any:
         """Answer a wrapper that lacks an attribute, and passes the question inwards."""
-        if name not in ("get_state", "set_state"):
+        if name not in _STATE_METHODS:
             return getattr(self, name)
         # The wrappers do not say who was asked, and without that their state would be lost.
         wrapper, frame = None, sys._getframe().f_back

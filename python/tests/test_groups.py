@@ -89,6 +89,13 @@ def test_groups_are_fixed_and_the_parent_is_left_to_the_agent(
     assert (os.getpid() in envs.call("pid")) == (started == 0)
 
 
+def test_one_planned_worker_beside_the_agent_is_used(monkeypatch, closing):
+    monkeypatch.setenv("ALLOT_WORKERS", "1")
+    monkeypatch.setenv("ALLOT_PACKED", "0")
+    assert os.getpid() not in closing(allot.vector.make([Costly] * 4, groups=2)).call("pid")
+    assert len(children()) == 1
+
+
 def test_a_group_steps_while_the_caller_goes_on(closing, tmp_path):
     class Gated(Random):
         def step(self, action):
@@ -162,11 +169,16 @@ def test_calls_out_of_turn(processes, closing):
     assert_same(second.step_wait(), expected)
 
 
-def test_closing_while_groups_step_closes_every_environment(app, tmp_path):
+def test_closing_while_groups_step_closes_every_environment(app):
     process = app("""
+        import time
         import allot, envs
 
-        class Noting(envs.Costly):
+        class Noting(envs.Random):
+            def step(self, action):
+                time.sleep(0.7)  # together, longer than a step may take after an error
+                return super().step(action)
+
             def close(self):
                 print("closed")
 

@@ -10,11 +10,18 @@ import allot
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from envs import IMAGE, VECTOR, InPlace, Random, Saveable
 from gymnasium import spaces
 from gymnasium.wrappers import ClipAction, TimeLimit
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
 from support import assert_same
 
 pytestmark = pytest.mark.usefixtures("reused_workers")
@@ -132,3 +139,47 @@ def test_a_monitor_around_each_environment_keeps_its_counts_and_its_file(closing
     second.set_state(first.get_state())
     assert_same(play_on(second, 100), play_on(first, 100))
     assert len((tmp_path / "second.monitor.csv").read_text().splitlines()) > 2
+
+
+def test_a_wrapper_may_have_a_pair_of_methods_too(closing):
+    class Curriculum(VecEnvWrapper):
+        level = 0
+
+        def reset(self):
+            return self.venv.reset()
+
+        def step_wait(self):
+            return self.venv.step_wait()
+
+        def get_state(self):
+            return self.level
+
+        def set_state(self, level):
+            self.level = level
+
+    first, second = (
+        closing(VecMonitor(Curriculum(allot.sb3.make([Saveable], processes=1)))) for _ in range(2)
+    )
+    first.set_state(3)
+    second.unwrapped.set_state(first.unwrapped.get_state(first), second)
+    assert second.get_state() == 3
+
+
+def test_tensors_that_share_memory_still_do(closing):
+    class Torchy(InPlace):
+        def __init__(self):
+            super().__init__()
+            self.action_space = spaces.Discrete(2)  # the two vectors must not share one
+            self.whole = torch.from_numpy(self.state)
+            self.part, self.network = self.whole[1:], torch.nn.Linear(2, 2)
+            self.bias = self.network.bias.detach().numpy()
+
+        def step(self, action):
+            self.bias += 1
+            self.part += self.network.bias[0].item()
+            return super().step(action)
+
+    first, second = (closing(allot.sb3.make([Torchy], processes=1)) for _ in range(2))
+    first.reset()
+    second.set_state(first.get_state())
+    assert_same(play_on(second, 10)[::2], play_on(first, 10)[::2])  # the steps, without reset_infos

@@ -14,6 +14,8 @@ from gymnasium.envs.mujoco.hopper_v5 import HopperEnv
 from gymnasium.vector import SyncVectorEnv
 from support import assert_same, begin, play_on
 
+pytestmark = pytest.mark.filterwarnings("error:the restart may not be exact")
+
 THREE, ONE, TWO_BESIDE = {"processes": 3}, {"processes": 1}, {"workers": 2}
 
 
@@ -81,20 +83,24 @@ class Changing(HopperEnv):
     def __init__(self):
         super().__init__()
         self.height, self.masses = self.data.qpos[1:2], self.model.body_mass
-        self.foot = self.data.body("foot").xpos
+        self.foot, self.torso = self.data.body("foot").xpos, self.data.body("torso")
+        self.gravity = self.model.opt.gravity
 
     def get_state(self):
         return self.state_vector()  # with set_state(qpos, qvel), this is no pair of ours
 
     def reset_model(self):
         self.masses *= self.np_random.uniform(0.9, 1.1)
-        self.model.opt.gravity[2] = self.np_random.uniform(-12, -8)
+        self.gravity[2] = self.np_random.uniform(-12, -8)
         return super().reset_model()
 
     def step(self, action):
         depth = float(np.sum(self.data.contact.dist))
         *result, info = super().step(action)
-        return *result, info | {"depth": depth, "views": [*self.height, *self.foot]}
+        return *result, info | {
+            "depth": depth,
+            "views": [*self.height, *self.foot, *self.torso.xpos],
+        }
 
 
 def test_mujoco_keeps_its_model_its_contacts_and_views_of_its_arrays(closing):

@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import re
+import tempfile
 import threading
 from functools import partial
 from multiprocessing import Pipe
@@ -13,7 +14,7 @@ import gymnasium
 import numpy as np
 import pytest
 import tasks
-from envs import VECTOR, InPlace, Random, Saveable
+from envs import VECTOR, Faulty, InPlace, Random, Saveable
 from gymnasium import spaces
 from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
@@ -170,9 +171,42 @@ class Closing(Counting):
         def advance():
             nonlocal total
             total += super(Closing, self).advance()
+            return total if total % 2 else advance() + peek()
+
+        def peek():
             return total
 
         self.advance = advance
+
+
+class Strided(Counting):
+    def __init__(self):
+        self.column = np.random.default_rng(0).random((1000, 3))[:, 0]
+
+    def advance(self):
+        return self.column.strides[0] + self.column @ self.column
+
+
+class Tile:
+    pass
+
+
+WALL, NOTHING = Tile(), {"at all": object()}
+
+
+def chase():
+    pass
+
+
+class Comparing(Counting):
+    DOOR = Tile()
+
+    def __init__(self):
+        self.grid = [WALL, Tile(), NOTHING["at all"], self.DOOR, chase]
+
+    def advance(self):
+        wanted = WALL, NOTHING["at all"], self.DOOR, chase
+        return sum(self.grid.index(each) for each in wanted)
 
 
 class OwnMethods(Counting):
@@ -194,7 +228,7 @@ class OwnMethods(Counting):
 
 @pytest.mark.parametrize(
     "env_fn",
-    [InPlace, Rebuilt, Forgetful, Slotted, Viewing, Closing, OwnMethods],
+    [InPlace, Rebuilt, Forgetful, Slotted, Viewing, Strided, Closing, Comparing, OwnMethods],
     ids=lambda kind: kind.__name__,
 )
 def test_what_a_plain_pickle_would_lose(env_fn):
@@ -212,6 +246,56 @@ def test_own_methods_cover_only_their_own_layer():
             pass
 
     check_handover(lambda: Outer(Counting()))
+
+
+def test_a_pair_of_methods_that_leaves_a_counter_out_gets_a_warning(closing):
+    class Partial(Counting):
+        def get_state(self):
+            return None
+
+        def set_state(self, state):
+            pass
+
+    first, second = (closing(allot.vector.make([Partial], processes=1)) for _ in range(2))
+    play_on(begin(first), 3)
+    with pytest.warns(RuntimeWarning, match="Partial.set_state did not restore count"):
+        second.set_state(first.get_state())
+
+
+def test_functions_of_the_main_module_see_its_globals(app):
+    source = """
+        import os, pathlib, pickle
+        import allot, envs, gymnasium, support
+
+        SCALE, log = 1, open("log", "w")
+
+        def flee():
+            pass
+
+        class Hunting(envs.Saveable):
+            def reset(self, **options):
+                self.mode, self.size = flee, lambda: len(os.sep)
+                return super().reset(**options)
+
+            def step(self, action):
+                observation, _, *rest = super().step(action)
+                return observation, (self.mode is flee) * self.size(), False, False, {}
+
+        packed = allot.vector.make([Hunting] * 2, **eval(os.environ["PACKING"]))
+        vector = gymnasium.wrappers.vector.TransformReward(
+            packed, lambda rewards: rewards * SCALE * log.write("x")
+        )
+        saved = pathlib.Path("state")
+        if saved.exists():
+            packed.set_state(pickle.loads(saved.read_bytes()), vector)
+        else:
+            vector.reset(seed=0)
+        saved.write_bytes(pickle.dumps(packed.get_state(vector)))
+        SCALE = 3
+        print(*vector.step([0, 0])[1])
+    """
+    for packing in ({"processes": 2}, {"workers": 1}, {"processes": 1}):
+        assert app(source, PACKING=str(packing)).communicate(timeout=PATIENCE)[0] == "3.0 3.0\n"
 
 
 def test_classes_of_the_main_module_stay_the_apps_own(app):
@@ -274,6 +358,18 @@ def holding(make_value):
     return make
 
 
+def overlapping_records():
+    plain = np.zeros(3, [("x", float)])
+    return plain, plain.view(np.recarray)
+
+
+class SlottedLock:
+    __slots__ = ("lock",)
+
+    def __init__(self):
+        self.lock = threading.Lock()
+
+
 class Compiled(Counting, dict):
     pass
 
@@ -290,6 +386,9 @@ class BadState(OwnMethods):
         (holding(threading.Lock), "(CartPole-v1): CartPoleEnv.parts['held'][0] is a _thread.lock"),
         (holding(Pipe), "CartPoleEnv.parts['held'][0][0] is a multiprocessing.connection."),
         (holding(Rebuilt), "is a test_state.Rebuilt (EzPickle would build a new one)"),
+        (holding(tempfile.TemporaryDirectory), "[0]._finalizer is a weakref.finalize"),
+        (holding(overlapping_records), "[0][1] is a numpy.rec.recarray (it shares memory"),
+        (holding(SlottedLock), "['held'][0].lock is a _thread.lock"),
         (Random, "Random refuses to be pickled (like most simulators"),
         (Compiled, "Compiled extends a compiled class"),
         (BadState, "BadState.get_state()['numbers'] is a generator"),
@@ -319,12 +418,20 @@ def test_a_state_that_does_not_fit_is_refused(closing):
     of_another_python = with_function.get_state()
     assert of_another_python["environments"][0]["bytecode"]
     of_another_python["environments"][0]["bytecode"] = "cpython-39"
-    lake, larger = (make(partial(gymnasium.make, f"FrozenLake{size}-v1")) for size in ("", "8x8"))
+    small, large, renamed = (
+        make(partial(gymnasium.make, name, map_name=size))
+        for name, size in [
+            ("FrozenLake-v1", "4x4"),
+            ("FrozenLake-v1", "8x8"),
+            ("FrozenLake8x8-v1", "8x8"),
+        ]
+    )
     for envs, given_state, message in [
         (make(count=3), state, "it holds 2 environments, and this vector has 3"),
         (make(autoreset_mode="SameStep"), state, "autoreset_mode=NextStep, and this is"),
         (with_function, state, "is TransformReward around Saveable: .* which was Saveable"),
-        (lake, larger.get_state(), r"\(FrozenLake-v1\).*\(FrozenLake8x8-v1\)"),
+        (small, large.get_state(), r"the space Discrete\(64\), and this is Discrete\(16\)"),
+        (large, renamed.get_state(), r"\(FrozenLake-v1\).*\(FrozenLake8x8-v1\)"),
         (with_function, of_another_python, "functions of cpython-39"),
         (make(), state | {"version": 2}, "version 2"),
         (make(), None, "this NoneType is not what get_state"),
@@ -332,6 +439,39 @@ def test_a_state_that_does_not_fit_is_refused(closing):
     ]:
         with pytest.raises(allot.StateError, match=message):
             envs.set_state(given_state)
+
+
+def test_a_state_that_one_process_refuses_changes_nothing(closing):
+    def make(last):
+        return begin(closing(allot.vector.make([Saveable, last], processes=2)))
+
+    other, envs, twin = make(lambda: TimeLimit(Saveable(), 9)), make(Saveable), make(Saveable)
+    play_on(other, 5)
+    with pytest.raises(allot.StateError, match="environment 1"):
+        envs.set_state(other.get_state())
+    assert_same(play_on(envs, 5), play_on(twin, 5))
+
+
+def test_a_restored_environment_keeps_its_own_render_mode(closing):
+    def make(mode):
+        return closing(allot.vector.make([partial(gymnasium.make, "Taxi-v3", render_mode=mode)]))
+
+    watched = make("ansi")
+    watched.set_state(begin(make(None)).get_state())
+    assert "+---" in watched.render()[0]
+
+
+def test_half_a_step_is_no_state(closing):
+    class Failing(Faulty, Saveable):
+        pass
+
+    envs = begin(closing(allot.vector.make([Failing] * 2, processes=2)))
+    envs.set_attr("fault", [None, "raise"])
+    with pytest.raises(ZeroDivisionError):
+        envs.step([0, 0])
+    with pytest.raises(allot.StateError, match="cut the last step short"):
+        envs.get_state()
+    assert_same(envs.reset(seed=0)[0], envs.set_state(envs.get_state()))
 
 
 def test_a_stored_state_of_version_1_still_loads(closing):

@@ -109,6 +109,7 @@ def with_a_locking_class():
     [
         (with_a_lock(), "<lambda>.lock is a _thread.lock"),
         (lambda guard=GLOBAL_LOCK: Costly(), "<lambda>.guard is a _thread.lock"),
+        (lambda: [GLOBAL_LOCK for _ in ()] or Costly(), "<lambda>.GLOBAL_LOCK is a _thread.lock"),
         (with_a_locking_class(), "Locking.close.GLOBAL_LOCK is a _thread.lock"),
         (partial(Costly, tag=[0, (n for n in ())]), "partial.tag[1] is a generator"),
         (Holder(pipe=Pipe()).make, "make.__self__.things['pipe'][0] is a multiprocessing."),
@@ -160,6 +161,14 @@ def test_what_a_worker_returns_leaves_the_apps_classes_alone(reused_workers, mon
     with pytest.raises(Note):
         envs.step([0])
     assert (Note.count, Note().level()) == (5, 2)
+
+
+def test_a_host_that_starts_no_worker(monkeypatch, closing):
+    monkeypatch.setenv("ALLOT_WORKERS", "2")
+    monkeypatch.setattr("sys.executable", os.devnull + "-missing")
+    monkeypatch.setattr("sys._base_executable", sys.executable)
+    with pytest.warns(RuntimeWarning, match="stay in one process: cannot start a worker"):
+        assert closing(allot.vector.make([Costly] * 2)).shares == [2]
 
 
 def test_a_frozen_app_is_never_started_again(monkeypatch):
