@@ -12,16 +12,11 @@ from typing import Any, NamedTuple
 from . import _probe, _process, _registry, _sizing
 from ._errors import StateError, WorkerError, _count
 from ._layout import Columns, Layout
-from ._pickling import dump_request, why_unpicklable
+from ._pickling import dump_request
+from ._placement import Share, check_arguments, obstacle, place, split
 from ._process import Worker, collect, dismiss, encode, encode_advance
 from ._shard import Answer, Description, EnvFn, Shard
 from ._snapshot import Snapshot
-
-
-def split(envs: int, parts: int, start: int = 0) -> list[range]:
-    """Divide environments evenly. The first, the parent's share, is never a larger one."""
-    edges = [start + envs * index // parts for index in range(parts + 1)]
-    return [range(*pair) for pair in itertools.pairwise(edges)]
 
 
 class _Part(NamedTuple):
@@ -47,7 +42,7 @@ class Pack:
         groups: int = 1,
     ) -> None:
         functions = list(env_fns)
-        _check(functions, processes, workers, groups)
+        check_arguments(functions, processes, workers, groups)
         self.size = len(functions)
         self.groups = split(self.size, groups)
         self._local = new_shard()
@@ -64,13 +59,8 @@ class Pack:
                     planned, with_parent = planned + 1, True
                 count = self._choose(functions, min(planned, self.size))
                 with_parent = with_parent or count == 1
-            if groups > 1 and with_parent and count > 1:  # the parent's CPU is for the agent
-                count, with_parent = count - 1, False
-            count = min(count, len(self.groups[0]))
-            by_group = [split(len(group), count, group.start) for group in self.groups]
-            shares = [list(runs) for runs in zip(*by_group, strict=True)]
-            self.shares = [sum(map(len, runs)) for runs in shares]
-            self._local_runs = shares.pop(0) if with_parent else []
+            self._local_runs, shares = place(self.groups, count, with_parent)
+            self.shares = [sum(map(len, runs)) for runs in (self._local_runs, *shares) if runs]
             self.descriptions = self._build(functions, new_shard, shares)
 
     @contextlib.contextmanager
@@ -84,7 +74,7 @@ class Pack:
     def _choose(self, env_fns: list[EnvFn], limit: int) -> int:
         if limit == 1:
             return 1
-        answer = _obstacle(dict(enumerate(env_fns))) or self._time_a_step(env_fns)
+        answer = obstacle(dict(enumerate(env_fns))) or self._time_a_step(env_fns)
         if not isinstance(answer, str):
             return _probe.worthwhile_processes(answer, self.size, limit)
         message = f"all {self.size} environments stay in one process: {answer}"
@@ -113,10 +103,10 @@ class Pack:
         collect(self._workers[known:])
 
     def _build(
-        self, env_fns: list[EnvFn], new_shard: Callable[[], Shard], shares: list[list[range]]
+        self, env_fns: list[EnvFn], new_shard: Callable[[], Shard], shares: list[Share]
     ) -> list[Description]:
-        if shares and (obstacle := _obstacle(_select(env_fns, _join(shares)))):
-            raise WorkerError(f"cannot start workers: {obstacle}")
+        if shares and (reason := obstacle(_select(env_fns, _join(shares)))):
+            raise WorkerError(f"cannot start workers: {reason}")
         self._resize(len(shares))
         for worker, runs in zip(self._workers, shares, strict=True):
             worker.runs = runs
@@ -204,7 +194,7 @@ class Pack:
         self._check_open()
         calls = [(range(self.size)[index], args) for index, args in calls]
 
-        def within(runs: list[range]) -> list[tuple[int, Any]]:
+        def within(runs: Share) -> list[tuple[int, Any]]:
             return [call for call in calls if any(call[0] in run for run in runs)]
 
         asked = []
@@ -276,38 +266,10 @@ def _join(lists: Iterable[Iterable[Any]]) -> list[Any]:
     return list(itertools.chain.from_iterable(lists))
 
 
-def _select(items: Sequence[Any], runs: list[range]) -> dict[int, Any]:
+def _select(items: Sequence[Any], runs: Share) -> dict[int, Any]:
     return {index: items[index] for run in runs for index in run}
 
 
 def _in_order(shares: list[dict[int, Any]]) -> list[Any]:
     merged = {index: item for share in shares for index, item in share.items()}
     return [merged[index] for index in range(len(merged))]
-
-
-def _obstacle(env_fns: dict[int, EnvFn]) -> str | None:
-    for index, env_fn in env_fns.items():
-        if reason := why_unpicklable(env_fn):
-            return (
-                f"the function of environment {index} cannot be pickled: {reason}; "
-                "create locks, files and connections inside the function"
-            )
-    return _process.obstacle()
-
-
-def _check(env_fns: list[EnvFn], processes: int | None, workers: int | None, groups: int) -> None:
-    if not env_fns:
-        raise ValueError("cannot make a vector of no environments: give at least one function")
-    for index, env_fn in enumerate(env_fns):
-        if not callable(env_fn):
-            raise TypeError(
-                f"cannot build environment {index}: {type(env_fn).__name__} is not callable; "
-                "give functions, such as `lambda: gymnasium.make(...)`"
-            )
-    if processes is not None and workers is not None:
-        raise ValueError("cannot take both processes and workers: give one of them")
-    for name, count in (("processes", processes), ("workers", workers)):
-        if count is not None and operator.index(count) < 1:
-            raise ValueError(f"cannot use {name}={count}: give 1 or more")
-    if not 1 <= operator.index(groups) <= len(env_fns):
-        raise ValueError(f"cannot use groups={groups}: give 1 to {len(env_fns)}")

@@ -134,6 +134,8 @@ def test_a_monitor_around_each_environment_keeps_its_counts_and_its_file(closing
         return closing(allot.sb3.make([env_fn], processes=1))
 
     first, second = make("first"), make("second")
+    first.seed(0)
+    first.action_space.seed(0)
     first.reset()
     play_on(first, 5)
     second.set_state(first.get_state())
@@ -169,7 +171,7 @@ def test_tensors_that_share_memory_still_do(closing):
     class Torchy(InPlace):
         def __init__(self):
             super().__init__()
-            self.action_space = spaces.Discrete(2)  # the two vectors must not share one
+            self.action_space = spaces.Discrete(2, seed=0)  # the two vectors must not share one
             self.whole = torch.from_numpy(self.state)
             self.part, self.network = self.whole[1:], torch.nn.Linear(2, 2)
             self.bias = self.network.bias.detach().numpy()
@@ -180,6 +182,7 @@ def test_tensors_that_share_memory_still_do(closing):
             return super().step(action)
 
     first, second = (closing(allot.sb3.make([Torchy], processes=1)) for _ in range(2))
+    first.seed(0)
     first.reset()
     second.set_state(first.get_state())
     assert_same(play_on(second, 10)[::2], play_on(first, 10)[::2])  # the steps, without reset_infos

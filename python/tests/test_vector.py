@@ -13,7 +13,7 @@ import allot
 import gymnasium
 import numpy as np
 import pytest
-from allot._pack import split
+from allot._placement import split
 from allot._probe import worthwhile_processes
 from envs import IMAGE, VECTOR, Costly, Random
 from gymnasium.vector import SyncVectorEnv
