@@ -45,8 +45,8 @@ var workParts = []part{
 // vectorParts measure docs/vectors.md.
 var vectorParts = []part{
 	{"simulators", atariAndMuJoCo, 10 * time.Minute},
-	{"overlap", vectorOverlap, 3 * time.Minute},
-	{"speed", vectorSpeed, 8 * time.Minute},
+	{"overlap", vectorOverlap, 5 * time.Minute},
+	{"speed", vectorSpeed, 12 * time.Minute},
 	{"state", vectorState, 3 * time.Minute},
 	{"memory", vectorMemory, 5 * time.Minute},
 }

@@ -26,14 +26,14 @@ func spinTurns(t *trial) string {
 func vectorSpeed(t *trial) {
 	turns := spinTurns(t)
 	entries := append([]entry{{"allot.vector", 1}, {"allot.vector", 1.5}, lockStep}, processEach...)
-	t.run("0.3ms", func(t *trial) { workload{"0.3ms", "none", turns}.race(t, 15, 0.5, entries...) })
+	workload{"0.3ms", "none", turns}.raceInNewProcesses(t, entries...)
 	t.run("cartpole", func(t *trial) { workload{"cartpole", "none", turns}.race(t, 5, 0.25, append(entries, nativeVector)...) })
 	t.run("images", func(t *trial) { workload{"images", "none", turns}.race(t, 5, 0.25, entries...) })
 }
 
 // vectorOverlap has a policy that takes as long as stepping all environments in one process.
 func vectorOverlap(t *trial) {
-	workload{"0.3ms", "equal", spinTurns(t)}.race(t, 15, 0.5, lockStep, overlap)
+	workload{"0.3ms", "equal", spinTurns(t)}.raceInNewProcesses(t, lockStep, overlap)
 }
 
 // atariAndMuJoCo steps Atari and MuJoCo, alone and with a policy network.
@@ -88,6 +88,14 @@ func vectorMemory(t *trial) {
 func roomForPyTorches(t *trial) bool {
 	deadline, _ := t.ctx.Deadline()
 	return !*quick && time.Until(deadline) > 90*time.Second && count("/proc/meminfo", "MemAvailable")*kibibyte > 12e9
+}
+
+// raceInNewProcesses repeats a race. A process's speed can depend on the layout of its memory, which more
+// rounds in the same processes would not even out.
+func (w workload) raceInNewProcesses(t *trial, others ...entry) {
+	for range sized(8, 1) {
+		t.run(w.name, func(t *trial) { w.race(t, 4, 0.5, others...) })
+	}
 }
 
 // race starts SyncVectorEnv and the others, and has them take turns, so that a drifting host treats them alike.

@@ -1,7 +1,7 @@
 """Gymnasium's batch of infos, built a column at a time where the infos are alike.
 
-MuJoCo gives a dozen NumPy numbers at every step. To pickle those one by one, and to add them to
-the batch one by one, takes longer than the physics.
+MuJoCo gives up to a dozen NumPy numbers at every step. To pickle those one by one, and to add them
+to the batch one by one, is slow, and the other processes are idle meanwhile.
 """
 
 import contextlib
