@@ -32,6 +32,11 @@ func between(earlier, later look) window {
 	return w
 }
 
+func (w window) isNew(t proc.PinnedThread) bool {
+	_, known := w.before[t.ID]
+	return !known
+}
+
 // shares returns the parts of the window in which a thread ran, and in which it waited for a CPU.
 func (w window) shares(t proc.PinnedThread) (ran, waited float64) {
 	before, known := w.before[t.ID]
@@ -51,6 +56,8 @@ const (
 	// Pinning ends for a step that has spent both this much CPU time, and this share of it, while crowded.
 	mostCrowdedCPU   = 2 * time.Second
 	mostCrowdedShare = 0.1
+	// That also takes this many waves of new threads. One wave can cost as much before all of it is set free.
+	leastWaves = 3
 )
 
 // crowding finds the threads that do not fit on the CPUs that they are pinned to. Threads that spin
@@ -60,6 +67,7 @@ type crowding struct {
 	demands map[int]float64 // how much of a CPU each thread wanted in the last window
 
 	watchedCPU, crowdedCPU time.Duration
+	waves                  int // windows in which a thread without room was new
 }
 
 // surplus returns the threads to set free. Those that stay are the oldest, which are the likeliest to count CPUs again.
@@ -74,8 +82,12 @@ func (c *crowding) surplus(now look) (threads []proc.PinnedThread) {
 		ran, waited := w.shares(thread)
 		c.demands[thread.ID] = ran + waited
 	}
-	if c.watchedCPU += used; len(overflow(now.threads, runnableNow)) > 0 {
+	withoutRoom := overflow(now.threads, runnableNow)
+	if c.watchedCPU += used; len(withoutRoom) > 0 {
 		c.crowdedCPU += used
+	}
+	if slices.ContainsFunc(withoutRoom, w.isNew) {
+		c.waves++
 	}
 	// A parent that has just handed over to its child was busy too, but not in two windows.
 	return overflow(now.threads, func(t proc.PinnedThread) float64 { return min(earlier[t.ID], c.demands[t.ID]) })
@@ -83,7 +95,7 @@ func (c *crowding) surplus(now look) (threads []proc.PinnedThread) {
 
 // recurs reports whether new threads crowd again and again, so that to free each comes too late.
 func (c *crowding) recurs() bool {
-	return c.crowdedCPU > mostCrowdedCPU && c.crowdedCPU.Seconds() > mostCrowdedShare*c.watchedCPU.Seconds()
+	return c.waves >= leastWaves && c.crowdedCPU > mostCrowdedCPU && c.crowdedCPU.Seconds() > mostCrowdedShare*c.watchedCPU.Seconds()
 }
 
 func runnableNow(t proc.PinnedThread) float64 {

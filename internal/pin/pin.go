@@ -66,7 +66,7 @@ func New(threads Threads) *Pins {
 func (p *Pins) Place(share proc.CPUShare) (cpus []int, pinned bool) {
 	if share.Step != p.step {
 		p.step, p.gaveUp = share.Step, false
-		p.crowding.watchedCPU, p.crowding.crowdedCPU = 0, 0
+		p.crowding.watchedCPU, p.crowding.crowdedCPU, p.crowding.waves = 0, 0, 0
 	}
 	if total := min(share.Of, len(p.allowed)); total != len(p.seats.cpus) {
 		p.seats.resize(total)

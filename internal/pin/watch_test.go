@@ -191,3 +191,14 @@ func TestAProcessWiderThanTheHostStaysPinnedWhileItGetsItsGrant(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSameThreadsCrowdingForLongIsNoRecurrence(t *testing.T) {
+	var h history
+	var crowd crowding
+	for range 10 {
+		crowd.surplus(h.after(time.Second, doing{1, one, 0.5, 0.5}, doing{2, one, 0.5, 0.5}))
+	}
+	if crowd.recurs() {
+		t.Error("pinning would end for the step, though to free one thread is enough")
+	}
+}
