@@ -31,7 +31,9 @@ def place(groups: list[range], count: int, with_parent: bool) -> tuple[Share, li
 
 def obstacle(env_fns: dict[int, EnvFn]) -> str | None:
     """Say why these functions cannot be given to workers, if they cannot."""
-    for index, env_fn in env_fns.items():
+    # Together first, as one at a time would pickle the data that they share again for each.
+    suspects = env_fns if why_unpicklable(env_fns) else {}
+    for index, env_fn in suspects.items():
         if reason := why_unpicklable(env_fn):
             return (
                 f"the function of environment {index} cannot be pickled: {reason}; "

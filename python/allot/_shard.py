@@ -64,6 +64,7 @@ class Shard:
 
     def __init__(self) -> None:
         self._members: dict[int, _Member] = {}
+        self._groups: list[list[_Member]] = []
         self._loaded: list[tuple[_Member, _snapshot.Loaded]] = []
 
     def build(self, runs: list[range], env_fns: dict[int, EnvFn]) -> dict[int, Description]:
@@ -137,6 +138,7 @@ class Shard:
         return all(member.observation is not None for member in self._members.values())
 
     def close(self) -> None:
+        self._groups, self._loaded = [], []
         with ExitStack() as stack:  # one that fails must not keep the others open
             while self._members:
                 stack.callback(self._members.popitem()[1].env.close)

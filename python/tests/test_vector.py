@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 import types
+import weakref
 from functools import partial
 from multiprocessing import Pipe
 from pathlib import Path
@@ -13,7 +14,7 @@ import allot
 import gymnasium
 import numpy as np
 import pytest
-from allot._placement import split
+from allot._placement import obstacle, split
 from allot._probe import worthwhile_processes
 from envs import IMAGE, VECTOR, Costly, Random
 from gymnasium.vector import SyncVectorEnv
@@ -122,6 +123,26 @@ def test_functions_that_cannot_be_pickled(env_fn, named, monkeypatch, closing):
         assert closing(allot.vector.make([Costly, env_fn])).shares == [2]
     with pytest.raises(allot.WorkerError, match=message):
         allot.vector.make([Costly, env_fn], processes=2)
+
+
+def test_what_the_functions_share_is_checked_once():
+    class Dataset:
+        pickled = 0
+
+        def __reduce__(self):
+            self.pickled += 1
+            return list, ()
+
+    shared = Dataset()
+    assert obstacle({index: partial(Random, tag=shared) for index in range(32)}) is None
+    assert shared.pickled == 1
+
+
+def test_close_lets_go_of_the_environments():
+    envs = allot.vector.make([Random], processes=1)
+    (env,) = envs.call("run", weakref.ref)
+    envs.close()
+    assert env() is None
 
 
 def test_a_function_that_only_the_parent_can_import(monkeypatch, closing):
