@@ -23,6 +23,9 @@ type search struct {
 	logPath string
 	blocks  blockWatch
 	last    progress.Reading
+	// cameAtOnce says that all reports so far came late, at one look. So they do from a program that flushes
+	// only as it ends, and a look may fall between its flush and its exit.
+	cameAtOnce bool
 
 	toldOfNoMatch, toldOfBlocks, toldOfTotal bool
 }
@@ -53,11 +56,11 @@ func (a *activity) searchPattern(finished bool) (reading progress.Reading, ok bo
 	}
 	reading, ok = s.pattern.Search(texts, finished)
 	advanced := ok && reading != s.last
-	if ok {
-		s.last = reading
+	if advanced {
+		const several = 3
+		s.last, s.cameAtOnce = reading, !hadMatched && a.ranFor() > several*time.Second && s.pattern.Reports(texts[0], several) == several
 	}
-	const several = 3
-	cameAtTheEnd := finished && ok && !hadMatched && a.ranFor() > several*time.Second && s.pattern.Reports(texts[0], several) == several
+	cameAtTheEnd := finished && s.cameAtOnce
 	if inBlocks := len(texts) > 0 && s.blocks.look(size, texts[0], advanced, a.ranFor()); (inBlocks || cameAtTheEnd) && !s.toldOfBlocks {
 		s.toldOfBlocks = true
 		a.warnOfProgress("the progress of %s comes late, in blocks of several kB; %s", a.name, a.howToUnbuffer())

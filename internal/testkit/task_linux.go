@@ -155,16 +155,14 @@ func (task *Task) Exited() bool {
 func (task *Task) Wait() Exit {
 	s := task.slot
 	s.t.Helper()
-	select {
-	case <-task.exited:
-	case <-time.After(Patience):
+	if task.hangs() {
 		for _, p := range s.Processes() {
 			if p.Args[0] == "allot:task" {
 				p.Signal(syscall.SIGABRT) // it prints its goroutines to stderr.txt
 				time.Sleep(Patience / 40)
 			}
 		}
-		s.t.Fatalf("waited %v for the task to end", Patience)
+		s.t.Fatalf("the task has neither ended nor advanced in %v", Patience)
 	}
 	if len(task.Statuses()) > 0 {
 		s.Init.CPUTime = task.Last().CheckpointCPU
@@ -174,6 +172,22 @@ func (task *Task) Wait() Exit {
 		return Exit{Code: -1, Signal: status.Signal()}
 	}
 	return Exit{Code: status.ExitStatus()}
+}
+
+// hangs waits for the task to end, and gives up after a spell of Patience in which it has hardly advanced.
+func (task *Task) hangs() bool {
+	const leastAdvance = 0.1
+	for {
+		before := task.Last().Fraction
+		select {
+		case <-task.exited:
+			return false
+		case <-time.After(Patience):
+			if task.Last().Fraction < before+leastAdvance {
+				return true
+			}
+		}
+	}
 }
 
 // AwaitStatus waits until the latest status meets a condition, and returns it.
@@ -189,6 +203,15 @@ func (task *Task) AwaitStatus(what string, condition func(Status) bool) (last St
 		return met
 	})
 	return last
+}
+
+// AwaitStatuses waits for so many more statuses, and returns the last. That lets the task's own clock run,
+// about a second for each, however slow the machine is.
+func (task *Task) AwaitStatuses(count int) Status {
+	task.slot.t.Helper()
+	count += len(task.Statuses())
+	task.AwaitStatus("more statuses", func(Status) bool { return len(task.Statuses()) >= count })
+	return task.Last()
 }
 
 // Reread rewrites init_data.xml from the slot's Init and tells the task.

@@ -156,7 +156,7 @@ func TestAHeldBackTaskSaysWhatWouldFreeIt(t *testing.T) {
 		task := s.Start()
 		// The app stays hungry until Allot has surely seen it over its grant, and has held it for a while.
 		testkit.WaitFor(t, "the task to pass its grant", func() bool { return s.Ledger.CPU() > 0.15 })
-		s.awaitStatuses(task, 3)
+		task.AwaitStatuses(3)
 		s.Write("go", "")
 		message := s.expectSuccess(task)
 		expectMention(t, "the finish message", message, "avg_ncpus")

@@ -39,7 +39,7 @@ func TestARestartSweepsWhatAKilledRunLeft(t *testing.T) {
 			s.job(grace(time.Second), s.step(script))
 			task := s.Start()
 			s.awaitMembers(testkit.FamilySize)
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 			if name == "suspended" {
 				s.suspend(task)
 			}
@@ -182,7 +182,7 @@ func TestAReusedPIDIsNeitherSignalledNorCounted(t *testing.T) {
 			s.job(s.step("beat 200 fork 1 [ setsid rest inf ] wait rest inf"))
 			task := s.Start()
 			s.awaitMembers(1)
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 
 			// Allot sleeps through the swap, so it never sees the pid unused.
 			task.Inner().Signal(syscall.SIGSTOP)
@@ -191,7 +191,7 @@ func TestAReusedPIDIsNeitherSignalledNorCounted(t *testing.T) {
 			testkit.WaitFor(t, "the stranger to use CPU", func() bool { return worker.CPU() > 1 })
 			s.suspend(task)
 			task.Resume()
-			if reported, truth := s.awaitStatuses(task, 2).CPU, s.Ledger.CPU(); reported > truth+0.5 {
+			if reported, truth := task.AwaitStatuses(2).CPU, s.Ledger.CPU(); reported > truth+0.5 {
 				t.Errorf("reported %.2f s; the app used %.2f s", reported, truth)
 			}
 

@@ -48,7 +48,7 @@ func TestSharedPagesCountOnce(t *testing.T) {
 		s.job(s.step("alloc 50 fork 8 [ beat 200 rest inf ] await go"))
 		task := s.Start()
 		s.awaitMembers(9)
-		s.awaitStatuses(task, 2)
+		task.AwaitStatuses(2)
 		// A reading that was taken amid the forks is too low, until the next replaces it.
 		task.AwaitStatus("the memory to show as wss", func(status testkit.Status) bool { return status.WSS > 48e6 })
 		for _, status := range task.Statuses() {
@@ -75,7 +75,7 @@ func TestPageCacheIsNotUse(t *testing.T) {
 		s.job(s.step("fill large 130 write filled yes await go"))
 		task := s.Start()
 		s.Await("filled")
-		if wss := s.awaitStatuses(task, 2).WSS; wss > 20e6 {
+		if wss := task.AwaitStatuses(2).WSS; wss > 20e6 {
 			t.Errorf("wss is %.0f", wss)
 		}
 		s.Write("go", "")
@@ -103,7 +103,7 @@ func TestTheDefaultLimitIs4096Processes(t *testing.T) {
 			s.job(s.step("fork 4000 [ pause ] await go fork 200 [ pause ] rest inf"))
 			task := s.Start()
 			s.awaitMembers(4001)
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 			s.Write("go", "")
 			s.expectEnd(task, 195, "process_limit")
 		})
@@ -120,7 +120,7 @@ func TestTheProcessLimitSparesOthers(t *testing.T) {
 			s.job("max_processes = 50", s.step(script+" await go"))
 			task := s.Start()
 			s.awaitMembers(301)
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 			s.Write("go", "")
 			s.expectSuccess(task)
 		})

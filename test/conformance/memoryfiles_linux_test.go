@@ -42,7 +42,7 @@ func TestAMemoryFileCountsOnceHoweverManyHoldAndMapIt(t *testing.T) {
 			task := s.Start()
 			s.awaitMembers(3)
 			task.AwaitStatus("the memory to show as wss", func(status testkit.Status) bool { return status.WSS > 73e6 })
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 			s.Write("go", "")
 			if s.expectSuccess(task); s.Report().PeakMemory > 85e6 {
 				t.Errorf("the peak is %.0f for 75 MB", s.Report().PeakMemory)

@@ -85,7 +85,7 @@ func TestCheckpointTimeMovesOnlyWhenWorkIsSaved(t *testing.T) {
 			"checkpoint_file = 'checkpoint'", "progress_file = 'progress'"))
 	expectCheckpoint := func(task *testkit.Task, want float64) {
 		t.Helper()
-		if got := s.awaitStatuses(task, 2).CheckpointCPU; math.Abs(got-want) > 1e-5 {
+		if got := task.AwaitStatuses(2).CheckpointCPU; math.Abs(got-want) > 1e-5 {
 			t.Fatalf("checkpoint_cpu_time is %g, want %g", got, want)
 		}
 	}
@@ -125,7 +125,7 @@ func TestProgressAndCPUTimeSurviveARestart(t *testing.T) {
 
 	testkit.Check(t, os.Remove(s.Path("go"))) // so the app has not said where it is
 	task = s.Start()
-	s.awaitStatuses(task, 2)
+	task.AwaitStatuses(2)
 	s.Write("end", "")
 	s.Write("go", "")
 	s.expectSuccess(task)
@@ -162,7 +162,7 @@ func TestACutShortInitDataNeverGivesAWrongBudget(t *testing.T) {
 			}
 
 			s.WriteInit() // the client was only in the middle of writing it
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 			s.Write("go", "")
 			s.expectSuccess(task)
 			s.expectFile("budget", "0.25")
@@ -176,7 +176,7 @@ func TestACutShortInitDataNeverGivesAWrongBudget(t *testing.T) {
 			s.Write("init_data.xml", cut(s.Init))
 			task.Send("<reread_app_info/>")
 			testkit.WaitFor(t, "the task to read the message", task.Delivered)
-			s.awaitStatuses(task, 1)
+			task.AwaitStatuses(1)
 			s.Write("go", "")
 			s.expectSuccess(task)
 			s.expectFile("budget", "0.25")

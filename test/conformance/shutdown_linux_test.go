@@ -26,7 +26,7 @@ func TestAShutdownSignalsEveryProcess(t *testing.T) {
 				}
 			})
 			s.awaitMembers(testkit.FamilySize)
-			s.awaitStatuses(task, 2)
+			task.AwaitStatuses(2)
 			allot := []testkit.Process{task.Inner(), task.Outer()}
 			app := slices.DeleteFunc(s.Processes(), func(p testkit.Process) bool { return p.PID == allot[0].PID || p.PID == allot[1].PID })
 			if name == "the app is suspended" {

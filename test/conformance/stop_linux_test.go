@@ -183,17 +183,9 @@ func TestWaitForChildren(t *testing.T) {
 		s.job(s.step(launcher, "wait_for_children = true"), s.step("append order second"))
 		task := s.Start()
 		s.Await("order")
-		s.awaitStatuses(task, 2)
+		task.AwaitStatuses(2)
 		s.Write("go", "")
 		s.expectSuccess(task)
 		s.expectFile("order", "launcher child second")
 	})
-}
-
-// awaitStatuses lets the task's own clock run, for a check that something does not happen.
-func (s slot) awaitStatuses(task *testkit.Task, count int) testkit.Status {
-	s.t.Helper()
-	count += len(task.Statuses())
-	task.AwaitStatus("more statuses", func(testkit.Status) bool { return len(task.Statuses()) >= count })
-	return task.Last()
 }

@@ -108,8 +108,7 @@ func TestNeitherTheClientNorTheNextStepGetsAheadOfTheDisk(t *testing.T) {
 		}
 	}
 	held := awaitDraftWith(`"checkpoint_cpu_seconds":0.`)
-	seen := len(task.Statuses())
-	if last := task.AwaitStatus("two more statuses", func(testkit.Status) bool { return len(task.Statuses()) >= seen+2 }); last.CheckpointCPU > 0 {
+	if last := task.AwaitStatuses(2); last.CheckpointCPU > 0 {
 		t.Errorf("the client was told of a checkpoint that is not on the disk: %s", last.Text)
 	}
 	close(held.release)

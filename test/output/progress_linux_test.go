@@ -113,8 +113,7 @@ func TestASilentProgramLeavesTheClientItsOwnEstimate(t *testing.T) {
 			})
 			s.Write("unpacked", "")
 			s.Await("started")
-			seen := len(task.Statuses())
-			testkit.WaitFor(t, "statuses of the long step", func() bool { return len(task.Statuses()) > seen+1 })
+			task.AwaitStatuses(2)
 			for _, status := range task.Statuses() {
 				if status.Fraction != 0 {
 					t.Fatalf("the client was told %q", status.Text)

@@ -30,13 +30,9 @@ func TestAnIdleTaskLeavesTheDiskAloneUntilItsPageIsRead(t *testing.T) {
 	s.Init.CheckpointPeriod = 3600
 	s.Write("job.toml", step(t, "idle", "pause"))
 	task := s.Start()
-	letRun := func(statuses int) {
-		until := len(task.Statuses()) + statuses
-		testkit.WaitFor(t, "more statuses", func() bool { return len(task.Statuses()) >= until })
-	}
-	letRun(9) // the last news is the first rate of CPU use
+	task.AwaitStatuses(9) // the last news is the first rate of CPU use
 	before := writtenAt(t, s)
-	letRun(12)
+	task.AwaitStatuses(12)
 	for path, at := range writtenAt(t, s) {
 		if !at.Equal(before[path]) {
 			t.Errorf("%s was rewritten", path)
@@ -44,7 +40,7 @@ func TestAnIdleTaskLeavesTheDiskAloneUntilItsPageIsRead(t *testing.T) {
 	}
 
 	s.Write("probe", "x")
-	letRun(1)
+	task.AwaitStatuses(1)
 	s.Read("probe")
 	if !atomicfile.WasRead(s.Path("probe")) {
 		t.Skip("this file system keeps no access times")

@@ -52,8 +52,7 @@ func TestTheTimelineCoversEveryRunOfATask(t *testing.T) {
 	expect(t, s.Read(page.File), ">Running<", "unit_1_0", `http-equiv="refresh"`, "&lt;name&gt;fakeapp&lt;/name&gt;")
 	task.Suspend()
 	testkit.WaitFor(t, "the suspension to be read", task.Delivered)
-	read := len(task.Statuses()) // the next may have been written before the suspension
-	testkit.WaitFor(t, "a status from the pause", func() bool { return len(task.Statuses()) > read+1 })
+	task.AwaitStatuses(2)   // the first may have been written before the suspension
 	time.Sleep(time.Second) // the least that the pause lasts
 	task.Quit()
 	task.Wait()

@@ -3,6 +3,7 @@ package programs
 import (
 	"fmt"
 	"math/rand"
+	"os"
 	"strings"
 	"testing"
 
@@ -39,11 +40,7 @@ func TestALogsEarlierRunDoesNotCount(t *testing.T) {
 			awaitFraction(task, 0.8)
 			s.quit(task)
 			task = s.Start()
-			for range 2 {
-				seen := len(task.Statuses())
-				testkit.WaitFor(t, "a status", func() bool { return len(task.Statuses()) > seen })
-			}
-			if got := task.Last().Fraction; got != 0 {
+			if got := task.AwaitStatuses(2).Fraction; got != 0 {
 				t.Errorf("the restart shows %g", got)
 			}
 			s.Write("go", "")
@@ -84,10 +81,32 @@ func TestProgressInBlocksNamesTheKey(t *testing.T) {
 }
 
 func TestProgressThatComesOnlyAtTheEndNamesTheKey(t *testing.T) {
-	s := newSlot(t)
-	s.job(step(`sleep 6; printf "step 1\nstep 2\nstep 3\n"`), counts)
-	s.finish()
-	s.expectLog("line_buffered = true")
+	for name, c := range map[string]struct {
+		afterwards string
+		warns      bool
+	}{
+		"at the exit":        {"true", true},
+		"before a slow exit": {await("seen"), true},
+		"more follows":       {await("seen") + "; echo step 4", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSlot(t)
+			// The program waits at a pipe, since one that polls a busy host is starved, and that time does not count.
+			s.job(step(`mkfifo gate; echo yes >waits; cat gate; printf "step 1\nstep 2\nstep 3\n"; `+c.afterwards), counts)
+			task := s.Start()
+			s.Await("waits")
+			task.AwaitStatuses(6)
+			testkit.Check(t, os.WriteFile(s.Path("gate"), nil, 0))
+			if c.afterwards != "true" {
+				awaitFraction(task, 0.03)
+				s.Write("seen", "")
+			}
+			s.expectExit(task, 0)
+			if warned := strings.Contains(s.Stderr(), "set line_buffered = true"); warned != c.warns {
+				t.Errorf("warned: %v, want %v", warned, c.warns)
+			}
+		})
+	}
 }
 
 func TestLineBufferedChangesNoByte(t *testing.T) {
