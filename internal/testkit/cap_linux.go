@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,26 +20,49 @@ func (task *Task) ExpectCap(grant, seconds, slack float64) {
 	s.t.Helper()
 	s.Favour()
 	isHeld := task.watchHolds()
-	began, before := time.Now(), s.Ledger.CPU()
-	// last is the CPU time at the last look, and heldAt that at which the app was last seen to stand still.
-	last, heldAt, wasHeld := -1.0, 0.0, false
+	began, spent := time.Now(), s.watchCPU()
+	// The ledger moves only while the app's own code runs. A pause costs CPU time too, so a clock cannot tell that.
+	last, wasHeld := -1.0, false
+	heldAt, usedWhenHeld := 0.0, 0.0 // the ledger and the CPU time at which the app was last seen to stand still
+	// An app that is far ahead must stand still once Allot has sent a few more statuses, and so has had its turn.
+	const farAhead, fewStatuses = 1.0, 3 // the first in CPU seconds
+	standsStillFrom, mustStandStill := math.MaxInt, false
 	WaitFor(s.t, "the task to use its grant", func() bool {
-		held := isHeld()
-		used := s.Ledger.CPU() - before
+		statuses, held, ledger, used := len(task.Statuses()), isHeld(), s.Ledger.CPU(), spent()
 		elapsed := time.Since(began).Seconds()
 		allowed := grant * (elapsed + slack)
-		const runaway = 1.0 // CPU seconds, which no late turn explains
 		switch {
-		case used > heldAt && heldAt > allowed:
-			s.t.Fatalf("the app was let go after %.3f CPU seconds in %.2f s, with a grant of %g", heldAt, elapsed, grant)
-		case used > allowed+runaway:
+		case ledger > heldAt && usedWhenHeld > allowed:
+			s.t.Fatalf("the app was let go after %.3f CPU seconds in %.2f s, with a grant of %g", usedWhenHeld, elapsed, grant)
+		case ledger > last && mustStandStill && used > allowed:
 			s.t.Fatalf("the app was not held back: %.3f CPU seconds in %.2f s, with a grant of %g", used, elapsed, grant)
-		case held && wasHeld && used == last: // two looks, since its processes do not all stop at once
-			heldAt = used
+		case held && wasHeld && ledger == last: // two looks, since its processes do not all stop at once
+			heldAt, usedWhenHeld = ledger, used
 		}
-		last, wasHeld = used, held
+		if used <= allowed+farAhead {
+			standsStillFrom = math.MaxInt
+		} else {
+			standsStillFrom = min(standsStillFrom, len(task.Statuses())+fewStatuses)
+		}
+		last, wasHeld, mustStandStill = ledger, held, statuses >= standsStillFrom
 		return used >= grant*seconds && used <= allowed
 	})
+}
+
+// watchCPU returns a function that gives the CPU seconds that the slot's fakeapp has used from now on. The ledger
+// alone would not do: a thread enters its time only when it next runs, so a crowd brings old time in late.
+func (s *Slot) watchCPU() func() float64 {
+	program := FakeApp(s.t)
+	alive := slices.DeleteFunc(s.Processes(), func(p Process) bool { return p.Args[0] != program })
+	total := func() float64 {
+		byClocks := 0.0
+		for _, p := range alive {
+			byClocks += p.cpuSeconds()
+		}
+		return max(byClocks, s.Ledger.CPU()) // only the ledger knows the processes that have come or gone
+	}
+	before := total()
+	return func() float64 { return total() - before }
 }
 
 // watchHolds returns a function that reports whether the app is stopped or frozen. Under a quota it is

@@ -5,6 +5,9 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Process is a live process.
@@ -32,6 +35,14 @@ func Inspect(pid int) (p Process, alive bool) {
 	p.Nice, _ = strconv.Atoi(fields[16])
 	p.Policy, _ = strconv.Atoi(fields[38])
 	return p, p.State != "Z" && p.State != "X"
+}
+
+// cpuSeconds reads the kernel's clock of all the process's threads. It is 0 once the process has gone.
+func (p Process) cpuSeconds() float64 {
+	const schedulerClock = 2
+	var clock unix.Timespec
+	_ = unix.ClockGettime(int32(^p.PID<<3|schedulerClock), &clock) // as clock_getcpuclockid numbers it
+	return time.Duration(clock.Nano()).Seconds()
 }
 
 // Processes lists what runs in the slot's data directory, whoever its parent is by now.

@@ -5,11 +5,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"allot/internal/testkit"
 )
@@ -199,8 +202,23 @@ func TestTheCapHoldsFromTheStartOfAThousandThreads(t *testing.T) {
 		testkit.Check(t, err)
 		defer gate.Close()
 		s.expectCap(task, 0.2)
+		s.expectACPULeftFree(1000)
 		task.Abort()
 		s.expectInterrupted(task, testkit.Exit{})
 		s.AssertClean()
 	})
+}
+
+// expectACPULeftFree checks what lets Allot pause a crowd in time. How soon it does so is in the benchmark.
+func (s slot) expectACPULeftFree(threads int) {
+	s.t.Helper()
+	cpus := runtime.NumCPU()
+	if s.backend != testkit.Signals || cpus < 2 || threads < 100*cpus {
+		return
+	}
+	var allowed unix.CPUSet
+	testkit.Check(s.t, unix.SchedGetaffinity(s.Ledger.Members()[0].PID, &allowed))
+	if allowed.Count() != cpus-1 {
+		s.t.Errorf("the app may run on %d of %d CPUs", allowed.Count(), cpus)
+	}
 }
