@@ -49,12 +49,7 @@ type priority struct {
 
 func newSpawner(p priority, countCPU bool) *spawner {
 	s := &spawner{calls: make(chan func()), counter: -1}
-	go func() {
-		runtime.LockOSThread() // never unlocked: when this thread ends, the kernel kills the children that it forked
-		for call := range s.calls {
-			call()
-		}
-	}()
+	go s.serve()
 	s.do(func() {
 		askForTurns(callingThread, ordinaryTurn)
 		if p.nice != keepNice {
@@ -68,6 +63,21 @@ func newSpawner(p priority, countCPU bool) *spawner {
 		}
 	})
 	return s
+}
+
+// serve makes the calls on a thread of its own. That must not be the main thread: the kernel hands signals
+// to it first, and on a busy host it would answer them late at a program's priority.
+func (s *spawner) serve() {
+	runtime.LockOSThread() // never unlocked once it forks: when this thread ends, the kernel kills its children
+	if unix.Gettid() == os.Getpid() {
+		defer runtime.UnlockOSThread()
+		go s.serve()
+		s.do(func() {}) // until the other has its thread, or it could take this one again
+		return
+	}
+	for call := range s.calls {
+		call()
+	}
 }
 
 // callingThread is the only target that a snap's filter allows for setpriority. It refuses even our own thread's id.
