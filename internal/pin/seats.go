@@ -13,18 +13,21 @@ type seat struct{ cpu, number int }
 // seatsPerCPU bounds the search. More tasks than this can share a CPU, but do not see each other.
 const seatsPerCPU = 8
 
+// turnPatience is how long a task waits for another to choose. One whose turn does not end may have been stopped.
+const turnPatience = 200 * time.Millisecond
+
 // seats are one task's CPUs.
 type seats struct {
-	locks seatLocks
-	host  []topology.CPU
-	cpus  []int
+	patience time.Duration
+	locks    seatLocks
+	host     []topology.CPU
+	cpus     []int
 }
 
 // resize keeps the first of the task's CPUs, and takes or gives up others until it has count.
 func (s *seats) resize(count int) {
-	// Tasks that start together would choose alike. One whose turn does not end may have been stopped.
-	const patience = 200 * time.Millisecond
-	for deadline := time.Now().Add(patience); !s.locks.takeTurn() && time.Now().Before(deadline); {
+	// Tasks that start together would choose alike, so they take turns.
+	for deadline := time.Now().Add(s.patience); !s.locks.takeTurn() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	defer s.locks.endTurn()

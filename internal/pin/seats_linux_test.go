@@ -17,7 +17,7 @@ func newHost(t *testing.T, cpus int) func() *Pins {
 	file := filepath.Join(t.TempDir(), "seats")
 	testkit.Check(t, os.WriteFile(file, nil, 0o444))
 	return func() *Pins {
-		p := &Pins{seats: seats{locks: openSeatLocks(file)}}
+		p := &Pins{seats: seats{patience: testkit.Patience, locks: openSeatLocks(file)}}
 		for id := range cpus {
 			p.allowed, p.seats.host = append(p.allowed, id), append(p.seats.host, topology.CPU{ID: id, Core: id})
 		}
@@ -97,4 +97,12 @@ func TestTasksThatStartTogetherSpreadOut(t *testing.T) {
 		slices.Sort(chosen)
 		expectCPUs(t, chosen, 0, 1, 2, 3)
 	}
+}
+
+func TestATaskThatStopsInItsTurnHoldsNobodyUp(t *testing.T) {
+	newTask := newHost(t, 2)
+	stopped, task := newTask(), newTask()
+	stopped.seats.locks.takeTurn()
+	task.seats.patience = turnPatience
+	expectCPUs(t, place(task, 1), 0)
 }
