@@ -22,10 +22,8 @@ type search struct {
 	log     *progress.Log // nil with none
 	logPath string
 	blocks  blockWatch
+	end     endWatch
 	last    progress.Reading
-	// cameAtOnce says that all reports so far came late, at one look. So they do from a program that flushes
-	// only as it ends, and a look may fall between its flush and its exit.
-	cameAtOnce bool
 
 	toldOfNoMatch, toldOfBlocks, toldOfTotal bool
 }
@@ -58,9 +56,10 @@ func (a *activity) searchPattern(finished bool) (reading progress.Reading, ok bo
 	advanced := ok && reading != s.last
 	if advanced {
 		const several = 3
-		s.last, s.cameAtOnce = reading, !hadMatched && a.ranFor() > several*time.Second && s.pattern.Reports(texts[0], several) == several
+		s.last = reading
+		s.end.advance(size, !hadMatched && s.pattern.Reports(texts[0], several) == several, a.ranFor())
 	}
-	cameAtTheEnd := finished && s.cameAtOnce
+	cameAtTheEnd := finished && s.end.cameOnlyBefore(a.ranFor())
 	if inBlocks := len(texts) > 0 && s.blocks.look(size, texts[0], advanced, a.ranFor()); (inBlocks || cameAtTheEnd) && !s.toldOfBlocks {
 		s.toldOfBlocks = true
 		a.warnOfProgress("the progress of %s comes late, in blocks of several kB; %s", a.name, a.howToUnbuffer())
@@ -159,4 +158,30 @@ func (w *blockWatch) look(size int64, end string, advanced bool, now time.Durati
 		}
 	}
 	return w.blockAt > 0 && now-w.blockAt >= blocksAreLateAfter
+}
+
+const (
+	// In a shorter run, output that is sent line by line can also all come between two looks.
+	shortestLateRun = 3 * time.Second
+	slowestExit     = time.Minute // after a program's last flush
+)
+
+// endWatch notices a program that flushes its reports only as it ends. A look may fall between that flush and its exit.
+type endWatch struct {
+	flushAt time.Duration // when the first reports came together; 0 if they did not, or if more have followed
+	size    int64
+}
+
+// advance takes a look that has found new progress. size is the stream's size.
+func (w *endWatch) advance(size int64, firstCameTogether bool, now time.Duration) {
+	if firstCameTogether && now > shortestLateRun {
+		w.flushAt, w.size = now, size
+	} else if size != w.size { // a last report with no line break is read only after the exit, but is not new
+		w.flushAt = 0
+	}
+}
+
+// cameOnlyBefore reports whether all progress came at once, shortly before the exit.
+func (w *endWatch) cameOnlyBefore(exit time.Duration) bool {
+	return w.flushAt > 0 && exit-w.flushAt <= slowestExit
 }
