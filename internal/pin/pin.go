@@ -58,7 +58,7 @@ func New(threads Threads) *Pins {
 	allowed := proc.AllowedCPUs()
 	return &Pins{
 		threads: threads, allowed: allowed, families: map[proc.Family]bool{},
-		seats: seats{patience: turnPatience, locks: openSeatLocks(hostWideFile), host: topology.Describe(allowed)},
+		seats: seats{locks: openSeatLocks(hostWideFile), host: topology.Describe(allowed)},
 	}
 }
 

@@ -1,6 +1,7 @@
 package pin
 
 import (
+	"cmp"
 	"time"
 
 	"allot/internal/topology"
@@ -13,12 +14,12 @@ type seat struct{ cpu, number int }
 // seatsPerCPU bounds the search. More tasks than this can share a CPU, but do not see each other.
 const seatsPerCPU = 8
 
-// turnPatience is how long a task waits for another to choose. One whose turn does not end may have been stopped.
-const turnPatience = 200 * time.Millisecond
+// A task waits this long for another to choose. One whose turn does not end may have been stopped.
+const defaultPatience = 200 * time.Millisecond
 
 // seats are one task's CPUs.
 type seats struct {
-	patience time.Duration
+	patience time.Duration // 0 is the default
 	locks    seatLocks
 	host     []topology.CPU
 	cpus     []int
@@ -27,7 +28,7 @@ type seats struct {
 // resize keeps the first of the task's CPUs, and takes or gives up others until it has count.
 func (s *seats) resize(count int) {
 	// Tasks that start together would choose alike, so they take turns.
-	for deadline := time.Now().Add(s.patience); !s.locks.takeTurn() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(cmp.Or(s.patience, defaultPatience)); !s.locks.takeTurn() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	defer s.locks.endTurn()

@@ -103,6 +103,6 @@ func TestATaskThatStopsInItsTurnHoldsNobodyUp(t *testing.T) {
 	newTask := newHost(t, 2)
 	stopped, task := newTask(), newTask()
 	stopped.seats.locks.takeTurn()
-	task.seats.patience = turnPatience
+	task.seats.patience = 0
 	expectCPUs(t, place(task, 1), 0)
 }

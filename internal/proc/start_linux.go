@@ -49,7 +49,7 @@ type priority struct {
 
 func newSpawner(p priority, countCPU bool) *spawner {
 	s := &spawner{calls: make(chan func()), counter: -1}
-	go s.serve()
+	go s.serve(make(chan struct{}))
 	s.do(func() {
 		askForTurns(callingThread, ordinaryTurn)
 		if p.nice != keepNice {
@@ -67,14 +67,15 @@ func newSpawner(p priority, countCPU bool) *spawner {
 
 // serve makes the calls on a thread of its own. That must not be the main thread: the kernel hands signals
 // to it first, and on a busy host it would answer them late at a program's priority.
-func (s *spawner) serve() {
+func (s *spawner) serve(hasThread chan struct{}) {
 	runtime.LockOSThread() // never unlocked once it forks: when this thread ends, the kernel kills its children
 	if unix.Gettid() == os.Getpid() {
 		defer runtime.UnlockOSThread()
-		go s.serve()
-		s.do(func() {}) // until the other has its thread, or it could take this one again
+		go s.serve(hasThread)
+		<-hasThread // the main thread stays locked meanwhile, so the new goroutine gets another
 		return
 	}
+	close(hasThread)
 	for call := range s.calls {
 		call()
 	}

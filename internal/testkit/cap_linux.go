@@ -14,55 +14,62 @@ import (
 //
 // On a busy machine Allot may get its turn late, and the app then overspends through no fault of
 // Allot's. So the app is judged each time that it is let go: by then all must have been paid back.
-// A test that looks late finds only that more time has passed, so load cannot fail this check.
+// A test that looks late finds only that more time has passed.
 func (task *Task) ExpectCap(grant, seconds, slack float64) {
+	const (
+		// An app that is this many CPU seconds ahead must stand still after a few more statuses, which show that Allot has had its turn.
+		farAhead, fewStatuses = 1.0, 3
+		// Allot does not make the app pay back what it used while Allot could not run for 5 s.
+		longSilence = 4 * time.Second
+	)
 	s := task.slot
 	s.t.Helper()
 	s.Favour()
 	isHeld := task.watchHolds()
-	began, spent := time.Now(), s.watchCPU()
-	// The ledger moves only while the app's own code runs. A pause costs CPU time too, so a clock cannot tell that.
-	last, wasHeld := -1.0, false
-	heldAt, usedWhenHeld := 0.0, 0.0 // the ledger and the CPU time at which the app was last seen to stand still
-	// An app that is far ahead must stand still once Allot has sent a few more statuses, and so has had its turn.
-	const farAhead, fewStatuses = 1.0, 3 // the first in CPU seconds
+	began, before := time.Now(), s.usedSoFar()
+	// last is the CPU time at the last look, and heldAt that at which the app was last seen to stand still.
+	last, heldAt, wasHeld := -1.0, 0.0, false
 	standsStillFrom, mustStandStill := math.MaxInt, false
+	heard, heardAt, forgiven := 0, began, 0.0
 	WaitFor(s.t, "the task to use its grant", func() bool {
-		statuses, held, ledger, used := len(task.Statuses()), isHeld(), s.Ledger.CPU(), spent()
+		statuses, held := len(task.Statuses()), isHeld()
+		used := s.Ledger.CPU() - before
 		elapsed := time.Since(began).Seconds()
-		allowed := grant * (elapsed + slack)
+		if time.Since(heardAt) > longSilence {
+			forgiven = max(forgiven, used-grant*elapsed)
+		}
+		if statuses > heard {
+			heard, heardAt = statuses, time.Now()
+		}
+		allowed := grant*(elapsed+slack) + forgiven
 		switch {
-		case ledger > heldAt && usedWhenHeld > allowed:
-			s.t.Fatalf("the app was let go after %.3f CPU seconds in %.2f s, with a grant of %g", usedWhenHeld, elapsed, grant)
-		case ledger > last && mustStandStill && used > allowed:
+		case used > heldAt && heldAt > allowed:
+			s.t.Fatalf("the app was let go after %.3f CPU seconds in %.2f s, with a grant of %g", heldAt, elapsed, grant)
+		case used > last && used > allowed && mustStandStill:
 			s.t.Fatalf("the app was not held back: %.3f CPU seconds in %.2f s, with a grant of %g", used, elapsed, grant)
-		case held && wasHeld && ledger == last: // two looks, since its processes do not all stop at once
-			heldAt, usedWhenHeld = ledger, used
+		case held && wasHeld && used == last: // two looks, since its processes do not all stop at once
+			heldAt = used
 		}
 		if used <= allowed+farAhead {
 			standsStillFrom = math.MaxInt
 		} else {
 			standsStillFrom = min(standsStillFrom, len(task.Statuses())+fewStatuses)
 		}
-		last, wasHeld, mustStandStill = ledger, held, statuses >= standsStillFrom
-		return used >= grant*seconds && used <= allowed
+		last, wasHeld, mustStandStill = used, held, statuses >= standsStillFrom
+		return used >= grant*seconds+forgiven && used <= allowed
 	})
 }
 
-// watchCPU returns a function that gives the CPU seconds that the slot's fakeapp has used from now on. The ledger
-// alone would not do: a thread enters its time only when it next runs, so a crowd brings old time in late.
-func (s *Slot) watchCPU() func() float64 {
-	program := FakeApp(s.t)
-	alive := slices.DeleteFunc(s.Processes(), func(p Process) bool { return p.Args[0] != program })
-	total := func() float64 {
-		byClocks := 0.0
-		for _, p := range alive {
+// usedSoFar returns the ledger's CPU time, with what its live processes have not entered yet. A thread enters
+// its time only when it next runs, so the ledger of a crowd can be half a second behind.
+func (s *Slot) usedSoFar() float64 {
+	byClocks := 0.0
+	for _, p := range s.Processes() {
+		if p.Args[0] == FakeApp(s.t) {
 			byClocks += p.cpuSeconds()
 		}
-		return max(byClocks, s.Ledger.CPU()) // only the ledger knows the processes that have come or gone
 	}
-	before := total()
-	return func() float64 { return total() - before }
+	return max(byClocks, s.Ledger.CPU()) // only the ledger knows the processes that have ended
 }
 
 // watchHolds returns a function that reports whether the app is stopped or frozen. Under a quota it is

@@ -162,7 +162,7 @@ func (task *Task) Wait() Exit {
 				time.Sleep(Patience / 40)
 			}
 		}
-		s.t.Fatalf("the task has neither ended nor advanced in %v", Patience)
+		s.t.Fatalf("the task has not ended, nor advanced by a tenth, in %v", Patience)
 	}
 	if len(task.Statuses()) > 0 {
 		s.Init.CPUTime = task.Last().CheckpointCPU
@@ -174,7 +174,7 @@ func (task *Task) Wait() Exit {
 	return Exit{Code: status.ExitStatus()}
 }
 
-// hangs waits for the task to end, and gives up after a spell of Patience in which it has hardly advanced.
+// hangs waits for the task to end, and gives up after a spell of Patience in which it has advanced by less than a tenth.
 func (task *Task) hangs() bool {
 	const leastAdvance = 0.1
 	for {
