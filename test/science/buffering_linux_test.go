@@ -2,6 +2,7 @@ package science
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,7 +12,8 @@ import (
 const counts = "line_buffered = true\nprogress_pattern = 'step (?P<done>\\d+)'\nprogress_total = 100\n"
 
 // The program prints step N after N-1 seconds, and its buffer would first be full at step 41. So the first
-// step that the client sees shows how late progress is, by the program's own clock.
+// step that the client sees shows how late progress is, by the program's own clock. A stall of the machine makes
+// it late too, but then Allot has not been sending statuses without it.
 func TestPrintfShowsAsProgressAtOnce(t *testing.T) {
 	for _, stdout := range []string{"", "stdout = 'out'"} {
 		s := newSlot(t)
@@ -21,8 +23,9 @@ func TestPrintfShowsAsProgressAtOnce(t *testing.T) {
 		began, task := time.Now(), s.Start()
 		first := task.AwaitStatus("progress", func(status testkit.Status) bool { return status.Fraction > 0 })
 		t.Logf("with %q, the client had step %.0f %v after it started the task", stdout, 100*first.Fraction, first.At.Sub(began))
-		if first.Fraction > 0.025 {
-			t.Errorf("with %q, the first progress is step %.0f", stdout, 100*first.Fraction)
+		without := slices.IndexFunc(task.Statuses(), func(status testkit.Status) bool { return status.Fraction > 0 })
+		if first.Fraction > 0.025 && without >= 2 {
+			t.Errorf("with %q, the first progress is step %.0f, after %d statuses", stdout, 100*first.Fraction, without)
 		}
 	}
 }
