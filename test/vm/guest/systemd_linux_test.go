@@ -39,8 +39,8 @@ command = `+testkit.Command(t, `onterm [ append ${file:log} saved ] append ${fil
 		c.WriteSlotFile(c.Status(task.Name), "go", "")
 	}
 	for _, task := range tasks {
-		if _, report := c.WaitForSuccess(task.Name); report.Confinement != "cgroup2" {
-			t.Errorf("task %s ran under %s", task.Name, report.Confinement)
+		if _, report := c.WaitForSuccess(task.Name); report.Confinement != "cgroup2" || report.CPUs != app.CPUs {
+			t.Errorf("task %s ran under %s with %g CPUs", task.Name, report.Confinement, report.CPUs)
 		}
 		if log, _ := c.Project.Upload(task.Name, "log"); log != "first\nsecond\nsaved\nsecond\n" {
 			t.Errorf("task %s: want the first step once, and the second saved and run again; got %q", task.Name, log)
@@ -86,8 +86,9 @@ func checkCgroups(t *testing.T, c *realclient.Client, tasks []realclient.Task) {
 	})
 	for _, dir := range taskCgroups() {
 		var quota, period float64
-		if _, err := fmt.Sscan(read(dir+"/cpu.max"), &quota, &period); err != nil || quota/period != 0.25 {
-			t.Errorf("%s has cpu.max %q, want a quarter of a CPU", dir, read(dir+"/cpu.max"))
+		// Allot's own CPU time comes out of a busy task's quota, and is large under emulation. test/conformance checks an idle one's.
+		if _, err := fmt.Sscan(read(dir+"/cpu.max"), &quota, &period); err != nil || quota/period > 0.25 || quota/period < 0.025 {
+			t.Errorf("%s has cpu.max %q, want a quarter of a CPU, of which Allot may keep nine tenths", dir, read(dir+"/cpu.max"))
 		}
 		if limit := read(dir + "/memory.max"); limit == "" || limit == "max" {
 			t.Errorf("%s has memory.max %q, want a limit", dir, limit)
