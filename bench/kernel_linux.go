@@ -5,8 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"allot/internal/testkit"
 )
 
@@ -21,12 +19,12 @@ func runningAs(program string, processes []testkit.Process) (pids []int) {
 	return pids
 }
 
-// cpuSeconds reads the processes' CPU clocks, which count nanoseconds and include threads that have ended.
+// cpuSeconds adds up the processes' CPU clocks.
 func cpuSeconds(t *trial, pids []int) (seconds float64) {
 	for _, pid := range pids {
-		var used unix.Timespec
-		testkit.Check(t, unix.ClockGettime(int32(^pid<<3|2), &used)) // as clock_getcpuclockid numbers it
-		seconds += float64(used.Nano()) / 1e9
+		used, err := testkit.Process{PID: pid}.CPUSeconds()
+		testkit.Check(t, err)
+		seconds += used
 	}
 	return seconds
 }

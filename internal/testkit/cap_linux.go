@@ -66,7 +66,8 @@ func (s *Slot) usedSoFar() float64 {
 	byClocks := 0.0
 	for _, p := range s.Processes() {
 		if p.Args[0] == FakeApp(s.t) {
-			byClocks += p.cpuSeconds()
+			used, _ := p.CPUSeconds() // 0 if it has just ended
+			byClocks += used
 		}
 	}
 	return max(byClocks, s.Ledger.CPU()) // only the ledger knows the processes that have ended

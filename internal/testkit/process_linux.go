@@ -37,12 +37,12 @@ func Inspect(pid int) (p Process, alive bool) {
 	return p, p.State != "Z" && p.State != "X"
 }
 
-// cpuSeconds reads the kernel's clock of all the process's threads. It is 0 once the process has gone.
-func (p Process) cpuSeconds() float64 {
+// CPUSeconds reads the process's CPU clock, which counts nanoseconds and includes threads that have ended.
+func (p Process) CPUSeconds() (float64, error) {
 	const schedulerClock = 2
 	var clock unix.Timespec
-	_ = unix.ClockGettime(int32(^p.PID<<3|schedulerClock), &clock) // as clock_getcpuclockid numbers it
-	return time.Duration(clock.Nano()).Seconds()
+	err := unix.ClockGettime(int32(^p.PID<<3|schedulerClock), &clock) // as clock_getcpuclockid numbers it
+	return time.Duration(clock.Nano()).Seconds(), err
 }
 
 // Processes lists what runs in the slot's data directory, whoever its parent is by now.

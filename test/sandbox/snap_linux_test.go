@@ -20,10 +20,9 @@ var snap = all(files("/proc/*/children"), filter(callWith(refuse, unix.SYS_SETPR
 const spinners, spinnerCount = "fork 1 [ fork 1 [ spin inf ] spin inf ] fork 1 [ setsid fork 1 [ spin inf ] ] spin inf", 4
 
 func cpuOf(t *testing.T, p testkit.Process) float64 {
-	const schedClock = 2 // CPUCLOCK_SCHED
-	var used unix.Timespec
-	testkit.Check(t, unix.ClockGettime(int32(^p.PID)<<3|schedClock, &used))
-	return time.Duration(used.Nano()).Seconds()
+	used, err := p.CPUSeconds()
+	testkit.Check(t, err)
+	return used
 }
 
 func TestWithChildrenDeniedAllotAndItsTaskUseTheGrant(t *testing.T) {
