@@ -94,13 +94,14 @@ func (r *Runner) Observe() (o progress.Observation) {
 	r.logLosses()
 	verdict, _, over := a.run.Outcome()
 	finished := over && verdict == scheduler.Finished
+	// The checkpoint is looked at first, so that the progress which it is taken to hold is not older than it.
+	saved := f.checkpoints.Changed() || a.givenUp.sinceLastLook
 	o.Reading, o.HasReading = a.latestReading(finished)
 	a.checkPattern(over && verdict != scheduler.Interrupted && verdict != scheduler.Failed)
 	alive := f.unitsAlive.Changed()
 	if o.HasReading && o.Reading.Fraction != f.fraction {
 		f.fraction, f.moves, alive = o.Reading.Fraction, f.moves+1, true
 	}
-	saved := f.checkpoints.Changed() || a.givenUp.sinceLastLook
 	f.hasSaved, a.givenUp.sinceLastLook = f.hasSaved || saved, false
 	if f.units != nil && f.units.Count() != f.unitsCounted {
 		f.unitsCounted, saved = f.units.Count(), true

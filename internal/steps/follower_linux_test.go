@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"allot/internal/job"
 	"allot/internal/progress"
 	"allot/internal/state"
@@ -44,6 +46,23 @@ func TestEachWriteOfTheCheckpointIsReportedOnce(t *testing.T) {
 	first, second := b.Observe().Checkpointed, b.Observe().Checkpointed
 	if b.awaitEnd(); old || !first || second || b.Observe().Checkpointed {
 		t.Errorf("an old file: %v; a write: %v, and again: %v; or else the step's end was reported", old, first, second)
+	}
+}
+
+func TestACheckpointWrittenDuringALookKeepsItsProgress(t *testing.T) {
+	b := newBench(t, job.Step{Command: shell(forever), CheckpointFile: "state", ProgressFile: "done"})
+	b.start(0)
+	b.write("done", "starting\n") // the warning about this comes just after the file is read
+	b.Runner.log = b.Runner.log.Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) {
+		b.write("done", "0.5\n")
+		b.write("state", "half")
+	}))
+	tracker := progress.NewTracker(b.given.Job)
+	tracker.NoteStep(b.Observe(), "")
+	tracker.NoteStep(b.Observe(), "")
+	var now state.State
+	if tracker.SaveTo(&now); now.Step.Fraction != 0.5 || *now.Step.Saved != 0.5 {
+		t.Errorf("it is at %v, and has saved %v", now.Step.Fraction, *now.Step.Saved)
 	}
 }
 

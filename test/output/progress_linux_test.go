@@ -23,6 +23,7 @@ func awaitFraction(task *testkit.Task, want float64) {
 func TestARestartFallsBackToWhatWasSaved(t *testing.T) {
 	t.Parallel()
 	const own, saves = `>"$ALLOT_PROGRESS_FILE"`, "checkpoint_file = 'state'"
+	const save = ": >state" // a write after the file is made could count as a second checkpoint
 	for name, c := range map[string]struct {
 		report, keys, first string
 		before, reports     float64 // the fraction until the second run reports, and what it reports
@@ -32,8 +33,8 @@ func TestARestartFallsBackToWhatWasSaved(t *testing.T) {
 		"a log of progress":    {report: ">>done", keys: "progress_file = 'done'", reports: 0.05},
 		"none written yet":     {report: own, keys: saves, reports: 0.05},
 		"it resumes by itself": {report: own, reports: 0.85},
-		"a checkpoint":         {report: own, keys: saves, first: "echo >state", before: 0.5, reports: 0.55},
-		"an older checkpoint":  {report: own, keys: saves, first: "echo >state", before: 0.5, reports: 0.25},
+		"a checkpoint":         {report: own, keys: saves, first: save, before: 0.5, reports: 0.55},
+		"an older checkpoint":  {report: own, keys: saves, first: save, before: 0.5, reports: 0.25},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSlot(t)
