@@ -21,6 +21,17 @@ func killBoth(outer, inner testkit.Process) {
 	outer.Kill()
 }
 
+// awaitRecorded waits until Allot's list of processes, which it writes in the background, has every member.
+func (s slot) awaitRecorded() {
+	s.t.Helper()
+	testkit.WaitFor(s.t, "Allot to record the processes", func() bool {
+		list := s.Read("allot_processes.json")
+		return !slices.ContainsFunc(s.Ledger.Members(), func(m testkit.Member) bool {
+			return !strings.Contains(list, fmt.Sprintf(`"pid":%d,`, m.PID))
+		})
+	})
+}
+
 func TestARestartSweepsWhatAKilledRunLeft(t *testing.T) {
 	t.Parallel()
 	for name, prefix := range map[string]string{
@@ -39,7 +50,7 @@ func TestARestartSweepsWhatAKilledRunLeft(t *testing.T) {
 			s.job(grace(time.Second), s.step(script))
 			task := s.Start()
 			s.awaitMembers(testkit.FamilySize)
-			task.AwaitStatuses(2)
+			s.awaitRecorded()
 			if name == "suspended" {
 				s.suspend(task)
 			}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -27,19 +28,34 @@ func TestTheTaskIsSuspendedWhileTheOuterProcessIsStopped(t *testing.T) {
 
 			pause := slow(2 * time.Second)
 			c.send(task.Outer(), c.stop)
-			testkit.WaitFor(t, "every process to stand still", func() bool { return s.Ledger.RanSince(time.Now().Add(-pause)) == 0 })
+			// An app also stands still while it waits for a CPU, and that is run time.
+			testkit.WaitFor(t, "Allot to hold the app", s.isHeld)
+			held := time.Now()
+			testkit.WaitFor(t, "every process to stand still", func() bool {
+				return time.Since(held) > pause && s.Ledger.RanSince(time.Now().Add(-pause)) == 0
+			})
 			resumed := time.Now()
 			c.send(task.Outer(), syscall.SIGCONT)
 			testkit.WaitFor(t, "every process to run again", func() bool { return s.Ledger.RanSince(resumed) == testkit.FamilySize })
 
 			s.Write("go", "")
 			s.expectSuccess(task)
-			// The processes' last signs of life came a beat or so before the pause.
 			if counted, most := s.Report().WallSeconds, time.Since(began)-pause/2; counted > most.Seconds() {
 				t.Errorf("%.1f s counted as run time, of %v with a pause of %v", counted, time.Since(began), pause)
 			}
 		})
 	}
+}
+
+// isHeld reports whether Allot has begun to freeze or stop the app.
+func (s slot) isHeld() bool {
+	for _, dir := range s.Cgroups() {
+		if strings.HasPrefix(s.Read(dir+"/freezer.state"), "FR") || s.Read(dir+"/cgroup.freeze") == "1\n" { // FREEZING or FROZEN
+			return true
+		}
+	}
+	p, _ := testkit.Inspect(s.Ledger.Members()[0].PID)
+	return p.State == "T"
 }
 
 func TestATaskThatIsKilledWhileItsGroupIsStoppedLeavesNothing(t *testing.T) {

@@ -14,7 +14,8 @@ func TestWhatALauncherScriptStartedOutlivesTheInnerProcess(t *testing.T) {
 	notInGuest(t)
 	onEachBackend(t, "", func(t *testing.T, s slot) {
 		// The helper has a child, and an orphan that is born after Allot in a session of its own.
-		const helper = "fork 1 [ await started setsid fork 1 [ rest inf ] ] wait fork 1 [ rest inf ] rest inf"
+		// "rest 0" enters the orphan's parent in the ledger even if it has nothing to wait for.
+		const helper = "fork 1 [ rest 0 await started setsid fork 1 [ rest inf ] ] wait fork 1 [ rest inf ] rest inf"
 		const livingHelpers = 3
 		helpers := testkit.NewLedger(t)
 		s.Prelude = "fork 1 [ " + s.stranger(helpers, helper) + " ]"

@@ -30,9 +30,11 @@ func TestATaskRunsUnderAFilterThatKnowsNoOptionalCall(t *testing.T) {
 	underEachAnswer(t, func(t *testing.T, s slot, answer uint32) {
 		oldFilter(answer)(s)
 		s.Init.NCPUs = 0.1
-		s.job(testkit.Family + "spin 0.3 await go")
+		// It spins to the end, since a busy machine could spread a fixed amount so thinly that it fits the grant.
+		s.job(testkit.Family + "threads 1 [ spin inf ] await go")
+		s.Favour()
 		task := s.Start()
-		s.awaitMembers(testkit.FamilySize)
+		s.awaitMembers(testkit.FamilySize + 1)
 		testkit.WaitFor(t, "the task to be throttled", func() bool { return s.Ledger.Interruptions() > 0 })
 		s.expectSuspension(task)
 		s.Write("go", "")

@@ -126,6 +126,9 @@ func TestInASnapNothingOutlivesAllot(t *testing.T) {
 		task.Outer().Kill()
 		task.Wait()
 		s.Write("go", "")
-		s.expectEnd(s.Start(), 0, "done")
+		task = s.Start()
+		task.Wait()
+		s.AwaitClean() // a killed process needs a turn on a CPU to go, and Allot waits only a second for that
+		s.expectEnd(task, 0, "done")
 	})
 }
