@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"allot/internal/page"
+	"allot/internal/status"
 	"allot/internal/testkit"
 )
 
@@ -47,6 +48,15 @@ func TestLogPageStatusAndTuneNameOneSettingAndOneFigure(t *testing.T) {
 	}
 }
 
+// cpuSeconds adds up the CPU clocks of the slot's live processes.
+func (s *slot) cpuSeconds() (total float64) {
+	for _, p := range s.Processes() {
+		used, _ := p.CPUSeconds() // 0 if it has just ended
+		total += used
+	}
+	return total
+}
+
 func TestStatusFollowsAChangeOfGrantAndAPause(t *testing.T) {
 	h := newHost(t, 400*mb)
 	s := h.slot(`[[step]]
@@ -60,12 +70,15 @@ cpu = 0.15`)
 	h.awaitStatus(`running +\d\.\d\d/0\.6 .* 4 +0%`)
 	task.Suspend()
 	h.awaitStatus(`suspended +0\.00/0\.6 `)
+	before := s.cpuSeconds()
 	s.Init.NCPUs = 0.15
 	task.Reread()
 	task.Resume()
 	// The first figure under the new grant must not hold any use under the old one.
 	match := h.awaitStatus(`running +(\d\.\d\d)/0\.15 .* (\d) +0%`)
-	if used, _ := strconv.ParseFloat(match[1], 64); used > 0.25 || match[2] != "4" { // its four units have not ended
+	// If Allot got its turn late, the task has really used more since then. The figure is rounded.
+	most := max(0.25, (s.cpuSeconds()-before)/status.CapEvensOut.Seconds()+0.005)
+	if used, _ := strconv.ParseFloat(match[1], 64); used > most || match[2] != "4" { // its four units have not ended
 		t.Errorf("status shows %q", match[0])
 	}
 	s.mustFinish()
@@ -101,16 +114,34 @@ func runAlone(t *testing.T, job string, args ...string) string {
 
 func TestMeasureReportsWorkersOnlyWhereThereAreSome(t *testing.T) {
 	t.Parallel()
+	const holdsOn = " threads 1 [ repeat inf [ append checkpoint x rest 0.1 ] ] await go" // each checkpoint saves what was seen
 	for script, hasWorkers := range map[string]bool{
-		"fork 2 [ pause ] alloc 40 spin 0.5 rest 2": false,
-		"fork 2 [ alloc 40 spin 0.25 rest 2 ] wait": true,
+		"fork 2 [ pause ] spin 0.5 alloc 40":  false,
+		"fork 2 [ spin 0.25 alloc 40 pause ]": true,
 	} {
-		job := fmt.Sprintf("[[step]]\ncommand = %s\nworkers = { units = 2, cpu = 0.1, memory = '40MB' }", testkit.Command(t, script))
-		out := runAlone(t, job, "--measure")
-		if strings.Contains(out, "[step.workers]") != hasWorkers || strings.Contains(out, "no worker process was seen") == hasWorkers {
-			t.Errorf("%s:\n%s", script, out)
-		}
+		t.Run(fmt.Sprint(hasWorkers), func(t *testing.T) {
+			s := newHost(t, 400*mb).slot("[[step]]\ncheckpoint_file = 'checkpoint'\nworkers = { units = 2, cpu = 0.1, memory = '40MB' }\n" +
+				"command = " + testkit.Command(t, script+holdsOn))
+			s.startMeasuring("")
+			testkit.WaitFor(t, "its full size to be seen", func() bool {
+				peak := s.seen().Memory
+				return hasWorkers && peak.Worker >= 40*mb || !hasWorkers && peak.Main >= 40*mb
+			})
+			s.mustFinish()
+			out := s.Read("measured")
+			if strings.Contains(out, "[step.workers]") != hasWorkers || strings.Contains(out, "no worker process was seen") == hasWorkers {
+				t.Errorf("%s:\n%s", script, out)
+			}
+		})
 	}
+}
+
+// startMeasuring starts 'allot run --measure', which prints to the file "measured".
+// With the client's files gone, Allot runs as it does at a terminal.
+func (s *slot) startMeasuring(flags string) {
+	line := `rm init_data.xml boinc_mmap_file; exec "$0" run --measure --confine signals ` + flags + " >measured"
+	s.Program, s.Args, s.Env = "/bin/sh", []string{"-c", line, testkit.Allot(s.host.t)}, []string{"XDG_CACHE_HOME=" + s.ProjectDir}
+	s.start()
 }
 
 func TestAShortRunIsNeverShownAsAboveItsGrant(t *testing.T) {

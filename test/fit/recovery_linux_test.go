@@ -49,9 +49,9 @@ func (s *slot) awaitWorkersThatFit() (seen state.Seen) {
 	s.Await("counts")
 	for runs, fits := 0, false; !fits; runs = len(s.workerCounts()) {
 		testkit.WaitFor(s.host.t, "a retry, or workers that fit", func() bool {
+			counts := s.workerCounts() // first, or the state could be that of a run before the last one
 			seen = s.seen()
-			counts, peak := s.workerCounts(), seen.Memory
-			if len(counts) > 0 {
+			if peak := seen.Memory; len(counts) > 0 {
 				last := counts[len(counts)-1]
 				grown := peak.Worker >= 35*mb || (peak.Workers == last && peak.Main >= 35*mb*uint64(last)) // processes, or threads
 				fits = last <= 5 && grown && seen.Averages.Seconds > 1

@@ -61,10 +61,7 @@ func TestAStepThatStaysWideWithTheOptionIsToldOfTheMacro(t *testing.T) {
 
 func TestMeasurePrintsTheKeyForAWideStep(t *testing.T) {
 	s := wideSlot(t, testkit.Signals, "")
-	// With the client's files gone, Allot runs as it does at a terminal.
-	const alone = `rm init_data.xml boinc_mmap_file; exec "$0" run --measure --cpus 0.2 --confine signals >measured`
-	s.Program, s.Args, s.Env = "/bin/sh", []string{"-c", alone, testkit.Allot(t)}, []string{"XDG_CACHE_HOME=" + s.ProjectDir}
-	s.start()
+	s.startMeasuring("--cpus 0.2")
 	s.awaitLog("where the plan has 1")
 	s.mustFinish()
 	s.mustSay("measured", "\nlimit_cpu_count = \"all\" # It had ")

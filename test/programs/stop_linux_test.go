@@ -8,9 +8,10 @@ import (
 )
 
 // saver notes each signal in the file "events". After the one that it is told, it takes a second to save.
-const saver = `for signal in TERM USR1; do trap "echo $1 $signal >>events; test $signal = $2 && asked=1" $signal; done
-sleep 1000 &
+// Its helper starts before the traps, or it would seem to catch the signal until its exec.
+const saver = `sleep 1000 &
 helper=$!
+for signal in TERM USR1; do trap "echo $1 $signal >>events; test $signal = $2 && asked=1" $signal; done
 echo ready >$1.ready
 until test "$asked"; do sleep 0.02; done
 sleep 1
