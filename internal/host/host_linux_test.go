@@ -64,7 +64,8 @@ func TestAffinity(t *testing.T) {
 func limitedParent(t *testing.T, controller, file, limit string) (parent string, enter []string) {
 	_, own, ok := cgroupfs.Own(controller)
 	testkit.Need(t, ok && unix.Access(own, unix.W_OK) == nil, "run as root on a host with cgroup v1")
-	parent = filepath.Join(own, fmt.Sprint("allot-test-", os.Getpid()))
+	parent, err := os.MkdirTemp(own, "allot-test-") // a run in another PID namespace may have our pid
+	testkit.Check(t, err)
 	child := filepath.Join(parent, "child")
 	testkit.Check(t, os.MkdirAll(child, 0o755))
 	t.Cleanup(func() {

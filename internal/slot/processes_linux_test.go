@@ -46,7 +46,10 @@ func TestNextRunEndsOnlyItsOwnFoldersLeftovers(t *testing.T) {
 		must(t, file.write())
 
 		next := newTestSlot(t, underClient)
-		if next.mustLock(); child.Alive() == c.swept || strings.Contains(next.logged.String(), "killed sleep (pid ") != c.swept {
+		if next.mustLock(); c.swept { // Lock waits only a second for it
+			testkit.WaitFor(t, "the leftover to die", func() bool { return !child.Alive() })
+		}
+		if child.Alive() == c.swept || strings.Contains(next.logged.String(), "killed sleep (pid ") != c.swept {
 			t.Errorf("with the list of %s: the process lives: %v; logged %s", c.name, child.Alive(), &next.logged)
 		}
 	}

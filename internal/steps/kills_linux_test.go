@@ -48,9 +48,9 @@ func TestWhatAStepLeavesRunningIsNamed(t *testing.T) {
 }
 
 func TestAProcessThatIgnoresTheRequestToStopIsNamedWhenItIsKilled(t *testing.T) {
-	b := newBench(t, job.Step{Daemon: true, Command: shell("trap '' TERM; : >ready; " + forever)})
+	b := newBench(t, job.Step{Daemon: true, Command: shell("trap '' TERM; " + forever)})
 	b.startDaemons()
-	b.untilFile("ready")
+	b.until("the name that the log must give", func() bool { return strings.HasPrefix(proc.Names(b.group.Processes()), "sleep (") })
 	b.StopDaemons()
 	b.expect(Finished)
 	b.expectLog("which did not end in time", 1)
