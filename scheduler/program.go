@@ -129,3 +129,5 @@ func backOff(failures int) time.Duration {
 }
 
 func (*program) signalled(*Run, Clock) {}
+
+func (*program) settleLater(time.Duration) {}

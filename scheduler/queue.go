@@ -201,3 +201,9 @@ func (q *queue) signalled(r *Run, now Clock) {
 		}
 	}
 }
+
+func (q *queue) settleLater(by time.Duration) {
+	for i := range q.unsettled {
+		q.unsettled[i].until += by
+	}
+}

@@ -67,6 +67,8 @@ type shape interface {
 	exited(r *Run, s *started, exit proc.Exit, now Clock)
 	// signalled marks as unfinished the work that ended just before Allot got a signal, which may have caused that end.
 	signalled(r *Run, now Clock)
+	// settleLater puts off the time after which a signal no longer does that.
+	settleLater(by time.Duration)
 }
 
 // New prepares a run. Advance starts it.
@@ -152,6 +154,17 @@ func (r *Run) Interrupt(grace time.Duration, bySignal bool, now Clock) {
 	case r.phase < killing && now.Running+grace < r.graceEnd: // a second, more urgent request
 		r.deadline -= r.graceEnd - (now.Running + grace)
 		r.graceEnd = now.Running + grace
+	}
+}
+
+// Overslept tells of time in which the caller could not take signals. One may have come and be waiting,
+// so that time does not count toward the wait before an exit is believed.
+func (r *Run) Overslept(by time.Duration) {
+	if r.phase == settling {
+		r.deadline += by
+	}
+	if r.phase <= settling {
+		r.shape.settleLater(by)
 	}
 }
 

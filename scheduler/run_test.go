@@ -285,6 +285,21 @@ func TestShutdownTakesBackAUnitThatJustEnded(t *testing.T) {
 	}
 }
 
+func TestASignalThatIsReadLateTakesBackOnlyWhatHadNotSettled(t *testing.T) {
+	w := newWorld(queueOf(3), 2, unitSet{})
+	w.pass(time.Second)
+	w.exit(proc.Exit{Family: 1, Heeds: true})
+	w.pass(100 * time.Millisecond)
+	w.exit(proc.Exit{Family: 2, Heeds: true})
+	w.pass(200 * time.Millisecond)
+	w.now += time.Minute
+	w.Overslept(time.Minute)
+	w.pass(0)
+	if w.signal(); !w.done[0] || w.done[1] {
+		t.Errorf("finished units: %v, want only 0", w.done)
+	}
+}
+
 func TestAQueueGrowsAtOnceAndShrinksAsItsUnitsEnd(t *testing.T) {
 	w := newWorld(queueOf(9), 1, unitSet{})
 	expect := func(running int) {

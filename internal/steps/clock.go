@@ -3,6 +3,7 @@ package steps
 import (
 	"time"
 
+	"allot/internal/events"
 	"allot/scheduler"
 )
 
@@ -15,6 +16,9 @@ const (
 // clock leaves out of Work the time that the task lost to the cap, to other programs, and to backed-up output.
 func (r *Runner) clock() scheduler.Clock {
 	usage, b := r.group.Usage(), &r.blockage
+	if late := r.pulse.lateBy(usage.Running); late > 0 && r.current != nil {
+		r.current.run.Overslept(late)
+	}
 	blocked := b.blocked
 	if usage.Running-b.lookedAt >= lookAtOutputEvery {
 		b.blocked, b.lookedAt = r.launcher.Relays().HoldBack(), usage.Running
@@ -22,6 +26,20 @@ func (r *Runner) clock() scheduler.Clock {
 	free := usage.Running - usage.Held - usage.Starved
 	b.count(blocked || b.blocked, free, usage.CPU) // the change came at some time since the last look
 	return scheduler.Clock{Running: usage.Running, Work: free - b.total}
+}
+
+// pulse notices that Allot itself was kept from running, as on a busy host.
+type pulse struct{ last time.Duration }
+
+// lateBy returns the time that Allot has lost since the last call. A little of a late turn still
+// counts, so that a wait ends even if every turn is late.
+func (p *pulse) lateBy(now time.Duration) time.Duration {
+	const longestTurn, counted = events.PollEvery * 4 / 3, events.PollEvery / 3
+	gap := now - p.last
+	if p.last = now; gap <= longestTurn {
+		return 0
+	}
+	return gap - counted
 }
 
 // blockage adds up the time in which the task's programs could not write their output.

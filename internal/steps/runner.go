@@ -39,6 +39,7 @@ type Runner struct {
 	daemons             daemons
 	delivery            delivery
 	blockage            blockage
+	pulse               pulse
 	resumes             resumes
 	interrupted, killed bool
 

@@ -8,6 +8,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/job"
 	"allot/internal/report"
+	"allot/internal/testkit"
 )
 
 var quit = &ending.Ending{Reason: report.Quit}
@@ -25,6 +26,22 @@ func TestAnInterruptedStepSavesAndIsNotFinishedThoughItExitsWell(t *testing.T) {
 		t.Error("it did not save")
 	}
 	b.expectLog("press Ctrl-C again", 1)
+}
+
+func TestASignalThatAllotWasTooLateToReadStillOverturnsAnExit(t *testing.T) {
+	b := newBench(t, job.Step{Command: shell("exit 3")})
+	b.start(0)
+	b.Advance()
+	testkit.WaitFor(t, "the exit", func() bool {
+		for _, exit := range b.group.Reap() {
+			b.Exited(exit)
+		}
+		return b.current.mainEnded
+	})
+	time.Sleep(300 * time.Millisecond) // longer than Allot waits before it believes an exit
+	b.Advance()
+	b.Interrupt(&ending.Ending{Reason: report.Signal, Signal: syscall.SIGTERM}, true)
+	b.expect(Interrupted)
 }
 
 func TestAStepThatIsInterruptedBeforeItsFirstTurnNeverStarts(t *testing.T) {
