@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -116,7 +117,7 @@ func DieOf(sig syscall.Signal) {
 		sig = syscall.SIGTERM // Go would answer the others with a stack dump
 	}
 	signal.Reset(sig)
-	_ = syscall.Kill(os.Getpid(), sig)
-	time.Sleep(time.Second / 2)
+	runtime.LockOSThread()
+	_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), sig) // this thread takes it before the call returns; another might be late
 	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // we were started with that signal ignored
 }
