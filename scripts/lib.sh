@@ -206,7 +206,7 @@ run_contained() {
 			setpriv --pdeathsig KILL "${namespace[@]}" bash -c "$init" contained "$@"
 	) <&0 &
 	child=$!
-	wait $child || status=$? # a signal ends this wait
+	[[ $interrupted ]] || wait $child || status=$? # a signal ends this wait
 	if [[ $interrupted ]]; then
 		# Ctrl-C has reached the command too, which gets three seconds to save its results.
 		for ((try = 0; try < 30; try++)); do
