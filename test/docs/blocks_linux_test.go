@@ -90,6 +90,16 @@ func (s *shell) follow(b block) {
 	}
 }
 
+// holdHalfway keeps a Python program from ending before a late Ctrl-C has reached it.
+const holdHalfway = `import time, allot
+report = allot.progress
+def report_and_hold(done, total):
+    report(done, total)
+    while done > total / 2 and not allot.should_stop():
+        time.sleep(0.02)
+allot.progress = report_and_hold
+`
+
 func (s *shell) typeCommands(b block) {
 	commands := b.commands()
 	for i, c := range commands {
@@ -101,6 +111,8 @@ func (s *shell) typeCommands(b block) {
 		if at := slices.Index(c.shown, "^C"); at >= 0 {
 			c.shown[at] = "..." // more may come before the signal does
 			interruptAt = b.pattern(c.shown[:at+1])
+			s.must(b.at, "mkdir -p ~/hold && cat >~/hold/sitecustomize.py", holdHalfway)
+			c.line = "PYTHONPATH=~/hold:$PYTHONPATH " + c.line
 		}
 		mayFail := interruptAt != nil || i+1 < len(commands) && commands[i+1].line == "echo $?"
 		output, ok := s.run(strings.Replace(c.line, "go run . ", "allot ", 1), "", interruptAt) // it is built already
