@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ var unseenNames = []string{
 	"allot_cache", "allot_home", "allot_ledger", "allot_old", "allot_profiles", "allot_progress",
 	"allot_python", "allot_stop_1", "allot_tmp", "allot_unpacking_0",
 }
+
+// laterTrickle matches the names that only a slower run has. They would change what each seed picks.
+var laterTrickle = regexp.MustCompile(`^allot_trickle_([3-9]|\d\d+)\.`)
 
 // judge runs a task with an archive, and fails the test unless it gives the harmless result or names an entry.
 // It returns the index of that entry, or -1.
@@ -95,6 +99,7 @@ func TestArchiveGivesTheHarmlessResultOrIsRefusedByEntry(t *testing.T) {
 		t.Run(jobFile, func(t *testing.T) {
 			t.Parallel()
 			used := useSlot(t, jobFile)
+			maps.DeleteFunc(used.files, func(name, _ string) bool { return laterTrickle.MatchString(name) })
 			for _, name := range unseenNames {
 				used.files[name] = "1\n"
 			}

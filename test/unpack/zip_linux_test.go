@@ -90,14 +90,18 @@ func TestLongSuspendWhilePatternsAreMatched(t *testing.T) {
 	// The pattern tries each way to split the letters of a name, so nearly all of the zip's time goes to matching.
 	const script = `touch aaa; for i in $(seq 20); do touch aaaaaaaaaaaaaaaaaa-$i; done`
 	s := newSlot(t, testkit.Signals, zipJob(script, "^(a+)+$"), packEntries(t, false, harmless))
-	s.Init.NCPUs = 0.3
+	s.Init.NCPUs = 0.1 // the zip then lasts for many seconds, so a late look still finds it
 	task := s.Start()
-	testkit.WaitFor(t, "the zip to begin", func() bool {
-		return slices.ContainsFunc(s.Processes(), func(p testkit.Process) bool { return p.Args[0] == "allot:zip" })
+	testkit.WaitFor(t, "the zip to be matching", func() bool {
+		return slices.ContainsFunc(s.Processes(), func(p testkit.Process) bool {
+			used, _ := p.CPUSeconds() // 0 if it has just ended
+			return p.Args[0] == "allot:zip" && used > 0.05
+		})
 	})
-	time.Sleep(200 * time.Millisecond)
 	task.Suspend()
 	time.Sleep(7 * time.Second)
+	s.Init.NCPUs = 1
+	task.Reread()
 	task.Resume()
 	wantSuccess(t, s, task)
 	if got := zipContent(t, s.Path("result.zip")); !maps.Equal(got, map[string]string{"aaa": ""}) {
