@@ -22,7 +22,8 @@ ROOT = Path(__file__).parents[2]
 class Task:
     """A copy of an example, in a tree where its job finds the package as it does in a checkout."""
 
-    def __init__(self, binary, tree, example, steps):
+    def __init__(self, binary, tree, example, steps, env):
+        self.env = env
         self.folder = tree / "examples" / example
         self.folder.mkdir(parents=True)
         for name in ("job.toml", "train.py"):
@@ -31,9 +32,7 @@ class Task:
         self.command = [binary, "run", "--no-learn", "--set", f"steps={steps}", "--cpus"]
 
     def start(self, cpus):
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        env = os.environ | {"PATH": path, "CUDA_VISIBLE_DEVICES": ""}
-        return subprocess.Popen([*self.command, str(cpus)], cwd=self.folder, env=env)
+        return subprocess.Popen([*self.command, str(cpus)], cwd=self.folder, env=self.env)
 
     def steps_done(self):
         progress = self.folder / "allot_progress"
@@ -62,9 +61,13 @@ class Task:
 @pytest.fixture(scope="module")
 def runs(binary, tmp_path_factory):
     """Start every run at once: they are held to budgets that leave a core idle."""
+    # Copied now, since pytest and its fixtures delete variables while the threads run.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ALLOT_")}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    env["CUDA_VISIBLE_DEVICES"] = ""
 
     def run(example, steps, cpus, quits=()):
-        task = Task(binary, next(trees), example, steps)
+        task = Task(binary, next(trees), example, steps, env)
         for quit in quits:
             task.interrupt(*quit)
         return task.finish(cpus)
