@@ -120,10 +120,11 @@ func work() {
 	note("ended", ".")
 }
 
-func spawn(flags uint32, args ...string) {
+func spawn(flags uint32, args ...string) *exec.Cmd {
 	child := exec.Command(must(os.Executable()), args...)
 	child.SysProcAttr = &syscall.SysProcAttr{CreationFlags: flags}
 	check(child.Start())
+	return child
 }
 
 // beatUntil shows that a process runs, by a file that grows, until one of these files exists.
@@ -147,7 +148,7 @@ func train(checkpoint string) {
 	note(os.Getenv("ALLOT_PROGRESS_FILE"), "0.5\n")
 	saved := "saved-" + rand.Text() // by this run
 	spawn(0, "ignore", "child", saved)
-	spawn(0, "abandon", "ignore", "orphan", saved)
+	check(spawn(0, "abandon", "ignore", "orphan", saved).Wait()) // or the orphan's parent could be left running too
 	if beatUntil("main", stopFile, "enough") != stopFile {
 		return
 	}
