@@ -105,6 +105,11 @@ func newCartPoleSlot(t *testing.T) *slot {
 	s := newPythonSlot(t)
 	s.cpus = 1
 	s.copyIn("examples/cartpole", ".", "job.toml", "train.py")
+	// A quit waits for the round to end, and under Wine on a busy host a full one can outlast the grace.
+	const full, short = "HORIZON = 500", "HORIZON = 100"
+	source := s.read("train.py")
+	s.expectIn(source, full)
+	s.write("train.py", strings.Replace(source, full, short, 1))
 	return s
 }
 
