@@ -60,15 +60,15 @@ func Guard(inner Spec, release func()) (exit Exit, killed []Info, err error) {
 	if err != nil {
 		return Exit{}, nil, err
 	}
+	signals := Listen() // before the fork, or a request to stop could kill us, and so a program that must save
 	pid, err := forkExec(inner, nil, syscall.SIGTERM)
 	if err != nil {
 		return Exit{}, nil, fmt.Errorf("cannot start a second copy of %s: %w", inner.Path, err)
 	}
 	tree.leaders[pid] = 1
-	signals := Listen() // after the fork, so that the inner process need not wait for it
 	var again <-chan time.Time
-	for sig := os.Signal(syscall.SIGCHLD); ; sig = next(signals, again) { // begins with a Reap, as the inner process may have ended before Listen
-		if sig == syscall.SIGTERM { // repeated, as an inner process that is still starting would ignore it
+	for {
+		if sig := next(signals, again); sig == syscall.SIGTERM { // repeated, as an inner process that is still starting would ignore it
 			relay(pid, relayedSIGTERM)
 			again = time.After(250 * time.Millisecond)
 		} else if Meaning(sig) != ChildChanged {
