@@ -224,7 +224,7 @@ func (r *Run) act(now Clock) time.Duration {
 		if left > 0 && r.mainProgramsRun() {
 			return left
 		}
-		r.phase, r.deadline = clearing, r.graceEnd+afterGrace
+		r.phase, r.deadline = clearing, max(r.graceEnd, now.Running)+afterGrace
 		r.processes.TerminateRest(r.Scope)
 	case clearing, killing:
 		return r.awaitEmpty(left, now)

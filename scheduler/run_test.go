@@ -146,6 +146,8 @@ func TestStepFromStartToEnd(t *testing.T) {
 		{"ends just before a quit", plain, func(w *world) { w.exit(saved); w.quit() }, Finished, nil},
 		{"exits 0 after a quit", plain, func(w *world) { w.quit(); w.pass(s); w.exit(ok) }, Interrupted, []string{"1s TERM 1"}},
 		{"ignores a quit", plain, func(w *world) { w.quit() }, Interrupted, []string{"1s TERM 1", "31s TERM rest", "33s KILL"}},
+		{"ignores a quit while Allot is late", plain, func(w *world) { w.quit(); w.now += 40 * s }, Interrupted,
+			[]string{"1s TERM 1", "41s TERM rest", "43s KILL"}},
 		{"gets one SIGTERM for two requests", plain, func(w *world) { w.quit(); w.pass(s); w.signal() }, Interrupted,
 			[]string{"1s TERM 1", "31s TERM rest", "33s KILL"}},
 		{"has had the scheduler's signal", plain, func(w *world) { w.DelaySIGTERM(15*s, w.clock()); w.signal(); w.pass(5 * s); w.exit(saved) }, Interrupted, nil},
