@@ -144,6 +144,9 @@ func (t *Task) checkCard(setting launch.Setting, index int) error {
 
 // follow is the work of the phase running, and of the phase stopping while something runs.
 func (t *Task) follow() (wait time.Duration) {
+	if t.runner.OutOfTime() { // on a busy host the last look can be long ago
+		t.observe()
+	}
 	wait, over := t.runner.Advance()
 	if !over {
 		t.keepWatch()

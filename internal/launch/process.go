@@ -22,9 +22,6 @@ type Process struct {
 // NoTerminal says why a step with line_buffered has got no terminal, if it has not.
 func (p *Process) NoTerminal() error { return p.noTerminal }
 
-// Stdout returns the program's standard output, if that is followed.
-func (p *Process) Stdout() output.Followed { return p.stdout }
-
 // Family names the program with all that descend from it.
 func (p *Process) Family() proc.Family { return p.family }
 
@@ -45,6 +42,20 @@ func (p *Process) Output(ended bool) (tails []string) {
 		}
 	}
 	return tails
+}
+
+// SizedOutput is Output with the size that the standard output had at that moment, or 0 if it is not followed.
+func (p *Process) SizedOutput(ended bool) (tails []string, size int64) {
+	if p.stdout.Size == nil {
+		return p.Output(ended), 0
+	}
+	for range 3 { // a flood never stands still
+		before := p.stdout.Size()
+		if tails, size = p.Output(ended), p.stdout.Size(); size == before || ended {
+			break
+		}
+	}
+	return tails, size
 }
 
 // LastErrors returns the last lines of an ended program's error output.

@@ -140,7 +140,10 @@ func (r *relay) status() (count traffic, failure error) {
 func (r *relay) tail(ended bool) string {
 	if ended {
 		r.setRoom(largestPipe)
-		await(r.allRead, time.Second) // another process may still hold the stream
+		// Another process may still hold the stream. The wait is in parts, so that a stall of Allot uses up only one.
+		for range 10 {
+			await(r.allRead, time.Second/10)
+		}
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

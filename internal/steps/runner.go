@@ -146,7 +146,7 @@ func (r *Runner) Advance() (wait time.Duration, over bool) {
 	r.current.crew.listen()
 	r.current.pressLaunchers()
 	r.current.checkOutputFile()
-	if r.current.run.Lingers() || r.current.run.OutOfTime(r.clock()) { // the last second may have gone to other programs
+	if r.current.run.Lingers() || r.OutOfTime() { // the last second may have gone to other programs
 		r.group.MeasureStarvation()
 	}
 	if wait = r.current.run.Advance(r.clock()); r.current.run.Lingers() {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -176,6 +177,22 @@ func TestSuspendedTimeIsNoStall(t *testing.T) {
 	task.Resume()
 	if exit := task.Wait(); exit.Code != 0 {
 		t.Errorf("%+v", exit)
+	}
+}
+
+func TestProgressThatAllotWasTooLateToSeeResetsTheWatchdog(t *testing.T) {
+	s := newSlot(t, `[[step]]
+command = ['sh', '-c', 'sleep 0.1; kill -STOP $PPID; sleep 3; echo 0.5 >"$ALLOT_PROGRESS_FILE"; echo >reported; exec sleep 1000']
+stall_timeout = 3
+stall_restarts = 0`)
+	began, task := time.Now(), s.Start()
+	s.Await("reported")
+	testkit.WaitFor(t, "the program to sleep, so that it does not look starved", func() bool {
+		return slices.ContainsFunc(s.Processes(), func(p testkit.Process) bool { return p.Args[0] == "sleep" && p.State == "S" })
+	})
+	task.Inner().Signal(syscall.SIGCONT)
+	if task.Wait(); time.Since(began) < 6*time.Second || s.Report().EndReason != "stalled" {
+		t.Errorf("it ended after %v, as %+v; want a stall 3 s after its report", time.Since(began), s.Report())
 	}
 }
 
