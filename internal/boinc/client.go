@@ -158,7 +158,7 @@ func (c *Client) drain() {
 func waitUntil(patience time.Duration, condition func() bool) bool {
 	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return false
+			return condition() // the last look may be long ago
 		}
 	}
 	return true
