@@ -27,8 +27,10 @@ def step_seconds(env_fn: EnvFn) -> float:
             env.step(actions.pop())  # the first step runs checks and fills caches
             env.reset()
             walls: list[float] = []
-            cpu_start, deadline = time.process_time(), time.perf_counter() + _TRIAL_SECONDS
-            while actions and (len(walls) < 3 or time.perf_counter() < deadline):
+            cpu_start = time.process_time()
+            # The longest step may have been a pause. It must not cut the trial short, since
+            # Windows counts CPU time in ticks of 16 ms, which say nothing about a few steps.
+            while actions and (len(walls) < 3 or sum(walls) - max(walls) < _TRIAL_SECONDS):
                 start = time.perf_counter()
                 if any(env.step(actions.pop())[2:4]):
                     env.reset()

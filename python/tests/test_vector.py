@@ -1,5 +1,6 @@
 """How environments are packed, reached and refused."""
 
+import itertools
 import os
 import re
 import sys
@@ -15,7 +16,7 @@ import gymnasium
 import numpy as np
 import pytest
 from allot._placement import obstacle, split
-from allot._probe import worthwhile_processes
+from allot._probe import step_seconds, worthwhile_processes
 from envs import IMAGE, VECTOR, Costly, Random
 from gymnasium.vector import SyncVectorEnv
 from hypothesis import given
@@ -38,6 +39,15 @@ def test_shares_are_even_and_cover_all(first, second):
 )
 def test_each_process_gets_enough_work(seconds, limit, expected):
     assert worthwhile_processes(seconds, 32, limit) == expected
+
+
+def test_a_pause_and_a_coarse_clock_do_not_make_a_cheap_environment_costly(monkeypatch):
+    wall = itertools.accumulate(itertools.chain([0, 0, 0, 0, 0, 0.5], itertools.repeat(1e-5)))
+    clocks = types.SimpleNamespace(
+        perf_counter=wall.__next__, process_time=iter([0, 0.016]).__next__
+    )
+    monkeypatch.setattr("allot._probe.time", clocks)
+    assert step_seconds(partial(gymnasium.make, "CartPole-v1")) < 1e-4
 
 
 @pytest.mark.parametrize(
