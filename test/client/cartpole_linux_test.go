@@ -3,7 +3,6 @@ package client
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -126,16 +125,8 @@ func awaitProgress(t *testing.T, c *realclient.Client, beyond float64) float64 {
 	t.Helper()
 	allow(t, c, beyond+2.5/cartpoleRounds) // about as far as it gets before the client shows the first of them
 	return c.WaitWhileRunning(cartpole, fmt.Sprintf("progress beyond %g", beyond), func(s realclient.Status) bool {
-		return reported(s) > beyond && s.FractionDone < 1
+		return s.Reported() > beyond && s.FractionDone < 1
 	}).FractionDone
-}
-
-// reported is the progress that came from the app. A client that has had none for a minute makes some up.
-func reported(s realclient.Status) float64 {
-	if rounds := s.FractionDone * cartpoleRounds; !near(rounds, math.Round(rounds)) {
-		return 0
-	}
-	return s.FractionDone
 }
 
 func countPythons(c *realclient.Client) (count int) {
@@ -149,18 +140,18 @@ func countPythons(c *realclient.Client) (count int) {
 
 // suspendAndRestart stops a GPU task twice. To free the card, the client suspends one by making it quit.
 func suspendAndRestart(t *testing.T, c *realclient.Client) {
-	reached := reported(c.Status(cartpole))
+	reached := c.Status(cartpole).Reported()
 	c.Suspend(cartpole)
 	c.WaitFor("the task to quit", func() bool { return len(c.Processes()) == 0 })
 	c.Resume(cartpole)
 	c.WaitFor("the task to start again", func() bool { return countPythons(c) > 0 })
-	reached = awaitProgress(t, c, max(reached, reported(c.Status(cartpole))))
+	reached = awaitProgress(t, c, max(reached, c.Status(cartpole).Reported()))
 
 	c.Stop()
 	c.Start()
 	stored := c.Status(cartpole) // until it hears from the task, the client shows its figures of the last checkpoint
 	first := c.WaitWhileRunning(cartpole, "the first progress after the restart", func(s realclient.Status) bool {
-		return s.CPUSeconds > stored.CPUSeconds && reported(s) > 0 && countPythons(c) > 1
+		return s.CPUSeconds > stored.CPUSeconds && s.Reported() > 0 && countPythons(c) > 1
 	})
 	if first.FractionDone < reached { // the app saves when it is told to quit, so nothing is lost
 		t.Errorf("progress fell from %g to %g at the restart", reached, first.FractionDone)
@@ -176,7 +167,7 @@ func suspendInMemory(t *testing.T, c *realclient.Client) {
 		time.Sleep(2 * time.Second)
 		return c.CPUSeconds()-used < 0.035
 	})
-	reached := reported(c.Status(cartpole))
+	reached := c.Status(cartpole).Reported()
 	c.Resume(cartpole)
 	awaitProgress(t, c, reached)
 	if after := c.Status(cartpole); after.PID != before.PID {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -43,39 +42,20 @@ func install(t *testing.T, name string, cpus float64, job string, files ...strin
 	return example{realclient.Start(t, realclient.Setup{App: app}), t, cpus}
 }
 
-// status leaves out the progress that the client makes up after a minute with none, as during a slow unpack.
-func (e example) status(task string) realclient.Status {
-	const estimatedSeconds = 100 // the test project's operations for a task, over the speed of its app
-	var reply struct {
-		Tasks []struct {
-			realclient.Status
-			Elapsed float64 `xml:"active_task>elapsed_time"`
-		} `xml:"results>result"`
-	}
-	e.Call("<get_results/>", &reply)
-	for _, now := range reply.Tasks {
-		if now.Name == task && math.Abs(1-math.Exp(-now.Elapsed/estimatedSeconds)-now.FractionDone) > 1e-5 {
-			return now.Status
-		}
-	}
-	return realclient.Status{}
-}
-
 // follow waits until a task has come this far. Its progress must move with every few seconds of its own CPU time,
 // which unlike the clock does not depend on what else the host does. The client reads a status once a second.
 func (e example) follow(task string, until float64) (last realclient.Status) {
 	const mostSeconds = 8
 	var longest float64
-	moves, stored := 0, e.status(task).FractionDone
-	e.WaitWhileRunning(task, fmt.Sprint("the fraction ", until), func(realclient.Status) bool {
-		now := e.status(task)
-		if now.FractionDone > 0 && now.FractionDone != last.FractionDone {
+	moves, stored := 0, e.Status(task).Reported()
+	e.WaitWhileRunning(task, fmt.Sprint("the fraction ", until), func(now realclient.Status) bool {
+		if now.Reported() > 0 && now.FractionDone != last.FractionDone {
 			if moves++; moves > 1 && last.FractionDone != stored { // before that it unpacks or loads
 				longest = max(longest, (now.CPUSeconds-last.CPUSeconds)/e.cpus)
 			}
 			last = now
 		}
-		return now.FractionDone >= until
+		return now.Reported() >= until
 	})
 	if e.t.Logf("up to %.2f the progress moved %d times, at most %.1f s of its grant apart", until, moves, longest); longest > mostSeconds || moves < 2 {
 		e.t.Errorf("the progress of %s moves too seldom", task)

@@ -83,7 +83,7 @@ func (p *Project) add(task Task) error {
 	defer p.mu.Unlock()
 	workunit := []string{
 		field("name", task.Name), field("app_name", AppName), field("version_num", 100),
-		field("command_line", task.CommandLine), field("rsc_fpops_est", 1e11), field("rsc_fpops_bound", 1e15),
+		field("command_line", task.CommandLine), field("rsc_fpops_est", taskOperations), field("rsc_fpops_bound", 1e15),
 		field("rsc_memory_bound", 1e8), field("rsc_disk_bound", 2e9),
 	}
 	for _, f := range task.Inputs {

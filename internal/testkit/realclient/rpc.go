@@ -5,6 +5,7 @@ import (
 	"crypto/md5"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"strings"
 	"time"
@@ -16,9 +17,21 @@ type Status struct {
 	Slot                 int       `xml:"active_task>slot"`
 	PID                  int       `xml:"active_task>pid"` // 0 before the first start
 	FractionDone         float64   `xml:"active_task>fraction_done"`
+	ElapsedSeconds       float64   `xml:"active_task>elapsed_time"`
 	CPUSeconds           float64   `xml:"active_task>current_cpu_time"`
 	CheckpointCPUSeconds float64   `xml:"active_task>checkpoint_cpu_time"`
 	ReadyToReport        *struct{} `xml:"ready_to_report"` // nil until the task has ended and its uploads are done
+}
+
+// Every task's estimate, in operations, and every app's speed.
+const taskOperations, appFlops = 1e11, 1e9
+
+// Reported is the progress that came from the app. A client that has had none for a minute makes some up.
+func (s Status) Reported() float64 {
+	if madeUp := 1 - math.Exp(-s.ElapsedSeconds*appFlops/taskOperations); math.Abs(s.FractionDone-madeUp) < 1e-5 {
+		return 0
+	}
+	return s.FractionDone
 }
 
 // Status returns the zero Status for a task that the client does not have.

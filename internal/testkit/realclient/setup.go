@@ -178,7 +178,7 @@ func (a App) info() string {
 	declare := func(name string) string { return element("file_info", field("name", name), flag("executable", true)) }
 	parts := []string{element("app", field("name", AppName)), declare("main")}
 	version := []string{
-		field("app_name", AppName), field("version_num", 100), field("avg_ncpus", cmp.Or(a.CPUs, 1)), field("flops", 1e9),
+		field("app_name", AppName), field("version_num", 100), field("avg_ncpus", cmp.Or(a.CPUs, 1)), field("flops", appFlops),
 		element("file_ref", field("file_name", "main"), flag("main_program", true)),
 	}
 	if !a.NoAPIVersion {
