@@ -16,7 +16,8 @@ const (
 // clock leaves out of Work the time that the task lost to the cap, to other programs, and to backed-up output.
 func (r *Runner) clock() scheduler.Clock {
 	usage, b := r.group.Usage(), &r.blockage
-	if late := r.pulse.lateBy(usage.Running); late > 0 && r.current != nil {
+	// An activity has no run while it is being prepared.
+	if late := r.lateness.lostBy(usage.Running); late > 0 && r.current != nil && r.current.run != nil {
 		r.current.run.Overslept(late)
 	}
 	blocked := b.blocked
@@ -28,15 +29,15 @@ func (r *Runner) clock() scheduler.Clock {
 	return scheduler.Clock{Running: usage.Running, Work: free - b.total}
 }
 
-// pulse notices that Allot itself was kept from running, as on a busy host.
-type pulse struct{ last time.Duration }
+// lateness notices that Allot itself was kept from running, as on a busy host.
+type lateness struct{ lastCall time.Duration }
 
-// lateBy returns the time that Allot has lost since the last call. A little of a late turn still
-// counts, so that a wait ends even if every turn is late.
-func (p *pulse) lateBy(now time.Duration) time.Duration {
+// lostBy returns the time that Allot has lost between the last call and now. A little of a late turn
+// still counts, so that a wait ends even if every turn is late.
+func (l *lateness) lostBy(now time.Duration) time.Duration {
 	const longestTurn, counted = events.PollEvery * 4 / 3, events.PollEvery / 3
-	gap := now - p.last
-	if p.last = now; gap <= longestTurn {
+	gap := now - l.lastCall
+	if l.lastCall = now; gap <= longestTurn {
 		return 0
 	}
 	return gap - counted

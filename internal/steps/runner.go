@@ -39,7 +39,7 @@ type Runner struct {
 	daemons             daemons
 	delivery            delivery
 	blockage            blockage
-	pulse               pulse
+	lateness            lateness
 	resumes             resumes
 	interrupted, killed bool
 

@@ -97,6 +97,20 @@ func TestAStallIsDescribed(t *testing.T) {
 	b.expectLog("has made no progress", 1)
 }
 
+// slowUnits is a log on a slow disk.
+type slowUnits struct{ *units }
+
+func (u slowUnits) Count() int {
+	time.Sleep(150 * time.Millisecond)
+	return u.units.Count()
+}
+
+func TestAStepThatIsSlowToPrepareRuns(t *testing.T) {
+	b := newBench(t, job.Step{Workers: &job.Workers{Units: 1, Command: shell("exit 0")}})
+	b.StartStep(b.given, 0, state.Step{}, slowUnits{&units{total: 1, done: map[int]bool{}}})
+	b.expect(Finished)
+}
+
 func TestAQueueRunsWhatIsLeftWithTheWorkersOfTheLatestPlan(t *testing.T) {
 	workers := &job.Workers{Units: 4, Command: shell("touch ran${unit}; until [ -e go ]; do sleep 0.01; done")}
 	b, log := newBench(t, job.Step{Workers: workers}), &units{total: workers.Units, done: map[int]bool{1: true}}
