@@ -138,6 +138,13 @@ func (q *persistentQueue) answered(r *Run, w *worker, err error, now Clock) {
 	q.record(r, w.role, w.settledAt, now)
 }
 
+func (q *persistentQueue) settleLater(by time.Duration) {
+	q.queue.settleLater(by)
+	for _, w := range q.workers {
+		w.settledAt += by
+	}
+}
+
 func (q *persistentQueue) exited(r *Run, s *started, exit proc.Exit, now Clock) {
 	i := q.indexOf(s)
 	w := q.workers[i]

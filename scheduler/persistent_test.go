@@ -96,6 +96,19 @@ func TestAnExitBetweenUnitsCostsNoRetryButOneBeforeAnyAnswerDoes(t *testing.T) {
 	}
 }
 
+func TestAWorkersUnitsSettleInOrderThoughAllotWasLate(t *testing.T) {
+	w := newCrewWorld(queueOf(9), 1, unitSet{})
+	w.pass(time.Second)
+	w.answer(1, nil)
+	w.now += 150 * time.Millisecond
+	w.Overslept(150 * time.Millisecond)
+	w.answer(1, nil) // by its own length, this unit would settle before the first
+	w.pass(200 * time.Millisecond)
+	if w.signal(); !maps.Equal(w.done, unitSet{0: false, 1: false}) {
+		t.Errorf("finished units: %v, want none", w.done)
+	}
+}
+
 func TestAnswersAroundAStopDoNotCount(t *testing.T) {
 	w := newCrewWorld(queueOf(9), 1, unitSet{})
 	w.pass(time.Second)

@@ -67,7 +67,7 @@ type shape interface {
 	exited(r *Run, s *started, exit proc.Exit, now Clock)
 	// signalled marks as unfinished the work that ended just before Allot got a signal, which may have caused that end.
 	signalled(r *Run, now Clock)
-	// settleLater puts off the time after which a signal no longer does that.
+	// settleLater extends the time in which a signal can still mark ended work as unfinished.
 	settleLater(by time.Duration)
 }
 
