@@ -27,14 +27,17 @@ def step_seconds(env_fn: EnvFn) -> float:
             env.step(actions.pop())  # the first step runs checks and fills caches
             env.reset()
             walls: list[float] = []
+            total = longest = 0.0
             cpu_start = time.process_time()
             # The longest step may have been a pause. It must not cut the trial short, since
             # Windows counts CPU time in ticks of 16 ms, which say nothing about a few steps.
-            while actions and (len(walls) < 3 or sum(walls) - max(walls) < _TRIAL_SECONDS):
+            while actions and (len(walls) < 3 or total - longest < _TRIAL_SECONDS):
                 start = time.perf_counter()
                 if any(env.step(actions.pop())[2:4]):
                     env.reset()
-                walls.append(time.perf_counter() - start)
+                wall = time.perf_counter() - start
+                walls.append(wall)
+                total, longest = total + wall, max(longest, wall)
         except Exception:  # a real fault will show again in a real step
             return math.inf
         # The median ignores time for which we were throttled, yet sees a wait for a simulator.
