@@ -16,7 +16,8 @@ const (
 )
 
 // run is the task's only loop. Nothing that it calls waits for a sync or for another task. Only at the
-// end of a run does it wait at all: for killed processes to go, and for the client to read.
+// end of a step or run does it wait at all: for a program's last output, for killed processes to go, and
+// for the client to read.
 func (t *Task) run() int {
 	for wait := atOnce; t.phase != exited; {
 		wait = t.turn(wait)

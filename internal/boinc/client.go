@@ -158,7 +158,7 @@ func (c *Client) drain() {
 func waitUntil(patience time.Duration, condition func() bool) bool {
 	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return condition() // the last look may be long ago
+			return condition() // Allot may have been kept from running since the last check
 		}
 	}
 	return true

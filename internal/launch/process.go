@@ -49,7 +49,8 @@ func (p *Process) SizedOutput(ended bool) (tails []string, size int64) {
 	if p.stdout.Size == nil {
 		return p.Output(ended), 0
 	}
-	for range 3 { // a flood never stands still
+	// Read again if output arrived meanwhile, but only three times, since a program may never stop printing.
+	for range 3 {
 		before := p.stdout.Size()
 		if tails, size = p.Output(ended), p.stdout.Size(); size == before || ended {
 			break

@@ -60,7 +60,9 @@ func Guard(inner Spec, release func()) (exit Exit, killed []Info, err error) {
 	if err != nil {
 		return Exit{}, nil, err
 	}
-	signals := Listen() // before the fork, or a request to stop could kill us, and so a program that must save
+	// Listen before the fork. Otherwise an early SIGTERM would kill this process, and the inner one
+	// would then kill the task without letting it save.
+	signals := Listen()
 	pid, err := forkExec(inner, nil, syscall.SIGTERM)
 	if err != nil {
 		return Exit{}, nil, fmt.Errorf("cannot start a second copy of %s: %w", inner.Path, err)
@@ -119,5 +121,5 @@ func DieOf(sig syscall.Signal) {
 	signal.Reset(sig)
 	runtime.LockOSThread()
 	_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), sig) // this thread takes it before the call returns; another might be late
-	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // we were started with that signal ignored
+	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)         // we were started with that signal ignored
 }

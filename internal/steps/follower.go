@@ -99,7 +99,7 @@ func (r *Runner) Observe() (o progress.Observation) {
 	finished := over && verdict == scheduler.Finished
 	// The checkpoint is looked at first, so that the progress which it is taken to hold is not older than it.
 	saved := f.checkpoints.Changed() || a.givenUp.sinceLastLook
-	o.Reading, o.HasReading = a.latestReading(over, finished)
+	o.Reading, o.HasReading = a.latestReading(finished)
 	a.checkPattern(over && verdict != scheduler.Interrupted && verdict != scheduler.Failed)
 	alive := f.unitsAlive.Changed()
 	if o.HasReading && o.Reading.Fraction != f.fraction {
@@ -122,14 +122,14 @@ func (r *Runner) Observe() (o progress.Observation) {
 }
 
 // latestReading takes a queue's count of units, or else the pattern's last match, or else the progress file.
-func (a *activity) latestReading(over, finished bool) (reading progress.Reading, ok bool) {
+func (a *activity) latestReading(finished bool) (reading progress.Reading, ok bool) {
 	f := &a.follower
 	if f.units != nil {
 		total := float64(f.units.Total())
 		return progress.Reading{Fraction: float64(f.units.Count()) / total, Total: total}, true
 	}
 	if f.search != nil && a.main != nil {
-		reading, ok = a.searchPattern(over, finished)
+		reading, ok = a.searchPattern(finished)
 	}
 	if ok {
 		return reading, true

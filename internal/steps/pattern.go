@@ -43,13 +43,14 @@ func newSearch(setting launch.Setting, index int) *search {
 }
 
 // searchPattern returns the pattern's last match, and warns of progress that comes late or passes its total.
-func (a *activity) searchPattern(over, finished bool) (reading progress.Reading, ok bool) {
+func (a *activity) searchPattern(finished bool) (reading progress.Reading, ok bool) {
 	s := a.follower.search
 	var texts []string
 	size, hadMatched := int64(0), s.pattern.HasMatched()
 	if s.log != nil {
 		texts, size = []string{s.log.News()}, s.log.Size()
 	} else {
+		_, _, over := a.run.Outcome() // a program that has failed or was stopped has a last report too
 		texts, size = a.main.SizedOutput(over)
 	}
 	reading, ok = s.pattern.Search(texts, finished)
