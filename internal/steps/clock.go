@@ -3,7 +3,6 @@ package steps
 import (
 	"time"
 
-	"allot/internal/events"
 	"allot/scheduler"
 )
 
@@ -35,9 +34,10 @@ type lateness struct{ lastCall time.Duration }
 // lostBy returns the time that Allot has lost between the last call and now. A little of a late turn
 // still counts, so that a wait ends even if every turn is late.
 func (l *lateness) lostBy(now time.Duration) time.Duration {
-	const longestTurn, counted = events.PollEvery * 4 / 3, events.PollEvery / 3
+	// The group's clock shortens a gap of many seconds to 100 ms, so a gap of that length must be late.
+	const late, counted = 100 * time.Millisecond, 25 * time.Millisecond
 	gap := now - l.lastCall
-	if l.lastCall = now; gap <= longestTurn {
+	if l.lastCall = now; gap < late {
 		return 0
 	}
 	return gap - counted

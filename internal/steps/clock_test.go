@@ -4,9 +4,24 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"allot/internal/events"
 )
 
 const tick = 100 * time.Millisecond
+
+func TestOnlyALittleOfALateTurnCounts(t *testing.T) {
+	for gap, want := range map[time.Duration]time.Duration{
+		events.PollEvery:       events.PollEvery,
+		100 * time.Millisecond: 25 * time.Millisecond, // what the group's clock makes of a very long gap
+		4 * time.Second:        25 * time.Millisecond,
+	} {
+		l := lateness{lastCall: time.Hour}
+		if counted := gap - l.lostBy(time.Hour+gap); counted != want {
+			t.Errorf("%v of %v counts, want %v", counted, gap, want)
+		}
+	}
+}
 
 func TestBlockedTimeIsLeftOutUnlessTheTaskComputes(t *testing.T) {
 	for name, c := range map[string]struct {
