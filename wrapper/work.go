@@ -7,15 +7,16 @@ import (
 	"allot/internal/checkpoint"
 	"allot/internal/ending"
 	"allot/internal/launch"
+	"allot/internal/outputs"
 	"allot/internal/slot"
 	"allot/internal/steps"
 	"allot/internal/usage"
 )
 
 // startNext is the work of the phase between. It is the task in order: unpack, start the daemons, run
-// the steps, end the daemons, zip. Nothing starts until what came before it is on the disk, or a
-// restart could run a step again after its successor had begun. Its output must be delivered too, so
-// that later output cannot overtake it.
+// the steps, end the daemons, zip, check the outputs. Nothing starts until what came before it is on the
+// disk, or a restart could run a step again after its successor had begun. Its output must be delivered
+// too, so that later output cannot overtake it.
 func (t *Task) startNext() (wait time.Duration) {
 	if t.slot.Saving() || t.gate.Deciding() || t.runner.Delivering(false) {
 		return untilNews
@@ -73,6 +74,8 @@ func (t *Task) wrapUp(setting launch.Setting) {
 		t.slot.MendListing()
 		t.runner.StartHelper(setting, *zip)
 		t.phase = running
+	} else if err := outputs.CheckAll(t.job, t.state().Sent.Uploads); err != nil {
+		t.end(ending.Failed(err))
 	} else {
 		t.end(ending.Done())
 	}

@@ -16,6 +16,9 @@ var notHashed = map[string]string{
 	"Job.Steps.Workers.MaxFailed":  "may be raised for a task that has failed, which must keep its finished units",
 	"Job.Zip.Line":                 "changes with comments and layout",
 	"Job.Steps.CommandLine":        "repeats Command",
+	"Job.Files":                    "only says what a release ships",
+	"Job.Inputs":                   "only says what a workunit brings",
+	"Job.Outputs":                  "may be corrected for a task that has failed on them, which must keep its finished steps",
 }
 
 // eachValue visits all that v can hold. It fills lists and tables with one item, to reach their fields.
@@ -34,8 +37,9 @@ func eachValue(t *testing.T, path string, v reflect.Value, visit func(path strin
 		set(reflect.New(v.Type().Elem()).Interface())
 		eachValue(t, path, v.Elem(), visit)
 	case kind == reflect.Slice:
-		set(reflect.MakeSlice(v.Type(), 1, 1).Interface())
-		eachValue(t, path, v.Index(0), visit)
+		if set(reflect.MakeSlice(v.Type(), 1, 1).Interface()); notHashed[path] == "" {
+			eachValue(t, path, v.Index(0), visit)
+		}
 	case kind == reflect.Map:
 		set(map[string]string{"name": "value"})
 	case kind == reflect.Bool:

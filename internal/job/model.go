@@ -18,6 +18,10 @@ type Job struct {
 	Params map[string]string // after the command line's overrides
 	Env    []Variable        // for every program, before the step's own
 
+	Files   []FilePattern
+	Inputs  []Input
+	Outputs []Output
+
 	Unpacks  []Unpack
 	Steps    []Step
 	Zip      *Zip

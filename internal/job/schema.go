@@ -17,6 +17,7 @@ const (
 	maxUnpacks         = 100
 	maxCheckpointNames = 16
 	maxTrickles        = 100
+	maxTaskFiles       = 100    // inputs, or outputs: the server keeps each list in 64 KiB of XML
 	maxWords           = 10_000 // of a command, or any other list of strings
 	maxEntries         = 1000   // parameters, or variables in one table
 	maxRetries         = 1000
@@ -31,7 +32,7 @@ const (
 var (
 	topSection = tomlfile.Section{Name: "at the top of the file", Keys: []string{
 		"version", "params", "env", "unpack", "step", "zip_output", "credit", "trickle", "cache",
-		"grace", "max_processes", "graphics_status", "learn",
+		"grace", "max_processes", "graphics_status", "learn", "files", "input", "output",
 	}}
 	processorSection = tomlfile.Section{Name: "in a step's table for a processor", Keys: []string{
 		"name", "command", "weight", "daemon", "cpu", "memory", "gpu_memory", "threads", "workers",
@@ -52,6 +53,8 @@ var (
 	unpackSection = tomlfile.Section{Name: "in [[unpack]]", Keys: []string{
 		"archive", "into", "cache", "setup", "activate", "optional", "remove",
 	}}
+	inputSection   = tomlfile.Section{Name: "in [[input]]", Keys: []string{"name"}}
+	outputSection  = tomlfile.Section{Name: "in [[output]]", Keys: []string{"name", "max_size", "optional"}}
 	zipSection     = tomlfile.Section{Name: "in [zip_output]", Keys: []string{"archive", "patterns"}}
 	creditSection  = tomlfile.Section{Name: "in [credit]", Keys: []string{"work", "per_unit", "trickle"}}
 	trickleSection = tomlfile.Section{Name: "in [[trickle]]", Keys: []string{"variety", "file", "every"}}
@@ -59,5 +62,6 @@ var (
 
 	sections = []tomlfile.Section{
 		topSection, stepSection, processorsOnly, workersSection, unpackSection, zipSection, creditSection, trickleSection, cacheSection,
+		inputSection, outputSection,
 	}
 )

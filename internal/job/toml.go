@@ -45,6 +45,7 @@ func parseTOMLFor(p platform, name string, data []byte, set map[string]string) (
 		return nil, err
 	}
 	r.readSettings(top)
+	r.readFiles(top)
 	r.readUnpacks(top.Get("unpack"))
 	r.job.Env = r.variables(nil, top.Get("env"), stepScope)
 	r.readSteps(top.Get("step"))

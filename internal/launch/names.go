@@ -24,6 +24,9 @@ func (s Setting) Names(archive int) slotnames.Task {
 	if j.Zip != nil {
 		claim(j.Zip.Archive, slotnames.Output)
 	}
+	for _, name := range j.NewOutputs() {
+		claim(name, slotnames.Output)
+	}
 	for index, u := range j.Unpacks {
 		// While archives are unpacked, one may bring a later one, or replace one that will not be read again.
 		if index == archive || archive == len(j.Unpacks) || index < archive && u.Cache {

@@ -12,10 +12,16 @@ import (
 )
 
 // setOutputsAside moves away what an earlier run wrote and this one would add to: the files of the steps'
-// streams, and what the zip's patterns match. It leaves the paths in kept, which are renamed in place.
+// streams, and what the zip's patterns match. The declared outputs go too, or an old one could pass for this
+// run's. It leaves the paths in kept, which are renamed in place.
 func (s *Slot) setOutputsAside(kept []string) error {
 	rule := slotnames.New(s.names)
 	stale := streamFiles(rule, s.names.Claims)
+	for _, name := range s.job.NewOutputs() {
+		if path := rule.Follow(boinc.Resolve(name)); isPresent(path) && mayMove(rule, path) {
+			stale = append(stale, path)
+		}
+	}
 	listing, unlisted := earlierListing()
 	if unlisted != nil && s.job.Zip != nil && slotnames.HasListing() {
 		s.log.Warn().Msgf("%v; all that is in the folder now counts as an input, and will not be zipped", unlisted)

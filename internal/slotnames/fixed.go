@@ -16,7 +16,7 @@ const (
 	Nobody    Owner = iota // free for the task's inputs, and for whatever its programs write
 	Allot                  // one of Allot's own files
 	Client                 // a file of the BOINC client, its library or the stock wrapper
-	Output                 // the zip, an output to upload, or the client's link to an output
+	Output                 // the zip, a declared output, one to upload, or the client's link to an output
 	JobFile                // the job that runs
 	RivalJob               // job.toml beside a job.xml, which a restart may run in its place
 	Archive                // an archive that a restart may have to read again
