@@ -45,14 +45,14 @@ func Peak(j *job.Job, p plan.Plan) (memory, gpuMemory uint64) {
 	return memory + daemons, gpuMemory + gpuDaemons
 }
 
-// UsesGPU reports whether the job declares GPU memory, or tells a program its card's number.
+// UsesGPU reports whether the job asks something of a card, or tells a program its card's number.
 func UsesGPU(j *job.Job) bool {
 	return slices.ContainsFunc(j.Steps, func(s job.Step) bool {
 		texts, env := s.Command, slices.Concat(j.Env, s.Env)
 		if s.Workers != nil {
 			texts, env = slices.Concat(texts, s.Workers.Command), slices.Concat(env, s.Workers.Env)
 		}
-		return s.GPUMemory > 0 || slices.ContainsFunc(texts, namesCard) ||
+		return s.GPUMemory > 0 || s.GPUCapability > 0 || slices.ContainsFunc(texts, namesCard) ||
 			slices.ContainsFunc(env, func(v job.Variable) bool { return namesCard(v.Value) })
 	})
 }

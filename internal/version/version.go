@@ -11,6 +11,14 @@ var commit string
 
 // String returns the release, and the commit if the build knows it.
 func String() string {
+	if revision := Commit(); revision != "" {
+		return Release + "+" + revision[:min(len(revision), 12)]
+	}
+	return Release
+}
+
+// Commit returns the whole name of the commit, or "".
+func Commit() string {
 	revision := commit
 	if info, ok := debug.ReadBuildInfo(); ok && revision == "" {
 		for _, setting := range info.Settings {
@@ -19,8 +27,5 @@ func String() string {
 			}
 		}
 	}
-	if revision == "" {
-		return Release
-	}
-	return Release + "+" + revision[:min(len(revision), 12)]
+	return revision
 }

@@ -13,14 +13,15 @@ import (
 
 // Class is one entry of plan_class_spec.xml.
 type Class struct {
-	Name       string  `xml:"name" json:"name"`
-	GPUType    string  `xml:"gpu_type,omitempty" json:"gpu_type,omitempty"`
-	CUDA       int     `xml:"cuda,omitempty" json:"cuda,omitempty"` // BOINC reads 1, and not "true"
-	MinGPURAM  uint64  `xml:"min_gpu_ram_mb,omitempty" json:"min_gpu_ram_mb,omitempty"`
-	MinCPUs    int     `xml:"min_ncpus" json:"min_ncpus"`
-	CPUs       int     `xml:"avg_ncpus,omitempty" json:"avg_ncpus,omitempty"`
-	MaxThreads int     `xml:"max_threads,omitempty" json:"max_threads,omitempty"`
-	Scale      float64 `xml:"projected_flops_scale,omitempty" json:"projected_flops_scale,omitempty"`
+	Name          string  `xml:"name" json:"name"`
+	GPUType       string  `xml:"gpu_type,omitempty" json:"gpu_type,omitempty"`
+	CUDA          int     `xml:"cuda,omitempty" json:"cuda,omitempty"` // BOINC reads 1, and not "true"
+	MinGPURAM     uint64  `xml:"min_gpu_ram_mb,omitempty" json:"min_gpu_ram_mb,omitempty"`
+	MinCapability int     `xml:"min_nvidia_compcap,omitempty" json:"min_nvidia_compcap,omitempty"`
+	MinCPUs       int     `xml:"min_ncpus" json:"min_ncpus"`
+	CPUs          int     `xml:"avg_ncpus,omitempty" json:"avg_ncpus,omitempty"`
+	MaxThreads    int     `xml:"max_threads,omitempty" json:"max_threads,omitempty"`
+	Scale         float64 `xml:"projected_flops_scale,omitempty" json:"projected_flops_scale,omitempty"`
 }
 
 // classes returns one class for each width of a GPU job. A CPU class scales by itself.
@@ -35,7 +36,7 @@ func (w *Workunit) classes(widths []Width) (classes []Class) {
 		classes = append(classes, Class{
 			// The client checks for a CUDA driver only if the name says "cuda".
 			Name: fmt.Sprintf("cuda_%dcpu", cpus), GPUType: "nvidia", CUDA: 1,
-			MinGPURAM: (w.GPUMemory + mebibyte - 1) / mebibyte, MinCPUs: cpus, CPUs: cpus,
+			MinGPURAM: (w.GPUMemory + mebibyte - 1) / mebibyte, MinCapability: w.GPUCapability, MinCPUs: cpus, CPUs: cpus,
 			// The server sends the class that it projects to be fastest, and CPUs have no part in that.
 			Scale: max(0.001, math.Round(width.Speed*1000)/1000),
 		})
@@ -75,7 +76,16 @@ func (w *Workunit) Table() string {
 	if w.GPU && w.GPUMemory > 0 {
 		card += " with " + size.Format(w.GPUMemory)
 	}
-	fmt.Fprintf(&out, "\n- GPU: %s\n- Disk: up to %s\n", card, size.Format(w.DiskBound))
+	if w.GPU && w.GPUCapability > 0 {
+		card += fmt.Sprintf(", of compute capability %d.%d or more", w.GPUCapability/100, w.GPUCapability%100)
+	}
+	fmt.Fprintf(&out, "\n- GPU: %s\n- Disk: up to %s for each task\n", card, size.Format(w.DiskBound))
+	if w.DownloadBytes > 0 {
+		fmt.Fprintf(&out, "- Download: %s for the first task\n", size.Format(w.DownloadBytes))
+	}
+	if w.CacheBytes > 0 {
+		fmt.Fprintf(&out, "- Cache: %s more of disk, which all tasks share\n", size.Format(w.CacheBytes))
+	}
 	if w.Credit > 0 {
 		fmt.Fprintf(&out, "- Credit estimate: %s, at any number of CPUs\n", console.Credit(w.Credit))
 	}

@@ -20,6 +20,9 @@ const (
 // each read. Linux and Windows share only one way to quote: a whole word, in double quotes.
 var unsafeValue = lazy.Regexp(`[<"\x00-\x1f\x7f]|&(#|lt;|gt;|amp;|quot;|apos;)| .*\\$`)
 
+// create_work also pastes the line into SQL. As entities these two pass through that, and the client decodes them.
+var hideFromSQL = strings.NewReplacer("'", "&#39;", `\`, "&#92;")
+
 // commandLine returns the workunit's command line that sets the parameters.
 func commandLine(set map[string]string) (string, error) {
 	var words []string
@@ -31,7 +34,7 @@ func commandLine(set map[string]string) (string, error) {
 		if strings.Contains(word, " ") {
 			word = `"` + word + `"`
 		}
-		words = append(words, "--allot-set", word)
+		words = append(words, "--allot-set", hideFromSQL.Replace(word))
 	}
 	line := strings.Join(words, " ")
 	if len(line) > maxLineBytes || len(set) > maxSettings {

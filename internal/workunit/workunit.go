@@ -26,7 +26,15 @@ type Request struct {
 	MinCPUs float64 // the narrowest grant at which the bounds must hold
 	Fpops   float64
 	Disk    uint64 // for the task's own files
-	Inputs  uint64 // the archives, both packed and unpacked
+	Sizes   Sizes
+}
+
+// Sizes is what a job's files take on a volunteer's disk.
+type Sizes struct {
+	Download uint64 // the app's files and the inputs, in the project's folder
+	Slot     uint64 // their copies, and the archives that are unpacked there
+	Cache    uint64 // the archives that are unpacked once for each host
+	Outputs  uint64 // the sum of each max_size that the job gives
 }
 
 // Workunit is the answer. docs/releasing.md describes its JSON.
@@ -40,13 +48,20 @@ type Workunit struct {
 	MemoryBound   uint64   `json:"rsc_memory_bound"`
 	DiskBound     uint64   `json:"rsc_disk_bound"`
 
-	GPU          bool     `json:"uses_gpu"`
-	GPUMemory    uint64   `json:"gpu_memory_bytes"`
-	Requirements []Width  `json:"requirements"` // the narrowest first
-	Classes      []Class  `json:"plan_classes"`
-	ClassesXML   string   `json:"plan_class_spec"`
-	Reasons      []string `json:"reasons"`
-	Warnings     []string `json:"warnings"`
+	// These two lie in the project's folder, which does not count toward the disk bound.
+	DownloadBytes uint64 `json:"download_bytes"`
+	CacheBytes    uint64 `json:"cache_bytes"`
+
+	GPU           bool     `json:"uses_gpu"`
+	GPUCapability int      `json:"gpu_compute_capability,omitempty"` // major*100 + minor
+	GPUMemory     uint64   `json:"gpu_memory_bytes"`
+	Requirements  []Width  `json:"requirements"` // the narrowest first
+	Classes       []Class  `json:"plan_classes"`
+	ClassesXML    string   `json:"plan_class_spec"`
+	Reasons       []string `json:"reasons"`
+	Warnings      []string `json:"warnings"`
+
+	app string
 }
 
 // Width is the job at one budget.
@@ -82,7 +97,16 @@ func Make(r Request) (Workunit, error) {
 	widths := slices.Compact(slices.Sorted(slices.Values(r.Widths)))
 	widest := float64(slices.Max(append([]int{widestDefault}, widths...)))
 	need := advice.JobNeed(r.Job, advice.Machine{CPUs: widest}).CPUs
-	if need == 0 {
+	for _, step := range r.Job.Steps {
+		w.GPUCapability = max(w.GPUCapability, step.GPUCapability)
+	}
+	// A GPU class has a fixed width, and would take that many CPUs from every host that has them.
+	if !r.UsesGPU && slices.ContainsFunc(r.Job.Steps, followsTheGrant) {
+		if need = widest; len(widths) > 0 {
+			need = float64(slices.Max(widths))
+		}
+		w.say("plan classes: a program is told its threads and declares no cpu, so it is taken to use up to %s; declare cpu, or give --widths, if it scales less far", plain(need))
+	} else if need == 0 {
 		need = 1
 		w.warn("the job declares no cpu, so it is taken to need 1; run it once with 'allot run --measure', and declare what it used")
 	}
@@ -106,8 +130,25 @@ func Make(r Request) (Workunit, error) {
 	}
 	w.Classes = w.classes(w.Requirements[len(w.Requirements)-len(widths):])
 	w.ClassesXML = classesXML(w.Classes)
-	w.Args = w.args(r.App)
+	w.app = r.App
+	w.Args = w.args()
 	return w, nil
+}
+
+// Cover raises the bounds so that they also hold for the same job on another platform.
+func (w *Workunit) Cover(other Workunit) {
+	w.FpopsBound, w.MemoryBound, w.DiskBound = max(w.FpopsBound, other.FpopsBound), max(w.MemoryBound, other.MemoryBound), max(w.DiskBound, other.DiskBound)
+	w.Args = w.args()
+}
+
+// followsTheGrant reports whether a step runs as many threads as it is granted, and does not say how many it can keep busy.
+func followsTheGrant(step job.Step) bool {
+	texts := slices.Clone(step.Command)
+	for _, variable := range step.Env {
+		texts = append(texts, variable.Value)
+	}
+	isTold := step.LimitCPUCount || step.LimitAllCPUCounts || slices.ContainsFunc(texts, func(t job.Text) bool { return t.Uses("threads", "cpus") })
+	return isTold && step.Workers == nil && step.Threads == 0 && step.CPU == 0
 }
 
 // defaultWidths doubles from the narrowest grant up to the full width.
@@ -177,10 +218,22 @@ func (w *Workunit) bound(r Request, need float64) {
 		w.say("rsc_memory_bound: what the job needs at a grant of %s; a wider task starts only the workers that fit", plain(narrowest.CPUs))
 	}
 
-	own := cmp.Or(r.Disk, defaultDisk)
-	w.DiskBound = own + r.Inputs + r.Inputs/10
-	if w.say("rsc_disk_bound: %s for the task's own files (--disk)", size.Format(own)); r.Inputs > 0 {
-		w.Reasons[len(w.Reasons)-1] += fmt.Sprintf(", and %s and a tenth for its archives, packed and unpacked", size.Format(r.Inputs))
+	w.boundDisk(r.Disk, r.Sizes)
+}
+
+// boundDisk counts only the slot and the outputs, as the client does. The scheduler adds the downloads by itself.
+func (w *Workunit) boundDisk(given uint64, sizes Sizes) {
+	own := cmp.Or(given, defaultDisk+sizes.Outputs)
+	w.DiskBound, w.DownloadBytes, w.CacheBytes = own+sizes.Slot+sizes.Slot/10, sizes.Download, sizes.Cache
+	reason := fmt.Sprintf("rsc_disk_bound: %s for what the task writes (--disk)", size.Format(own))
+	if sizes.Slot > 0 {
+		reason += fmt.Sprintf(", and %s and a tenth for what is copied or unpacked into its slot", size.Format(sizes.Slot))
+	}
+	if sizes.Cache > 0 {
+		reason += "; the cache lies outside the slot, and does not count"
+	}
+	if w.say("%s", reason); own < sizes.Outputs {
+		w.warn("--disk is %s, but the outputs may have %s together; raise it, or lower their max_size", size.Format(own), size.Format(sizes.Outputs))
 	}
 }
 
@@ -198,9 +251,9 @@ func (w *Workunit) checkDeadline(cpus float64) {
 	}
 }
 
-func (w *Workunit) args(app string) (args []string) {
-	if app != "" {
-		args = append(args, "--appname", app)
+func (w *Workunit) args() (args []string) {
+	if w.app != "" {
+		args = append(args, "--appname", w.app)
 	}
 	if w.CommandLine != "" {
 		args = append(args, "--command_line", w.CommandLine)

@@ -28,7 +28,7 @@ func order(t *testing.T, name string, r Request) Workunit {
 
 func TestFlagsFollowTheWork(t *testing.T) {
 	// 5e6 steps at 0.0035 are 17,500 credits of 4.32e11 FLOPs. One CPU feeds 5 of the 32 workers.
-	got := strings.Join(order(t, "gpugrid.toml", Request{App: "a", Set: map[string]string{"steps": "5000000"}, Inputs: 10e9}).Args, "|")
+	got := strings.Join(order(t, "gpugrid.toml", Request{App: "a", Set: map[string]string{"steps": "5000000"}, Sizes: Sizes{Slot: 10e9, Cache: 7e9, Download: 3e9}}).Args, "|")
 	const want = "--appname|a|--command_line|--allot-set steps=5000000|--credit|17500|--rsc_fpops_est|7.56e+15|" +
 		"--rsc_fpops_bound|4.8384e+17|--rsc_memory_bound|4920000000|--rsc_disk_bound|12000000000"
 	if got != want {
@@ -103,7 +103,7 @@ func TestASettingReachesTheTaskOrIsRefused(t *testing.T) {
 			name, value, _ := strings.Cut(words[i], "=")
 			got[name] = value
 		}
-		if carried++; !maps.Equal(got, set) || strings.Contains(line, "<") {
+		if carried++; !maps.Equal(got, set) || strings.ContainsAny(line, `<'\`) {
 			t.Fatalf("%q arrives as %q", set, got)
 		}
 	})

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"allot/internal/release"
+	"allot/internal/shipment"
+	"allot/internal/size"
+)
+
+func init() { commands = append(commands, releaseCommand) }
+
+// released is the JSON of 'allot release'.
+type released struct {
+	*release.Release
+	release.Written
+	Commands string `json:"commands"`
+}
+
+func releaseCommand(*app) *cobra.Command {
+	var o ordering
+	var output, project string
+	request := release.Request{Order: o.order}
+	cmd := &cobra.Command{
+		Use:   "release [JOB] --app NAME --version 1.00 (-o DIR | --project DIR)",
+		Short: "Write a job's app version, templates and plan classes for a BOINC server",
+		Long: "Write a job's app version for each platform and plan class, its templates, its plan classes and its entry\n" +
+			"for project.xml. Then print the commands that remain, as a shell script for the project's folder.",
+		Example: "  allot release job.toml --app trainer --version 1.00 -o release\n" +
+			"  allot release job.toml --app trainer --version 1.01 --project ~/projects/mine --binaries dist",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch request.App = o.app; {
+			case request.App == "" || request.Version == "":
+				return errors.New("name the app and its version, as in --app trainer --version 1.00")
+			case (output == "") == (project == ""):
+				return errors.New("give either -o DIR, for a folder of its own, or --project DIR, for a server's project")
+			}
+			request.Ship = func(p shipment.Platform) (*shipment.Shipment, error) { return o.ship(jobFileOf(args), p) }
+			r, err := release.Make(request)
+			if err != nil {
+				return err
+			}
+			folder, err := filepath.Abs(cmp.Or(project, output))
+			if err != nil {
+				return err
+			}
+			result := released{Release: r, Commands: remainingCommands(r, folder, project != "")}
+			if result.Written, err = r.Write(folder, project != ""); err != nil {
+				return err
+			}
+			printReasons(cmd, append(describeRelease(result, folder), r.Workunit.Reasons...), r.Warnings)
+			return show(cmd.OutOrStdout(), o.options.JSON, result, result.Commands)
+		},
+	}
+	flags := cmd.Flags()
+	o.addFlags(flags)
+	o.addServerFlags(flags)
+	flags.StringVar(&request.Version, "version", "", "the app's `VERSION`, with two decimals")
+	flags.StringVarP(&output, "output", "o", "", "write into this `DIR`")
+	flags.StringVar(&project, "project", "", "merge into the project in this `DIR`")
+	flags.StringVar(&request.Binaries, "binaries", "", "a `DIR` with Allot's binaries for other platforms")
+	flags.StringSliceVar(&request.Platforms, "platform", nil, "only this `PLATFORM`, by BOINC's name (default: each that has a binary); may be repeated")
+	return cmd
+}
+
+// describeRelease lists what travels, so that a stray or a missing file is seen.
+func describeRelease(r released, folder string) (lines []string) {
+	how := map[bool]string{true: "copied", false: "linked"}
+	for i, v := range r.Versions {
+		if i > 0 && v.Platform == r.Versions[i-1].Platform {
+			continue
+		}
+		lines = append(lines, fmt.Sprintf("%s %s for %s ships Allot, and:", r.App, r.Version, v.Platform))
+		for _, file := range v.Files {
+			if file.Name != "" {
+				lines = append(lines, fmt.Sprintf("  %s (%s, %s)", file.Name, size.Format(file.Bytes), how[file.Copy]))
+			}
+		}
+	}
+	for _, input := range r.Inputs {
+		lines = append(lines, fmt.Sprintf("input: %s (%s)", input.Name, how[input.Copy]))
+	}
+	for _, output := range r.Outputs {
+		lines = append(lines, fmt.Sprintf("output: %s (at most %s)", output.Name, size.Format(output.MaxBytes)))
+	}
+	if len(r.Changed) == 0 {
+		return append(lines, folder+" has this release already, and nothing has changed")
+	}
+	if lines = append(lines, fmt.Sprintf("wrote in %s: %s", folder, strings.Join(r.Changed, ", "))); len(r.Backups) > 0 {
+		lines = append(lines, "the old texts are in "+strings.Join(r.Backups, ", "))
+	}
+	return lines
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"allot/internal/release"
+)
+
+// remainingCommands returns what is left to do on the server, as a shell script. The app's name and its version need no quoting.
+func remainingCommands(r *release.Release, folder string, isProject bool) string {
+	var script strings.Builder
+	say := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
+	if isProject {
+		say("cd %s", quoteWord(folder))
+	} else {
+		say("# Copy apps and templates into the project's folder, keeping the files' modes. Add the entries of")
+		say("# plan_class_spec.xml to the project's, and those of %s to project.xml. Then, in that folder:", release.EntriesFile)
+	}
+	say("\n# Sign the files. In a public project, do this on a machine with no network, and copy the .sig files back.")
+	say(`for file in %s/*/*; do`, path.Join("apps", r.App, r.Version))
+	say(`  case $file in *.sig | */version.xml) ;; *) bin/sign_executable "$file" keys/code_sign_private >"$file.sig" ;; esac`)
+	say("done")
+	say("\n# Add the app and the version.")
+	say("bin/xadd")
+	say("bin/update_versions --noconfirm")
+
+	say("\n# For a new app, put these lines inside <daemons> in config.xml. The validator accepts any result that ended well.")
+	for _, daemon := range r.Daemons {
+		say("#   <daemon><cmd>%s</cmd></daemon>", daemon)
+	}
+	say("bin/stop && bin/start")
+
+	say("\n# Make one task.")
+	for _, input := range r.Inputs {
+		if input.Source == "" {
+			say("# First copy a file for the input %s to %s, and give each other content another name.", visible(input.Name), input.PhysicalName)
+		} else {
+			say("cp %s %s", quoteWord(input.Source), input.PhysicalName)
+		}
+		say("bin/stage_file %s", input.PhysicalName)
+	}
+	say("bin/create_work %s", quoteCommand(r.CreateWork))
+	return script.String()
+}

@@ -1,0 +1,131 @@
+package shipment
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot/internal/job"
+)
+
+// role is the way in which a job names a file.
+type role int
+
+const (
+	resolved role = iota // by ${file:NAME}, or as a stream that Allot opens: Allot follows the client's link
+	archive
+	program // the first word of a command; Allot follows the link here too
+	word    // any other word of a command, which a program may open as it stands
+	written // a stream, a checkpoint or a progress file
+)
+
+// mention is one place where a job names what may be a file in the slot.
+type mention struct {
+	name string
+	role role
+	line int
+	// needed says that the task is sure to fail without the file, unless something makes it first.
+	needed bool
+}
+
+// mentions collects them in the order of the job.
+type mentions struct {
+	job  *job.Job
+	list []mention
+}
+
+// elsewhere stands for a macro that leads out of the slot, or that has no value yet.
+const elsewhere = "\x00"
+
+func mentionsOf(j *job.Job) []mention {
+	m := &mentions{job: j}
+	for _, u := range j.Unpacks {
+		m.addName(u.Archive, archive, u.Line, !u.Optional)
+		for _, text := range u.Setup { // it runs in the unpacked folder, so a plain word names nothing in the slot
+			m.expand(text, u.Line)
+		}
+	}
+	m.addVariables(j.Env, 1)
+	for _, step := range j.Steps {
+		m.addCommand(step.Command, &step)
+		m.addCommand(step.ResumeCommand, &step)
+		m.addVariables(step.Env, step.Line)
+		m.addStreams(step.Streams, step.Line)
+		if w := step.Workers; w != nil {
+			m.addCommand(w.Command, &step)
+			m.addVariables(w.Env, step.Line)
+			m.addStreams(w.Streams, step.Line)
+		}
+		for _, text := range append(step.CheckpointFiles(), step.ProgressFile, step.ProgressLog) {
+			m.addName(text, written, step.Line, false)
+		}
+	}
+	for _, trickle := range j.Trickles {
+		m.addName(trickle.File, written, 1, false)
+	}
+	return m.list
+}
+
+// expand notes each ${file:NAME} in a text, and returns the text with the slot as ".".
+func (m *mentions) expand(text job.Text, line int) string {
+	return text.Expand(&job.Values{
+		Params: m.job.Params, Slot: ".", ProjectDir: elsewhere, Input: elsewhere, InputName: elsewhere, Checkpoint: elsewhere,
+		Dir: func(string) string { return elsewhere },
+		File: func(name string) string {
+			m.add(name, resolved, line, false)
+			return elsewhere
+		},
+	})
+}
+
+func (m *mentions) add(name string, as role, line int, needed bool) {
+	if name = job.CleanName(name); name != "." && !strings.Contains(name, elsewhere) {
+		m.list = append(m.list, mention{name, as, line, needed})
+	}
+}
+
+// addName is for a key whose whole value is a file's name, with or without ${file:}.
+func (m *mentions) addName(text job.Text, as role, line int, needed bool) {
+	if text.DependsOnGrant() || text.DependsOnUnit() || text.Uses("worker") {
+		return
+	}
+	same := func(name string) string { return name }
+	m.add(text.Expand(&job.Values{Params: m.job.Params, Slot: ".", ProjectDir: elsewhere, File: same, Dir: same}), as, line, needed)
+}
+
+func (m *mentions) addStreams(streams job.Streams, line int) {
+	m.addName(streams.Stdin, resolved, line, true)
+	m.addName(streams.Stdout, written, line, false)
+	m.addName(streams.Stderr, written, line, false)
+}
+
+func (m *mentions) addVariables(variables []job.Variable, line int) {
+	for _, variable := range variables {
+		m.expand(variable.Value, line)
+	}
+}
+
+func (m *mentions) addCommand(command []job.Text, step *job.Step) {
+	for i, text := range command {
+		if i == 0 {
+			// A bare name may also be found in PATH.
+			m.addName(text, program, step.Line, strings.HasPrefix(string(text), "${file:") || strings.HasPrefix(string(text), "./"))
+			continue
+		}
+		plain := m.expand(text, step.Line)
+		if strings.HasPrefix(plain, "-") {
+			_, plain, _ = strings.Cut(plain, "=")
+		}
+		if plain != "" && !filepath.IsAbs(plain) {
+			m.add(path.Join(m.expand(step.Dir, step.Line), plain), word, step.Line, false)
+		}
+	}
+}
+
+// scriptEndings tell a command's script from its data. Data that lies beside the job may be left from a run at the desk.
+var scriptEndings = []string{".py", ".pyz", ".sh", ".bash", ".pl", ".r", ".jl", ".rb", ".js", ".lua", ".tcl", ".m", ".jar", ".bat", ".cmd", ".ps1"}
+
+func isScript(name string) bool {
+	return slices.Contains(scriptEndings, strings.ToLower(path.Ext(name)))
+}

@@ -1,0 +1,219 @@
+// Package shipment works out which files travel with a job, and which of them the client must copy into
+// the slot. Without <copy_file/> the slot gets only a link, a line of text that only Allot follows.
+package shipment
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot/internal/job"
+	"allot/internal/slotnames"
+)
+
+// File is a file that goes from the project to the task.
+type File struct {
+	Name       string // the logical name
+	Source     string // where it is on this host; empty for an input with no sample
+	Size       uint64
+	Executable bool
+	Copy       bool // the slot gets a copy, and not a link
+	IsProgram  bool // a command begins with it
+	// ForPlatform says that it comes from the folder for one platform, beside the job.
+	ForPlatform bool
+}
+
+// Output is a file that goes back.
+type Output struct {
+	job.Output
+	Copy bool // it is written in the slot, and the client moves it when the task ends
+}
+
+// Shipment is the files of a job on one platform.
+type Shipment struct {
+	Job     *job.Job
+	Folder  string // the job's
+	App     []File // the job itself, and then the others by name
+	Inputs  []File
+	Outputs []Output
+
+	// Missing says which files the task is sure to need, and that are neither there nor declared.
+	Missing  []error
+	Warnings []string
+}
+
+// MostAppFiles keeps a version's description, with a signature for each file, within the server's 256 KiB.
+const MostAppFiles = 200
+
+// List finds the files beside the job. A file in the folder named platform takes the place of the one beside the job.
+func List(j *job.Job, platform string) (*Shipment, error) {
+	folder, err := filepath.Abs(filepath.Dir(j.File))
+	if err != nil {
+		return nil, err
+	}
+	l := &lister{Shipment: &Shipment{Job: j, Folder: folder}, platform: platform, mentions: mentionsOf(j), app: map[string]*File{}}
+	l.listOutputs()
+	for _, list := range []func() error{l.addListed, l.addMentioned, l.addQueueInputs} {
+		if err := list(); err != nil {
+			return nil, err
+		}
+	}
+	l.finish()
+	return l.Shipment, nil
+}
+
+// JobName is the logical name under which the task finds its job.
+func JobName(j *job.Job) string {
+	if j.Format == job.XML {
+		return "job.xml"
+	}
+	return "job.toml"
+}
+
+// Incoming lists the app's files and the inputs.
+func (s *Shipment) Incoming() []File { return slices.Concat(s.App, s.Inputs) }
+
+// Find returns the incoming file with this logical name.
+func (s *Shipment) Find(name string) (File, bool) {
+	for _, file := range s.Incoming() {
+		if file.Name == job.CleanName(name) {
+			return file, true
+		}
+	}
+	return File{}, false
+}
+
+// Check refuses a shipment that BOINC could not deliver.
+func (s *Shipment) Check() error {
+	if len(s.App) > MostAppFiles {
+		return errTooMany(s.Job)
+	}
+	var names []string
+	for _, file := range s.Incoming() {
+		names = append(names, file.Name)
+	}
+	for _, output := range s.Outputs {
+		names = append(names, output.Name)
+	}
+	for _, name := range names {
+		if err := job.CheckLogicalName(name); err != nil {
+			return fmt.Errorf("%s: %w", s.Job.File, err)
+		}
+		// The project may want the list of failed units.
+		if owner := slotnames.Fixed(name); name == "stderr.txt" || owner != slotnames.Nobody && name != "allot_failed.txt" {
+			return fmt.Errorf("%s: %q is the name of a file that BOINC or Allot keeps in the slot; choose another", s.Job.File, name)
+		}
+	}
+	return nil
+}
+
+func errTooMany(j *job.Job) error {
+	return fmt.Errorf("%s: the app has more than %d files, which a BOINC server cannot describe; put them in one archive, and [[unpack]] that", j.File, MostAppFiles)
+}
+
+// lister builds a Shipment.
+type lister struct {
+	*Shipment
+	platform string
+	mentions []mention
+	app      map[string]*File
+	brought  map[string]bool // see broughtByArchives
+}
+
+func (l *lister) at(line int) string {
+	if line == 0 {
+		return l.Job.File
+	}
+	return fmt.Sprintf("%s:%d", l.Job.File, line)
+}
+
+func (l *lister) warn(line int, format string, args ...any) {
+	if text := l.at(line) + ": " + fmt.Sprintf(format, args...); !slices.Contains(l.Warnings, text) {
+		l.Warnings = append(l.Warnings, text)
+	}
+}
+
+// listOutputs leaves a program's output in the slot, where it has the same name as at the desk. The target of
+// a link would have no extension, and many programs choose a format by that.
+func (l *lister) listOutputs() {
+	for _, output := range l.Job.Outputs {
+		l.Outputs = append(l.Outputs, Output{Output: output, Copy: true})
+	}
+	link := func(name string) {
+		name = job.CleanName(name)
+		if !l.isOutput(name) {
+			l.Outputs = append(l.Outputs, Output{Output: job.Output{Name: name}})
+		}
+		l.Outputs[slices.IndexFunc(l.Outputs, func(o Output) bool { return o.Name == name })].Copy = l.Job.HasInput(name)
+	}
+	if zip := l.Job.Zip; zip != nil {
+		link(zip.Archive)
+	}
+	for _, step := range l.Job.Steps {
+		for _, name := range step.Uploads { // the client uploads early only from the project's folder
+			link(name)
+		}
+	}
+}
+
+func (l *lister) isOutput(name string) bool {
+	return slices.ContainsFunc(l.Outputs, func(o Output) bool { return o.Name == name })
+}
+
+func (l *lister) isMentioned(name string, as ...role) bool {
+	return slices.ContainsFunc(l.mentions, func(m mention) bool { return m.name == name && slices.Contains(as, m.role) })
+}
+
+// belongsToTask reports whether a name is no file of the app, even if a run at the desk has left such a file.
+func (l *lister) belongsToTask(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return l.Job.HasInput(name) || l.isOutput(name) || l.isMentioned(name, written) || name == JobName(l.Job) || slotnames.Fixed(top) != slotnames.Nobody
+}
+
+// locate returns the file for a logical name, if there is one beside the job.
+func (l *lister) locate(name string) (File, bool) {
+	if file, found := describe(name, filepath.Join(l.Folder, l.platform, name)); found {
+		file.ForPlatform = true
+		return file, true
+	}
+	return describe(name, filepath.Join(l.Folder, name))
+}
+
+func describe(name, source string) (File, bool) {
+	info, err := os.Stat(source)
+	if err != nil || !info.Mode().IsRegular() {
+		return File{Name: name}, false
+	}
+	return File{Name: name, Source: source, Size: uint64(info.Size()), Executable: info.Mode()&0o100 != 0}, true
+}
+
+// finish decides what is copied, and puts the lists in order.
+func (l *lister) finish() {
+	self, _ := describe(JobName(l.Job), filepath.Join(l.Folder, filepath.Base(l.Job.File)))
+	self.Executable = false
+	l.App = []File{self}
+	for _, name := range slices.Sorted(maps.Keys(l.app)) {
+		l.App = append(l.App, l.withRole(*l.app[name]))
+	}
+	for _, input := range l.Job.Inputs {
+		sample, _ := l.locate(input.Name)
+		sample = l.withRole(sample)
+		sample.Executable = false // a template has no way to say so
+		l.Inputs = append(l.Inputs, sample)
+	}
+}
+
+// withRole links a file only if Allot is the one to open it, or to find its path, wherever the job names it.
+func (l *lister) withRole(file File) File {
+	name := file.Name
+	file.IsProgram = l.isMentioned(name, program)
+	file.Executable = file.Executable || file.IsProgram // a folder that came from Windows or from a zip has no modes
+	onlyThroughAllot := (l.isMentioned(name, resolved, archive, program) || l.isQueueInput(name)) && !l.isMentioned(name, word, written)
+	// A program looks for its modules and libraries in its own folder, which for a link is the project's.
+	needsNeighbours := (file.IsProgram || isScript(name)) && len(l.Job.Files) > 0
+	file.Copy = !onlyThroughAllot || needsNeighbours || l.isOutput(name)
+	return file
+}
