@@ -18,6 +18,7 @@ echo 0 >boinc_finish_called
 `
 
 func TestTasksTravelToAnIsolatedClientAndBack(t *testing.T) {
+	t.Parallel()
 	programs := t.TempDir()
 	bin := filepath.Join(programs, "bin")
 	testkit.Check(t, os.Mkdir(bin, 0o755))

@@ -2,15 +2,14 @@ package realclient
 
 import (
 	"bytes"
-	"crypto/md5"
-	"encoding/xml"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"sync"
 	"testing"
 	"time"
+
+	"allot/internal/testkit"
 )
 
 // Result is a task as the client reported it to the project.
@@ -40,18 +39,32 @@ type Trickle struct {
 
 // Project is a BOINC server with no database: master page, scheduler, downloads and uploads.
 type Project struct {
-	t testing.TB
+	t   testing.TB
+	key signingKey
 
-	mu        sync.Mutex
-	unsent    []string // parts of a scheduler reply
-	downloads map[string][]byte
-	uploads   map[string][]byte
-	results   map[string]Result
-	trickles  []Trickle
+	mu         sync.Mutex
+	unsent     []string // parts of a scheduler reply
+	tasks      map[string]sentTask
+	downloads  map[string]download // by physical name, as are the next two
+	downloaded []string
+	uploads    map[string][]byte
+	results    map[string]Result
+	trickles   []Trickle
+}
+
+// sentTask is what the project remembers of a task.
+type sentTask struct {
+	outputs          map[string]string // logical to physical names
+	estimatedSeconds float64
 }
 
 func newProject(t testing.TB) *Project {
-	return &Project{t: t, downloads: map[string][]byte{}, uploads: map[string][]byte{}, results: map[string]Result{}}
+	key, err := newSigningKey()
+	testkit.Check(t, err)
+	return &Project{
+		t: t, key: key, tasks: map[string]sentTask{},
+		downloads: map[string]download{}, uploads: map[string][]byte{}, results: map[string]Result{},
+	}
 }
 
 // Result returns a task's result, once the client has reported it.
@@ -66,7 +79,7 @@ func (p *Project) Result(task string) (Result, bool) {
 func (p *Project) Upload(task, logical string) (string, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	content, ok := p.uploads[physicalName(task, logical)]
+	content, ok := p.uploads[p.tasks[task].outputs[logical]]
 	return string(content), ok
 }
 
@@ -77,49 +90,62 @@ func (p *Project) Trickles(variety string) []Trickle {
 	return slices.DeleteFunc(slices.Clone(p.trickles), func(m Trickle) bool { return m.Variety != variety })
 }
 
-// add queues a task for the client's next request, whether or not that asks for work.
-func (p *Project) add(task Task) error {
+// queue keeps a task for the client's next request, whether or not that asks for work.
+func (p *Project) queue(name string, task sentTask, reply ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.tasks[name] = task
+	p.unsent = append(p.unsent, reply...)
+}
+
+func (p *Project) estimatedSeconds(task string) float64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tasks[task].estimatedSeconds
+}
+
+// add queues a task for the app of the client's Setup.
+func (p *Project) add(task Task) error {
+	var files []string
 	workunit := []string{
 		field("name", task.Name), field("app_name", AppName), field("version_num", 100),
 		field("command_line", task.CommandLine), field("rsc_fpops_est", taskOperations), field("rsc_fpops_bound", 1e15),
 		field("rsc_memory_bound", 1e8), field("rsc_disk_bound", 2e9),
 	}
 	for _, f := range task.Inputs {
-		content, err := f.content()
+		info, err := p.stageInput(physicalName(task.Name, f.Name), f)
 		if err != nil {
 			return err
 		}
-		name := physicalName(task.Name, f.Name)
-		p.downloads[name] = content
-		p.unsent = append(p.unsent, element("file_info", field("name", name), field("url", projectURL+"download/"+name),
-			field("md5_cksum", fmt.Sprintf("%x", md5.Sum(content))), field("nbytes", len(content))))
+		files = append(files, info)
 		workunit = append(workunit, fileRef(task.Name, f))
 	}
 	result := []string{
 		field("name", task.Name), field("wu_name", task.Name), field("report_deadline", time.Now().AddDate(0, 0, 14).Unix()),
 	}
+	outputs := map[string]string{}
 	for _, logical := range task.Outputs {
-		p.unsent = append(p.unsent, element("file_info", field("name", physicalName(task.Name, logical)),
+		outputs[logical] = physicalName(task.Name, logical)
+		files = append(files, element("file_info", field("name", outputs[logical]),
 			flag("generated_locally", true), flag("upload_when_present", true), field("max_nbytes", 1e8),
-			field("upload_url", projectURL+"upload")))
+			field("upload_url", uploadURL)))
 		result = append(result, fileRef(task.Name, File{Name: logical}))
 	}
-	p.unsent = append(p.unsent, element("workunit", workunit...), element("result", result...))
+	p.queue(task.Name, sentTask{outputs, taskOperations / appFlops},
+		append(files, element("workunit", workunit...), element("result", result...))...)
 	return nil
 }
 
 func (p *Project) handler() http.Handler {
 	mux := http.NewServeMux()
-	route := func(pattern string, answer func(name string, body []byte) ([]byte, error)) {
+	route := func(pattern string, answer func(body []byte) ([]byte, error)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			body, err := io.ReadAll(r.Body)
 			if err != nil {
 				return // the client quit in mid request
 			}
 			p.mu.Lock()
-			reply, err := answer(r.PathValue("name"), body)
+			reply, err := answer(body)
 			p.mu.Unlock()
 			if err != nil {
 				p.t.Errorf("the project cannot answer %s: %v\n%s", r.URL, err, body)
@@ -128,16 +154,16 @@ func (p *Project) handler() http.Handler {
 			_, _ = w.Write(reply)
 		})
 	}
-	route("GET /{$}", func(string, []byte) ([]byte, error) {
+	route("GET /{$}", func([]byte) ([]byte, error) {
 		return []byte(field("scheduler", projectURL+"scheduler")), nil
 	})
-	route("GET /download/{name}", func(name string, _ []byte) ([]byte, error) { return p.downloads[name], nil })
+	mux.HandleFunc("GET /download/{name}", p.serveDownload)
 	route("POST /scheduler", p.schedule)
-	route("POST /upload", p.receive)
+	route("POST /file_upload_handler", p.receive)
 	return mux
 }
 
-func (p *Project) schedule(_ string, body []byte) ([]byte, error) {
+func (p *Project) schedule(body []byte) ([]byte, error) {
 	var request struct {
 		Results  []Result  `xml:"result"`
 		Trickles []Trickle `xml:"msg_from_host"`
@@ -159,7 +185,7 @@ func (p *Project) schedule(_ string, body []byte) ([]byte, error) {
 }
 
 // receive answers both a question about a file's size and the upload itself.
-func (p *Project) receive(_ string, body []byte) ([]byte, error) {
+func (p *Project) receive(body []byte) ([]byte, error) {
 	if header, content, isUpload := bytes.Cut(body, []byte("<data>\n")); isUpload {
 		var request struct {
 			Name string `xml:"file_upload>file_info>name"`
@@ -170,11 +196,4 @@ func (p *Project) receive(_ string, body []byte) ([]byte, error) {
 		p.uploads[request.Name] = content
 	}
 	return []byte(element("data_server_reply", field("status", 0), field("file_size", 0))), nil
-}
-
-// decode is lenient, as the client leaves some text unescaped.
-func decode(text []byte, into any) error {
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoder.Strict = false
-	return decoder.Decode(into)
 }

@@ -21,14 +21,16 @@ type Status struct {
 	CPUSeconds           float64   `xml:"active_task>current_cpu_time"`
 	CheckpointCPUSeconds float64   `xml:"active_task>checkpoint_cpu_time"`
 	ReadyToReport        *struct{} `xml:"ready_to_report"` // nil until the task has ended and its uploads are done
+
+	estimatedSeconds float64
 }
 
-// Every task's estimate, in operations, and every app's speed.
+// The estimate of a Task, in operations, and the speed of one CPU.
 const taskOperations, appFlops = 1e11, 1e9
 
 // Reported is the progress that came from the app. A client that has had none for a minute makes some up.
 func (s Status) Reported() float64 {
-	if madeUp := 1 - math.Exp(-s.ElapsedSeconds*appFlops/taskOperations); math.Abs(s.FractionDone-madeUp) < 1e-5 {
+	if madeUp := 1 - math.Exp(-s.ElapsedSeconds/s.estimatedSeconds); math.Abs(s.FractionDone-madeUp) < 1e-5 {
 		return 0
 	}
 	return s.FractionDone
@@ -43,6 +45,7 @@ func (c *Client) Status(task string) Status {
 	c.Call("<get_results/>", &reply)
 	for _, status := range reply.Tasks {
 		if status.Name == task {
+			status.estimatedSeconds = c.Project.estimatedSeconds(task)
 			return status
 		}
 	}

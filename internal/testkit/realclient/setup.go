@@ -2,10 +2,7 @@
 package realclient
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
-	"html"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,13 +19,15 @@ const (
 
 	address     = "127.0.0.1:8080"
 	projectURL  = "http://" + address + "/"
+	downloadURL = projectURL + "download/"
+	uploadURL   = projectURL + "file_upload_handler" // the client takes any other <url> for a download
 	projectName = "127.0.0.1_8080"
 	rpcPassword = "test"
 )
 
 // Setup is what a volunteer has installed before the client starts.
 type Setup struct {
-	App         App
+	App         App               // leave it out for a client that gets its apps through Submit
 	AppConfig   string            // the text of app_config.xml; empty for none
 	Preferences map[string]string // tags of global_preferences, over defaults that let tasks run; "" leaves a tag out
 	LogFlags    []string          // such as "mem_usage_debug"
@@ -70,37 +69,13 @@ type Task struct {
 	Outputs     []string // logical names
 }
 
-func (f File) content() ([]byte, error) {
-	if f.Path == "" {
-		return []byte(f.Text), nil
-	}
-	return os.ReadFile(f.Path)
-}
-
 func physicalName(owner, logical string) string {
 	return owner + "_" + strings.ReplaceAll(logical, "/", "_")
-}
-
-// element writes a tag with its children on lines of their own, as parts of the client read XML
-// line by line.
-func element(tag string, children ...string) string {
-	return "<" + tag + ">\n" + strings.Join(children, "") + "</" + tag + ">\n"
-}
-
-func field(tag string, value any) string {
-	return fmt.Sprintf("<%s>%s</%[1]s>\n", tag, html.EscapeString(fmt.Sprint(value)))
 }
 
 func fileRef(owner string, f File) string {
 	return element("file_ref",
 		field("file_name", physicalName(owner, f.Name)), field("open_name", f.Name), flag("copy_file", f.Copy))
-}
-
-func flag(tag string, set bool) string {
-	if !set {
-		return ""
-	}
-	return "<" + tag + "/>\n"
 }
 
 // install fills the client's data directory.
@@ -112,8 +87,11 @@ func (s Setup) install(dir string) error {
 		{Name: "gui_rpc_auth.cfg", Text: rpcPassword},
 		{Name: "account_" + projectName + ".xml", Text: element("account",
 			field("master_url", projectURL), field("authenticator", testkit.Authenticator), field("project_name", "Mock"))},
-		{Name: filepath.Join(project, "app_info.xml"), Text: s.App.info()},
-		{Name: filepath.Join(project, "main"), Path: s.App.Program},
+	}
+	if s.App.Program != "" {
+		files = append(files,
+			File{Name: filepath.Join(project, "app_info.xml"), Text: s.App.info()},
+			File{Name: filepath.Join(project, "main"), Path: s.App.Program})
 	}
 	if s.AppConfig != "" {
 		files = append(files, File{Name: filepath.Join(project, "app_config.xml"), Text: s.AppConfig})
@@ -126,20 +104,25 @@ func (s Setup) install(dir string) error {
 		return err
 	}
 	for _, f := range files {
-		content, err := f.content()
-		if err != nil {
-			return err
-		}
-		// Replacing, as Debian's data directory has links to /etc under some of these names.
-		path := filepath.Join(dir, f.Name)
-		if err := atomic.WriteFile(path, bytes.NewReader(content)); err != nil {
-			return err
-		}
-		if err := os.Chmod(path, 0o755); err != nil {
+		if err := f.install(dir); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f File) install(dir string) error {
+	content, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	// Replacing, as Debian's data directory has links to /etc under some of these names.
+	path := filepath.Join(dir, f.Name)
+	if err := atomic.WriteFile(path, content); err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o755)
 }
 
 func (s Setup) clientConfig() string {
