@@ -34,10 +34,16 @@ func Make(j *job.Job, g Grant) Plan {
 			p.daemons = load{p.daemons.cpu.plus(decimal(s.CPU)), p.daemons.memory + s.Memory, p.daemons.gpuMemory + s.GPUMemory}
 		}
 	}
-	hasWorkers := false
+	hasWorkers, sizings := false, make([]sizing, len(j.Steps))
 	for i := range j.Steps {
-		p.addStep(i, &j.Steps[i])
+		sizings[i] = p.addStep(i, &j.Steps[i])
 		hasWorkers = hasWorkers || j.Steps[i].Workers != nil
+	}
+	hasTime := p.isWellWithinTimeLimit(j)
+	for i, step := range p.Steps {
+		if step.Misfit == "" {
+			p.warnOfStep(stepLabel(i, step.Name), &sizings[i], hasTime)
+		}
 	}
 	if g.Workers > 0 && !hasWorkers {
 		p.warn("%s requested, but no step has workers", plural.Of(g.Workers, "worker"))
@@ -63,7 +69,9 @@ func (p *planner) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (p *planner) addStep(index int, s *job.Step) {
+func stepLabel(index int, name string) string { return fmt.Sprintf("step %d (%s)", index+1, name) }
+
+func (p *planner) addStep(index int, s *job.Step) sizing {
 	beside := p.daemons
 	if s.Daemon {
 		beside = load{beside.cpu.minus(decimal(s.CPU)), beside.memory - s.Memory, beside.gpuMemory - s.GPUMemory}
@@ -71,7 +79,7 @@ func (p *planner) addStep(index int, s *job.Step) {
 	z := sizing{step: s, grant: p.grant, beside: beside}
 	z.decide()
 
-	label := fmt.Sprintf("step %d (%s)", index+1, s.Name)
+	label := stepLabel(index, s.Name)
 	step := Step{
 		Name: s.Name, Workers: z.workers, LimitedBy: z.limitedBy,
 		Memory: z.memoryOf(z.workers) - beside.memory, CPUNeed: z.need().float(),
@@ -85,14 +93,12 @@ func (p *planner) addStep(index int, s *job.Step) {
 	p.Memory = max(p.Memory, z.room)
 	p.Steps = append(p.Steps, step)
 	p.Reasons = append(p.Reasons, cmp.Or(step.Misfit, label+": "+z.describe(step)))
-	if step.Misfit == "" {
-		p.warnOfStep(label, &z)
-	}
+	return z
 }
 
-func (p *planner) warnOfStep(label string, z *sizing) {
+func (p *planner) warnOfStep(label string, z *sizing, hasTime bool) {
 	g := p.grant
-	if need := z.need(); decimal(g.CPUs).times(whole(2)).below(need) {
+	if need := z.need(); !hasTime && decimal(g.CPUs).times(whole(2)).below(need) {
 		harm := "run past the client's time limit"
 		if g.Standalone {
 			harm = "take over twice as long"

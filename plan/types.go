@@ -21,6 +21,7 @@ type Grant struct {
 	Workers       int     // a count that the user asked for; 0: none
 	MaxThreads    int     // the stock wrapper's --nthreads; 0: none
 	FpopsEstimate float64 // the workunit's rsc_fpops_est; 0: unknown
+	FpopsBound    float64 // its rsc_fpops_bound; 0: unknown
 }
 
 // Plan is the decision for a whole job.

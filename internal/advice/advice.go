@@ -127,7 +127,8 @@ func (a *Advice) budget(m Machine) {
 		a.say("%s: %s, and the setting is in whole CPUs", setting, need.describe())
 	}
 	if 2*a.CPUs < need.CPUs {
-		a.warn("this host gives a task under half of the CPUs that it needs, so it may run past the client's time limit")
+		// Whether that passes the client's time limit depends on the workunit, which only the plan knows.
+		a.warn("this host gives a task under half of the CPUs that it needs, so it may take over twice as long")
 	}
 }
 
