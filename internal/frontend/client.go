@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 type client struct {
 	stock
 	connection *boinc.Client
-	errorLog   *output.Log
 
 	mustReread         bool    // init_data.xml has changed, or was cut short
 	reportedCheckpoint float64 // the CPU time of the last checkpoint that the client was told of
@@ -32,7 +30,7 @@ type client struct {
 
 func newClient(c common, connection *boinc.Client) *client {
 	return &client{
-		stock: stock{common: c}, connection: connection, errorLog: output.OpenLog("stderr.txt", os.Stderr),
+		stock: stock{common: c, errorLog: openErrorLog()}, connection: connection,
 		mustReread: !c.order.init.Whole, reportedCheckpoint: c.order.init.CPUTime,
 	}
 }
@@ -107,7 +105,6 @@ func (c *client) Conclude(last status.Snapshot, measured string) {
 	if !last.OwnsFolder || last.Ending.Orphaned {
 		return
 	}
-	c.errorLog.FitUpload()
 	// Only after a quit is the client sure to read again. At a shutdown it is ending too.
 	confirm := last.Ending.Is(report.Quit) && last.Saved.CheckpointCPU != c.reportedCheckpoint
 	c.connection.ReportLast(statusFor(last), confirm)

@@ -69,7 +69,7 @@ func (o *Order) Open(screen *console.Screen, log zerolog.Logger, wake func()) Fr
 		}
 		log.Warn().Msgf("%v; running without the client", err)
 	}
-	return &stock{common: newCommon(order, screen, log, wake)}
+	return &stock{common: newCommon(order, screen, log, wake), errorLog: openErrorLog()}
 }
 
 // endsAsBoinc reports whether the task ends with BOINC's codes and files. A job.xml does so even with

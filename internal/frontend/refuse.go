@@ -51,6 +51,7 @@ func Refuse(options Options, cause error) int {
 	unlock, err := slot.TryLock(slot.Mark(true))
 	defer unlock()
 	if !errors.Is(err, boinc.ErrLocked) {
+		openErrorLog().FitUpload()                                       // an earlier run may have been killed in a flood
 		_ = boinc.Finish(boinc.ExitInitFailure, "Allot: "+cause.Error()) // if this fails, the status alone fails the task
 	}
 	return boinc.ExitInitFailure

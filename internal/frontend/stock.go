@@ -2,9 +2,11 @@ package frontend
 
 import (
 	"cmp"
+	"os"
 
 	"allot/internal/boinc"
 	"allot/internal/ending"
+	"allot/internal/output"
 	"allot/internal/report"
 	"allot/internal/status"
 )
@@ -13,7 +15,16 @@ import (
 // exit codes all the same.
 type stock struct {
 	common
-	untold bool // the file with the ending could not be written
+	errorLog *output.Log // nil outside a slot
+	untold   bool        // the file with the ending could not be written
+}
+
+// openErrorLog returns the file that the client uploads, or nil if standard error does not go there.
+func openErrorLog() *output.Log {
+	if !boinc.InSlot() {
+		return nil
+	}
+	return output.OpenLog("stderr.txt", os.Stderr)
 }
 
 func (s *stock) Show(now status.Snapshot) { s.showGraphics(now, false) }
@@ -21,6 +32,10 @@ func (s *stock) Show(now status.Snapshot) { s.showGraphics(now, false) }
 func (s *stock) Conclude(last status.Snapshot, measured string) {
 	s.logEnding(last, "")
 	s.printResults(last, measured, true)
+	// This is not only for the last run: the client can abort a task that has quit, and then uploads the log as it is.
+	if last.OwnsFolder && !last.Ending.Orphaned {
+		s.errorLog.FitUpload()
+	}
 }
 
 func (s *stock) Tell(last status.Snapshot) Telling {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"time"
+	"unicode/utf8"
 )
 
 // Uploaded is how much of its log's end the client sends to the project.
@@ -16,7 +17,6 @@ const (
 	smallest, largest  = 4 * Uploaded, 16 << 20
 	keptStart, keptEnd = 8 << 10, Uploaded + Kept
 	cutMark            = "[allot: output was cut here]\n"
-	nulMark            = "[allot: NUL bytes were removed from the output below]\n"
 )
 
 // Log is stderr.txt, to which Allot and its programs append. A nil Log does nothing.
@@ -72,7 +72,7 @@ func (l *Log) Bound(diskBound float64) {
 	if l == nil || l.size() <= most {
 		return
 	}
-	start := append(l.start(), cutMark...)
+	start := append(firstLines(ReadRange(l.file, 0, keptStart)), cutMark...)
 	// What is appended between the last look and the cut is lost, so look until the log rests. One
 	// that never does is a flood, and will not miss it.
 	for tries := 3; ; tries-- {
@@ -93,36 +93,9 @@ func (l *Log) Flooded() bool {
 	return l != nil && l.removed > 0 && time.Since(l.cutAt) < 10*time.Second
 }
 
-// FitUpload makes sure that the log's end reaches the project. Call it when nothing writes any more.
-// The client stops at a NUL and writes each byte above 127 as six, and the server drops the whole
-// text if that has made it longer than 64 KiB.
-func (l *Log) FitUpload() {
-	if l == nil {
-		return
-	}
-	size := l.size()
-	end := ReadRange(l.file, size-Uploaded, size)
-	if len(lastThatFit(end, Uploaded)) == len(end) && bytes.IndexByte(end, 0) < 0 {
-		return
-	}
-	text := bytes.ReplaceAll(end, []byte{0}, nil)
-	marks := ""
-	if len(text) < len(end) {
-		marks = nulMark
-	}
-	if size > Uploaded || len(lastThatFit(text, Uploaded-len(marks))) < len(text) {
-		marks = cutMark + marks
-		text = afterFirstLine(lastThatFit(text, Uploaded-len(marks)))
-	}
-	text = append([]byte(marks), text...)
-	if _, err := l.file.WriteAt(text, 0); err == nil {
-		l.cut(int64(len(text)), size)
-	}
-}
-
-// start returns the first lines, which are what a volunteer's stderr_head sends.
-func (l *Log) start() []byte {
-	text, _, _ := bytes.Cut(ReadRange(l.file, 0, keptStart), []byte(cutMark))
+// firstLines returns the whole lines at a log's start, up to an earlier cut. They hold the plan.
+func firstLines(start []byte) []byte {
+	text, _, _ := bytes.Cut(start, []byte(cutMark))
 	return text[:bytes.LastIndexByte(text, '\n')+1]
 }
 
@@ -132,17 +105,12 @@ func (l *Log) cut(size, before int64) {
 	}
 }
 
-func afterFirstLine(text []byte) []byte { return text[bytes.IndexByte(text, '\n')+1:] }
-
-// lastThatFit returns the longest end of text that takes at most room bytes once the client has escaped it.
-func lastThatFit(text []byte, room int) []byte {
-	for i := len(text) - 1; i >= 0; i-- {
-		if room--; text[i] > 127 {
-			room -= len("&#128;") - 1
-		}
-		if room < 0 {
-			return text[i+1:]
-		}
+// afterFirstLine is for a text whose start was cut off. It keeps what is left of a long line, which may
+// be a program's last words.
+func afterFirstLine(text []byte) []byte {
+	const shortLine = 1 << 10
+	if end := bytes.IndexByte(text[:min(len(text), shortLine)], '\n'); end >= 0 {
+		return text[end+1:]
 	}
-	return text
+	return bytes.TrimLeftFunc(text, func(char rune) bool { return char == utf8.RuneError }) // half a character
 }

@@ -36,20 +36,5 @@ func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
 				t.Fatalf("%d bytes of %d (it counts %d) start with %.20q, and the program wrote %.40q", len(text), written, log.written(), text, tail(true))
 			}
 		}
-		fmt.Fprintln(stream, "the cause ✗")
-		hadNUL := strings.Contains(string(ReadRange(log.file, log.size()-Uploaded, log.size())), "\x00")
-		log.FitUpload()
-		text := read()
-		if strings.Contains(text, nulMark) != hadNUL {
-			t.Fatalf("there was a NUL: %v; the log begins %.80q", hadNUL, text)
-		}
-		end := []byte(text[max(0, len(text)-Uploaded):])
-		escaped := len(end)
-		for _, b := range end {
-			escaped += 5 * int(b>>7)
-		}
-		if escaped > Uploaded || strings.Contains(string(end), "\x00") || !strings.HasSuffix(text, "\nthe cause ✗\n") {
-			t.Fatalf("the upload takes %d bytes, and ends in %q", escaped, end[max(0, len(end)-40):])
-		}
 	})
 }

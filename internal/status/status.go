@@ -102,7 +102,7 @@ func (s Snapshot) WholeSecondsLeft() *float64 {
 	return new(math.Round(*s.SecondsLeft))
 }
 
-// Report covers all of the task's runs so far.
+// Report covers all of the task's runs so far. Its texts are cut short, since the server keeps only 64 KiB of the log.
 func (s Snapshot) Report() report.Report {
 	round := func(value float64) float64 { return math.Round(value*1000) / 1000 }
 	now := s.State
@@ -122,7 +122,7 @@ func (s Snapshot) Report() report.Report {
 		r.Error = fmt.Sprintf("%.500s", s.Ending.Err)
 	}
 	if step := len(now.Shares); step < len(s.Job.Steps) {
-		r.Step = s.Job.Steps[step].Name
+		r.Step = fmt.Sprintf("%.500s", s.Job.Steps[step].Name)
 	}
 	return r
 }

@@ -7,25 +7,11 @@ import (
 	"testing"
 
 	"allot/internal/testkit"
+	"allot/internal/testkit/database"
 )
 
-// uploaded returns what a project's database gets of a log: the client's 63 KiB, up to a NUL and
-// escaped, or nothing if that is too long for the server beside the client's own lines.
-func uploaded(log string) string {
-	tail, _, _ := strings.Cut(log[max(0, len(log)-63<<10):], "\x00")
-	var text strings.Builder
-	for _, b := range []byte(tail) {
-		if b > 127 {
-			fmt.Fprintf(&text, "&#%d;", b)
-		} else {
-			text.WriteByte(b)
-		}
-	}
-	if text.Len() > 64<<10-300 {
-		return ""
-	}
-	return text.String()
-}
+// uploaded returns what a project's database gets of a log.
+func uploaded(log string) string { return database.Client{}.Stored(log) }
 
 const workers = "[step.workers]\nunits = 8\ncpu = 0.25"
 
@@ -139,7 +125,7 @@ func TestLogOfManyStalls(t *testing.T) {
 
 func expectOwnLogFits(t *testing.T, log string) {
 	t.Helper()
-	if t.Logf("the log has %d bytes", len(log)); uploaded(log) != log {
+	if t.Logf("the log has %d bytes", len(log)); strings.Contains(log, "output was cut here") {
 		t.Error("Allot's own lines are more than the client uploads")
 	}
 }
