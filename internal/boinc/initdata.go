@@ -42,9 +42,13 @@ type InitData struct {
 	BusyMemory, IdleMemory float64 // fractions of HostMemory; 0: no preference
 	CPUPercent             float64 // of the host's CPUs that BOINC may use; 0: no preference
 
+	// The volunteer's disk preferences, and the size of the disk that they are for, in bytes. 0: no preference.
+	DiskMaxUsedGB, DiskMaxUsedPercent, DiskMinFreeGB, DiskSize float64
+
 	CPUTime, Elapsed float64 // seconds, at the last checkpoint
 	CheckpointPeriod time.Duration
 	FpopsEstimate    float64
+	FpopsBound       float64
 	DiskBound        float64
 	Deadline         time.Time
 
@@ -88,9 +92,13 @@ func ParseInitData(text string) InitData {
 		IdleMemory: min(1, preferences.amount("ram_max_used_idle_pct")/100),
 		CPUPercent: min(100, preferences.amount("max_ncpus_pct")),
 
+		DiskMaxUsedGB: preferences.amount("disk_max_used_gb"), DiskMaxUsedPercent: preferences.amount("disk_max_used_pct"),
+		DiskMinFreeGB: min(preferences.amount("disk_min_free_gb"), size.Max), DiskSize: host.amount("d_total"),
+
 		CPUTime: top.seconds("wu_cpu_time"), Elapsed: top.seconds("starting_elapsed_time"),
 		CheckpointPeriod: time.Duration(top.seconds("checkpoint_period") * float64(time.Second)),
-		FpopsEstimate:    top.amount("rsc_fpops_est"), DiskBound: min(top.amount("rsc_disk_bound"), size.Max),
+		FpopsEstimate:    top.amount("rsc_fpops_est"), FpopsBound: top.amount("rsc_fpops_bound"),
+		DiskBound: min(top.amount("rsc_disk_bound"), size.Max),
 
 		NoPriorityChange: top.integer("no_priority_change", 0) != 0,
 		Priority:         top.integer("process_priority", -1),

@@ -35,7 +35,7 @@ func (o *Order) Terms() *terms.Terms {
 			Keep: init.NoPriorityChange, Background: o.inSlot,
 			Forced: job.Priority(max(0, init.Priority+1)), Special: job.Priority(max(0, init.SpecialPriority+1)),
 		},
-		Preferences: terms.Preferences{CPUPercent: init.CPUPercent, BusyMemory: init.BusyMemory, IdleMemory: init.IdleMemory},
+		Preferences: terms.Preferences{CPUPercent: init.CPUPercent, BusyMemory: init.BusyMemory, IdleMemory: init.IdleMemory, Disk: o.diskPreferences()},
 
 		Args: options.Args, OneProgram: options.Command != nil, InBatchJob: o.batch.System != "", NoCPULimit: options.NoCPULimit,
 		LimitCPUCount: options.LimitCPUCount,
@@ -49,6 +49,16 @@ func (o *Order) Terms() *terms.Terms {
 		t.Notes = append(t.Notes, fmt.Sprintf("%s is %g, but %s has only %g", t.Wording.Flag("cpus"), options.CPUs, o.host.CPUsSource, o.host.CPUs))
 	}
 	return t
+}
+
+func (o *Order) diskPreferences() terms.DiskPreferences {
+	if !o.attached { // an init_data.xml that no client has just written may be from another host
+		return terms.DiskPreferences{}
+	}
+	return terms.DiskPreferences{
+		DataDir: o.init.BoincDir, DiskSize: o.init.DiskSize,
+		MaxUsedGB: o.init.DiskMaxUsedGB, MaxUsedPercent: o.init.DiskMaxUsedPercent, MinFreeGB: o.init.DiskMinFreeGB,
+	}
 }
 
 func (o *Order) wording() terms.Wording {
@@ -81,7 +91,7 @@ func (o *Order) isGPUVersion() bool {
 
 func (o *Order) grant(w terms.Wording) plan.Grant {
 	g := plan.Grant{
-		Workers: o.options.Workers, MaxThreads: o.options.MaxThreads, FpopsEstimate: o.init.FpopsEstimate,
+		Workers: o.options.Workers, MaxThreads: o.options.MaxThreads, FpopsEstimate: o.init.FpopsEstimate, FpopsBound: o.init.FpopsBound,
 		Standalone: o.runsNow && !o.inSlot, CPUSetting: w.CPUSetting,
 	}
 	if !o.runsNow && !o.inSlot && o.batch.System == "" { // such a dry run stands for a task under a client

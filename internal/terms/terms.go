@@ -127,6 +127,14 @@ func (w Wording) Flag(name string) string { return w.FlagPrefix + name }
 type Preferences struct {
 	CPUPercent             float64
 	BusyMemory, IdleMemory float64 // fractions
+	Disk                   DiskPreferences
+}
+
+// DiskPreferences limit all that BOINC keeps on the disk. Their GB has 2^30 bytes, and a zero is no preference.
+type DiskPreferences struct {
+	DataDir                              string  // what they apply to; empty with no client
+	DiskSize                             float64 // bytes
+	MaxUsedGB, MaxUsedPercent, MinFreeGB float64
 }
 
 // SameGrant reports whether two sets of terms give a task the same CPUs and memory.

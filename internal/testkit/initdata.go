@@ -22,6 +22,9 @@ type InitData struct {
 	ProcessPriority  int    // -1: unset
 	Extra            string // further XML for the top level
 
+	// The volunteer's disk preferences, and the disk's size in bytes. 0: none.
+	DiskMaxUsedGB, DiskMaxUsedPercent, DiskMinFreeGB, DiskSize float64
+
 	projectDir, boincDir string
 	clientPID            int
 }
@@ -85,9 +88,13 @@ func (d InitData) XML() string {
 	tag("p_ncpus", 64)
 	tag("p_fpops", 1e9)
 	tag("m_nbytes", d.HostMemory)
+	tag("d_total", d.DiskSize)
 	out.WriteString("</host_info>\n<global_preferences>\n")
 	tag("max_ncpus_pct", 100.0)
 	tag("disk_interval", d.CheckpointPeriod)
+	tag("disk_max_used_gb", d.DiskMaxUsedGB)
+	tag("disk_max_used_pct", d.DiskMaxUsedPercent)
+	tag("disk_min_free_gb", d.DiskMinFreeGB)
 	tag("ram_max_used_busy_pct", d.BusyRAM)
 	tag("ram_max_used_idle_pct", d.IdleRAM)
 	tag("cpu_usage_limit", 100.0)
