@@ -36,8 +36,11 @@ func (w Waits) mayPostpone() bool { return w.Allowed && w.Exits < mostTemporaryE
 func (w Waits) mayPostponeForDisk() bool { return w.mayPostpone() && w.ForDisk < mostTemporaryExits }
 
 func (w Waits) postponeForDisk(trouble error) *ending.Ending {
-	end := ending.Postponed(backOff(firstDiskDelay, longestDiskDelay, w.ForDisk),
-		fmt.Sprintf("Waiting for the disk. Free some space on it, or let BOINC write to it: %v.", trouble))
+	return w.postponeForDiskWith(fmt.Sprintf("Free some space on it, or let BOINC write to it: %v", trouble))
+}
+
+func (w Waits) postponeForDiskWith(advice string) *ending.Ending {
+	end := ending.Postponed(backOff(firstDiskDelay, longestDiskDelay, w.ForDisk), "Waiting for the disk. "+advice+".")
 	end.Notice = w.ForDisk == 0
 	return end
 }
@@ -91,6 +94,10 @@ func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *endi
 	wasFull = wasFull || end.DiskFull || (waits.ForDisk < mostWaitsForComplaints && slices.ContainsFunc(end.ErrorOutput, diskfull.Mentioned))
 	// A cached unpack deletes what it wrote, and so leaves room. It waits all the same, as one into the slot does.
 	switch {
+	case waits.mayPostponeForDisk() && end.DiskPreference != "":
+		g.log.Warn().Msg(end.Err.Error())
+		g.waits.countDiskWait(waits, now.State.Step.Record())
+		return waits.postponeForDiskWith(end.DiskPreference)
 	case waits.mayPostponeForDisk() && trouble == nil && wasFull && (now.HasWork() || end.DiskFull):
 		trouble = errors.New("it was full")
 		fallthrough

@@ -14,6 +14,7 @@ func TestBlameDisk(t *testing.T) {
 	full, crash := errors.New("full"), errors.New("crash")
 	failed := ending.Failed(crash)
 	complained := &ending.Ending{Reason: report.Failed, Err: crash, ErrorOutput: []string{"write: No space left on device"}}
+	overPreference := &ending.Ending{Reason: report.Failed, Err: crash, DiskPreference: "raise it"}
 	withWork := func(diskWaits int, fraction float64) state.State {
 		return state.State{CheckpointCPU: 1, Step: state.Step{DiskWaits: diskWaits, Fraction: fraction}}
 	}
@@ -35,6 +36,8 @@ func TestBlameDisk(t *testing.T) {
 		{name: "it was full, with no work to lose", end: failed, wasFull: true, err: "crash"},
 		{name: "it was full for a helper", end: &ending.Ending{Reason: report.Failed, Err: crash, DiskFull: true}, state: withWork(0, 0), delay: time.Minute},
 		{name: "it was full for an unpack", end: &ending.Ending{Reason: report.Failed, Err: crash, DiskFull: true}, delay: time.Minute},
+		{name: "a preference leaves no room", end: overPreference, state: withWork(1, 0), delay: 2 * time.Minute},
+		{name: "it has left none for too long", end: overPreference, state: withWork(80, 0), err: "crash"},
 		{name: "the program says so", end: complained, state: withWork(7, 0), delay: time.Hour},
 		{name: "it has said so too often", end: complained, state: withWork(8, 0), err: "crash"},
 		{name: "it has got further since", end: complained, state: withWork(8, 0.5), delay: time.Minute},

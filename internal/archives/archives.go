@@ -43,15 +43,17 @@ type Archives struct {
 
 // attempt is what this run has tried with one archive.
 type attempt struct {
-	cacheRuns   int  // helpers that were to fill the cache
-	cacheFailed bool // so the archive goes into the slot
-	intoSlot    bool // the last helper unpacked there
-	hit         bool // it was in the cache already
+	cacheRuns   int    // helpers that were to fill the cache
+	whyUncached string // set if the cache has failed, so the archive goes into the slot
+	intoSlot    bool   // the last helper unpacked there
+	hit         bool   // it was in the cache already
 	intoChecked bool
 	inPlace     bool
 	activation  *conda.Request // set once its helper has been asked for
 	unsaved     bool           // the last save failed, so a restart would unpack the archive again
 }
+
+func (c *attempt) cacheFailed() bool { return c.whyUncached != "" }
 
 // Action is what must happen next. With no field set, there is nothing left to do.
 type Action struct {
@@ -174,7 +176,7 @@ func (a *Archives) measureSlot(s launch.Setting) (news bool) {
 }
 
 func (a *Archives) helperFor(s launch.Setting, request unpack.Request) Action {
-	if bound := uint64(min(s.Terms.DiskBound, size.Max)); bound > 0 {
+	if bound := uint64(min(s.Terms.DiskBound, size.Max)); bound > 0 && request.CacheDir == "" {
 		request.MaxBytes = bound - min(*a.slotBytes, bound-1)
 	}
 	request.Names, request.StockRules = s.Names(a.index), a.job.Format == job.XML
@@ -185,7 +187,7 @@ func (a *Archives) helperFor(s launch.Setting, request unpack.Request) Action {
 
 // record notes that the archive is in place, and reports whether there is news to save.
 func (a *Archives) record(archive job.Unpack, name string) (news bool) {
-	if a.current.cacheFailed && !slices.Contains(a.uncached, a.index) {
+	if a.current.cacheFailed() && !slices.Contains(a.uncached, a.index) {
 		a.uncached, news = append(a.uncached, a.index), true
 	}
 	if a.index >= a.unpacked {
@@ -214,8 +216,9 @@ func (a *Archives) HelperFinished() { a.current.inPlace = a.current.inPlace || a
 
 // HelperFailed takes the exit code of the last helper, and reports whether there is another way to try.
 func (a *Archives) HelperFailed(exitCode int) (canGoOn bool) {
-	if canGoOn = exitCode == exitNoCache && a.Unpacking() && !a.current.intoSlot; canGoOn {
-		a.current.cacheFailed = true
+	why, known := map[int]string{exitNoCache: cacheUnusable, exitCacheFull: cacheFull}[exitCode]
+	if canGoOn = known && a.Unpacking() && !a.current.intoSlot; canGoOn {
+		a.current.whyUncached = why
 	}
 	return canGoOn
 }

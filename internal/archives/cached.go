@@ -36,6 +36,15 @@ const lookupWait = 25 * time.Millisecond
 // lookupThreads share the check of an entry's files, which then ends sooner for about the same CPU time.
 const lookupThreads = 4
 
+// These say why an archive goes into the slot, whose bound was not made for it. They avoid the words of
+// diskfull.Mentioned: the task would wait, and then come back to the same slot.
+const (
+	cacheUnusable      = "allot_cache in the project's folder cannot be written to or locked; correct its rights or its disk"
+	cacheFull          = "the disk of the project's folder has no room; free some space there"
+	cacheUnsteady      = "other tasks kept evicting or changing its entry; raise the cache's max_size, keep steps from writing to it"
+	cacheFailedEarlier = "an earlier run could not use that, and the log says why; correct that"
+)
+
 // halfUnpackedMark names a file that is there while an archive goes into the slot because the cache cannot be used.
 // Its folder then stands where the link to the cache would, so a later run must finish it.
 func (a *Archives) halfUnpackedMark() string { return fmt.Sprint("allot_unpacking_", a.index) }
@@ -50,10 +59,10 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 		unpack.ForgetEarlierTask(cached)
 	}
 	a.cache.begun = a.index + 1
-	if _, err := os.Lstat(a.halfUnpackedMark()); err == nil {
-		c.cacheFailed = true
+	if _, err := os.Lstat(a.halfUnpackedMark()); err == nil && !c.cacheFailed() {
+		c.whyUncached = cacheFailedEarlier
 	}
-	if !c.cacheFailed {
+	if !c.cacheFailed() {
 		if held, answered := a.lookUp(cached); !answered {
 			return Action{Wait: true}
 		} else if held != nil {
@@ -61,16 +70,17 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 			return Action{}
 		}
 		const mostCacheRuns = 3 // more than one, since another task may evict or change the entry before this one holds it
-		c.cacheFailed = c.cacheRuns == mostCacheRuns
+		if c.cacheRuns < mostCacheRuns {
+			c.cacheRuns++
+			cached.Sharing.Logged, cached.Disk = a.cache.logged, s.Terms.Preferences.Disk
+			return a.helperFor(s, cached)
+		}
+		c.whyUncached = cacheUnsteady
 	}
 	if a.measureSlot(s) {
 		return Action{Save: true}
 	}
-	if !c.cacheFailed {
-		c.cacheRuns++
-		cached.Sharing.Logged = a.cache.logged
-		return a.helperFor(s, cached)
-	}
+	request.WhyUncached = c.whyUncached
 	a.log.Warn().Msgf("cannot use the cache in %s, so %s goes into the slot", cached.CacheDir, request.Name)
 	if err := os.WriteFile(a.halfUnpackedMark(), nil, 0o666); err != nil {
 		return Action{Failure: ending.CannotSave(fmt.Errorf("cannot unpack %s: %w", request.Name, err))}

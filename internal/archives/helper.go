@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"allot/internal/conda"
+	"allot/internal/diskfull"
 	"allot/internal/proc"
 	"allot/internal/slotnames"
 	"allot/internal/unpack"
@@ -24,7 +25,8 @@ const (
 	zipRole      = "allot:zip"
 	activateRole = "allot:activate"
 
-	exitNoCache = 3
+	exitNoCache   = 3
+	exitCacheFull = 4 // and the slot is on another disk
 )
 
 // RunHelper does the work of such a child, if args are those of one.
@@ -49,10 +51,13 @@ func RunHelper(args []string) (isHelper bool, err error) {
 
 // HelperStatus returns the exit status of a helper that has failed.
 func HelperStatus(err error) int {
-	if errors.Is(err, unpack.ErrNoCache) {
-		return exitNoCache
+	switch {
+	case !errors.Is(err, unpack.ErrNoCache):
+		return 1
+	case diskfull.Caused(err):
+		return exitCacheFull
 	}
-	return 1
+	return exitNoCache
 }
 
 // The request travels as gob, since JSON would spoil a path that is not UTF-8. It is compressed and cut

@@ -14,7 +14,7 @@ import (
 // isEnvironment is for the archive in progress. It leaves out what may also hold the steps' own work, which unpacking again would overwrite.
 func (a *Archives) isEnvironment() bool {
 	archive := a.job.Unpacks[a.index]
-	isInSlot := !archive.Cache || slices.Contains(a.uncached, a.index) || a.current.cacheFailed
+	isInSlot := !archive.Cache || slices.Contains(a.uncached, a.index) || a.current.cacheFailed()
 	return isInSlot && (conda.NamesUnpacker(archive.Setup) || archive.Activate && len(archive.Setup) > 0 && archive.Into != ".")
 }
 

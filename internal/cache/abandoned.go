@@ -30,11 +30,4 @@ func (e entry) abandon() error {
 	return os.WriteFile(e.abandonedFile(), nil, 0o664)
 }
 
-func (c *Cache) pruneAbandoned() {
-	files, _ := os.ReadDir(filepath.Join(c.dir, abandonedDir))
-	for _, file := range files {
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()).Abs() > abandonedFor {
-			_ = os.Remove(filepath.Join(c.dir, abandonedDir, file.Name()))
-		}
-	}
-}
+func (c *Cache) pruneAbandoned() { removeOlder(filepath.Join(c.dir, abandonedDir), abandonedFor) }

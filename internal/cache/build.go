@@ -108,6 +108,11 @@ func (s *search) claim(e entry, progress Progress, build func(dir string) error)
 		return nil, nil
 	}
 	defer e.startBeating(progress)()
+	if s.MayBuild != nil {
+		if err := s.MayBuild(); err != nil {
+			return nil, err
+		}
+	}
 	shared, err := s.fill(e, build)
 	if err != nil {
 		_ = e.clear() // or else the next sweep does
@@ -150,14 +155,15 @@ func (s *search) fill(e entry, build func(dir string) error) (shared bool, err e
 		}
 	}
 	// A torn mark does not parse and so counts as none: it needs no temporary file.
-	mark, _ := json.Marshal(record{version, s.Key, diskUse(string(e)), time.Now().UnixNano(), s.SetupWords, inputs})
+	mark, _ := json.Marshal(record{version, s.Key, DiskUse(string(e)), time.Now().UnixNano(), s.SetupWords, inputs})
 	if err := os.WriteFile(e.wholeFile(), mark, 0o664); err != nil {
 		return false, unusable(err)
 	}
 	return shared, nil
 }
 
-func diskUse(dir string) (total uint64) {
+// DiskUse returns the space that a folder takes on its disk.
+func DiskUse(dir string) (total uint64) {
 	_ = filepath.WalkDir(dir, func(_ string, file fs.DirEntry, err error) error {
 		if err != nil {
 			return nil

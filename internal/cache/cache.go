@@ -105,6 +105,8 @@ type Want struct {
 	Private    bool // the inputs cannot be listed, so the entry serves only the task that builds it
 	Task       Task
 	Log        func(Note)
+	// MayBuild, if set, is asked once it is this task's turn to build. Its error ends Obtain, with nothing begun.
+	MayBuild func() error
 }
 
 // Note is something that the log should say about an entry.

@@ -24,6 +24,7 @@ func (c *Cache) Sweep() {
 	c.sweep(c.limits, entry.evict)
 	c.pruneMemos()
 	c.pruneAbandoned()
+	c.pruneNeeds()
 }
 
 // SweepDue reports whether a host that only ever hits the cache should sweep
@@ -146,4 +147,13 @@ func removeTree(root string) error {
 		return nil
 	})
 	return os.RemoveAll(root)
+}
+
+func removeOlder(dir string, age time.Duration) {
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()).Abs() > age {
+			_ = os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
 }

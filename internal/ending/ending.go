@@ -15,6 +15,8 @@ type Ending struct {
 	Err         error    // set if the task has failed for good
 	ErrorOutput []string // the last lines of the program that failed
 	DiskFull    bool     // one of Allot's helpers failed for lack of room
+	// DiskPreference is set if a helper failed for lack of room within the volunteer's preferences. It says so to the volunteer.
+	DiskPreference string
 
 	ClientCode    int            // the exit status under BOINC
 	ProgramStatus int            // the failed program's status, as a shell reports it

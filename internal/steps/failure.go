@@ -86,7 +86,7 @@ func (a *activity) failureEnding(f scheduler.Failure) *ending.Ending {
 		// A helper that exits with 1 has given the cause in its last line.
 		if lines := f.Program.(*launch.Process).LastErrors(); len(lines) > 0 && f.Exit.Code == 1 {
 			end.Err = errors.New(strings.TrimSpace(lines[len(lines)-1]))
-			end.DiskFull = diskfull.Mentioned(end.Err.Error())
+			end.DiskFull, end.DiskPreference = diskfull.Mentioned(end.Err.Error()), diskfull.PreferenceIn(end.Err.Error())
 		}
 	default:
 		program := f.Program.(*launch.Process)

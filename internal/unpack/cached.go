@@ -117,7 +117,7 @@ func (req Request) fillCache(progress *meter) error {
 		return err
 	}
 	held, err := req.obtain(store, progress)
-	if diskfull.Caused(err) && store.MakeRoom() {
+	if _, short := errors.AsType[*shortage](err); (short || diskfull.Caused(err)) && store.MakeRoom() {
 		held, err = req.obtain(store, progress)
 	}
 	if err == nil {
@@ -144,8 +144,10 @@ func (req Request) obtain(store *cache.Cache, progress *meter) (*cache.Held, err
 	if err != nil {
 		return nil, err
 	}
+	builder := &entryBuilder{req: req, store: store, key: want.Key}
+	want.MayBuild = builder.mayBuild
 	return store.Obtain(want, progress, func(dir string) error {
-		if err := req.fill(dir, hashShare, progress); err != nil {
+		if err := builder.build(dir, progress); err != nil {
 			return err
 		}
 		if now, _ := store.KnownDigest(req.Archive); now != digest {

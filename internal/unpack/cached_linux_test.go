@@ -166,7 +166,7 @@ func TestFailedBuildLeavesNothingInTheCache(t *testing.T) {
 	for want, spoil := range map[string]func(*Request){
 		`"false" failed: exit status 1`: func(req *Request) { req.Setup = []string{"false"} },
 		`"prepair" is neither`:          func(req *Request) { req.Setup = []string{"prepair"} },
-		"disk bound":                    func(req *Request) { req.MaxBytes = 1 },
+		"disk preference":               func(req *Request) { req.Disk.DataDir, req.Disk.MinFreeGB = dir, 1e6 },
 		"damaged":                       func(req *Request) { check(t, os.Truncate(req.Archive, 200)) },
 		"changed while":                 func(req *Request) { req.Setup = []string{"truncate", "-s1", req.Archive} },
 		"no such file":                  func(req *Request) { req.Archive += ".gone" },

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -48,4 +49,13 @@ func setFolderMode(parent *os.Root, name string, mode fs.FileMode) error {
 // cost more than the unpacking. It reports write errors since dir was opened.
 func syncDisk(dir *os.File) error {
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(dir.Fd())))
+}
+
+// allocatedSize is a file's size as the client counts it against the disk preferences.
+func allocatedSize(info fs.FileInfo) uint64 { return uint64(info.Sys().(*syscall.Stat_t).Blocks) * 512 }
+
+// likelyAllocated predicts allocatedSize, with the block size of nearly every file system.
+func likelyAllocated(bytes uint64) uint64 {
+	const block = 4096
+	return (bytes + block - 1) / block * block
 }

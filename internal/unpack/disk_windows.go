@@ -24,3 +24,9 @@ func setFolderMode(parent *os.Root, name string, mode fs.FileMode) error {
 
 // syncDisk has nothing left to do where finishFile syncs each file.
 func syncDisk(*os.File) error { return nil }
+
+// allocatedSize is a file's size as the client counts it against the disk preferences, unless NTFS has compressed it.
+func allocatedSize(info fs.FileInfo) uint64 { return uint64(info.Size()) }
+
+// likelyAllocated predicts allocatedSize.
+func likelyAllocated(bytes uint64) uint64 { return bytes }

@@ -11,12 +11,7 @@ import (
 	"os"
 
 	"github.com/dustin/go-humanize"
-
-	"allot/internal/size"
 )
-
-// maxEntries is the most files, folders and links that one archive may hold.
-const maxEntries = 1_000_000
 
 const bufferSize = 256 << 10
 
@@ -82,36 +77,6 @@ func extract(archive string, out *tree, threads int, bound limits, progress *pha
 		return err
 	}
 	return out.setFolderTimes()
-}
-
-// limits counts what an archive asks for, before it is written.
-type limits struct {
-	bytes       uint64 // 0: no bound
-	entries     int
-	usedBytes   uint64
-	usedEntries int
-}
-
-func (l *limits) admit(bytes uint64) error {
-	if l.usedEntries++; l.usedEntries > l.entries {
-		return l.tooManyEntries()
-	}
-	return l.addBytes(bytes)
-}
-
-func (l *limits) addBytes(bytes uint64) error {
-	if l.bytes > 0 && bytes > l.bytes-l.usedBytes {
-		return fmt.Errorf("it unpacks to more than the %s left of the task's disk bound; raise rsc_disk_bound", humanize.Bytes(l.bytes))
-	}
-	if bytes > size.Max-l.usedBytes { // and so no sum overflows
-		return damaged(errors.New("it claims to hold more than " + size.Format(size.Max)))
-	}
-	l.usedBytes += bytes
-	return nil
-}
-
-func (l *limits) tooManyEntries() error {
-	return fmt.Errorf("it has more than %s entries; split it into several archives", humanize.Comma(int64(l.entries)))
 }
 
 // damaged explains an error from reading an archive. A fault of the disk, or

@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 )
 
-// hardLink gives a file another name. In the slot that counts against the bound, since the client adds
-// up the size of each name there. It does not look into the cache, which has no guard.
+// hardLink gives a file another name. That counts against the bound, since the client adds up the size of each name.
 func (t *tree) hardLink(it item, target string, bound *limits) error {
 	target, err := localName(target)
 	if err != nil {
@@ -28,10 +27,8 @@ func (t *tree) hardLink(it item, target string, bound *limits) error {
 		}
 		if original.Mode()&fs.ModeSymlink != 0 {
 			t.guard.noteSymlink(it.name, filepath.Join(parent.path, base))
-		} else if t.guard != nil {
-			if err := bound.addBytes(uint64(original.Size())); err != nil {
-				return fmt.Errorf("the client counts each hard link as a whole file, so %w", err)
-			}
+		} else if err := bound.addHardLink(uint64(original.Size())); err != nil {
+			return fmt.Errorf("the client counts each hard link as a whole file, so %w", err)
 		}
 		if linked {
 			return nil

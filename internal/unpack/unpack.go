@@ -15,6 +15,7 @@ import (
 	"allot/internal/cache"
 	"allot/internal/diskfull"
 	"allot/internal/slotnames"
+	"allot/internal/terms"
 )
 
 // ErrNoCache is wrapped by an error that unpacking without the cache may avoid.
@@ -35,8 +36,11 @@ type Request struct {
 	Names        slotnames.Task // what the archive must keep away from, in the slot
 	StockRules   bool           // for a job.xml: allow what the stock wrapper allows, where no output is lost by it
 	Threads      int
-	MaxBytes     uint64 // what is left of the disk bound; 0: no bound
 	ProgressFile string // gets "done/total"; may be empty
+
+	Disk        terms.DiskPreferences // they bound the cache
+	MaxBytes    uint64                // it bounds the slot: what is left of the disk bound; 0: no bound
+	WhyUncached string                // for an archive that was meant for the cache: the cause, and its remedy
 }
 
 // The heap is mostly a zip's index or a decompressor's window, and by default
@@ -76,7 +80,7 @@ func (req Request) intoSlot(progress *meter) error {
 	if err := makeInsideSlot(into); err != nil {
 		return err
 	}
-	return req.fill(into, 0, progress)
+	return req.fill(into, limits{bytes: req.MaxBytes, whyUncached: req.WhyUncached, entries: maxEntries}, 0, progress)
 }
 
 // makeInsideSlot refuses a path that a link, perhaps an earlier archive's, leads out of the slot.
@@ -103,7 +107,7 @@ const (
 )
 
 // fill does the work that the slot and the cache have in common.
-func (req Request) fill(dir string, alreadyDone float64, progress *meter) error {
+func (req Request) fill(dir string, bound limits, alreadyDone float64, progress *meter) error {
 	end := 1 - flushShare
 	if len(req.Setup) > 0 {
 		end -= setupShare
@@ -123,7 +127,6 @@ func (req Request) fill(dir string, alreadyDone float64, progress *meter) error 
 		return err
 	}
 	defer out.close()
-	bound := limits{bytes: req.MaxBytes, entries: maxEntries}
 	err = extract(req.Archive, out, req.Threads, bound, progress.phase(alreadyDone, end))
 	if remarks.print(cmp.Or(req.Name, req.Archive)); err != nil {
 		return err

@@ -213,6 +213,9 @@ func TestBadArchiveFailsTheTaskWithItsCause(t *testing.T) {
 		"disk bound":         slowZip(),
 	} {
 		for _, job := range []string{slotJob, cachedJob} {
+			if want == "disk bound" && job == cachedJob { // the bound is the slot's alone
+				continue
+			}
 			s := newSlot(t, testkit.Signals, job, archive)
 			s.Init.Extra = "<rsc_disk_bound>10000000</rsc_disk_bound>"
 			s.Start().Wait()
