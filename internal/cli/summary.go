@@ -23,19 +23,19 @@ func summaryCommand(*app) *cobra.Command {
 		Short: "Sum up a batch of results: failures, CPU, memory and credit",
 		Long: "Sum up a batch of results: failures by cause, CPU used against granted, memory, and credit per hour.\n" +
 			"A file is a result's stderr, an allot_report.json, rows from the database, or an archive from\n" +
-			"db_purge. \"-\" is standard input.",
-		Example: "  allot summary results/\n  mysql -BN project -e 'select name, stderr_out from result where batch=7' | allot summary -",
+			"db_purge. A directory may also be db_purge's or an assimilator's. \"-\" is standard input.",
+		Example: "  allot summary results/\n  " +
+			"mysql -B project -e 'select name, server_state, outcome, exit_status, validate_state, stderr_out from result where batch=7' | allot summary -",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name the files or directories that hold the results, or - for standard input")
 			}
-			results, err := summary.Collect(args, cmd.InOrStdin())
+			results, notes, err := summary.Collect(args, cmd.InOrStdin())
 			if err != nil {
 				return err
-			} else if len(results) == 0 {
-				return fmt.Errorf("there is no result in %s", strings.Join(args, ", "))
 			}
 			batch := summary.Make(results)
+			batch.Notes = append(batch.Notes, notes...)
 			return show(cmd.OutOrStdout(), asJSON, batch, summaryText(batch))
 		},
 	}
@@ -48,7 +48,7 @@ const mostRows = 15
 
 func summaryText(s summary.Summary) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %d done, %d failed, %d with no report\n", plural.Of(s.Results, "result"), s.Done, s.Failed, s.NoReport)
+	writeCounts(&out, s)
 	if s.FailedUnits > 0 {
 		fmt.Fprintf(&out, "%s in %s\n", plural.Of(s.FailedUnits, "failed unit"), plural.Of(s.TasksWithFailedUnits, "finished task"))
 	}
@@ -80,7 +80,31 @@ func summaryText(s summary.Summary) string {
 	if len(s.Findings) > 0 {
 		fmt.Fprintf(&out, "\nTo fix:\n  %s\n", strings.Join(s.Findings, "\n  "))
 	}
+	if len(s.Notes) > 0 {
+		out.WriteString("\nNotes:\n")
+		for _, note := range s.Notes {
+			fmt.Fprintf(&out, "  %s\n", visible(note))
+		}
+	}
 	return out.String()
+}
+
+func writeCounts(out *strings.Builder, s summary.Summary) {
+	ifAny := func(format string, count int) {
+		if count > 0 {
+			fmt.Fprintf(out, format, count)
+		}
+	}
+	fmt.Fprintf(out, "%s: %d done, %d failed", plural.Of(s.Results, "result"), s.Done, s.Failed)
+	if s.NoReport > 0 || len(s.Outcomes) == 0 { // with the server's outcomes, every result has its place
+		fmt.Fprintf(out, ", %d with no report", s.NoReport)
+	}
+	ifAny(", %d never sent", s.Unsent)
+	ifAny(", %d in progress", s.InProgress)
+	ifAny(", %d unsent or in progress", s.Pending)
+	out.WriteString("\n")
+	ifAny("Done, but invalid: %d\n", s.Invalid)
+	ifAny("Done, but with no report for the figures below: %d\n", s.DoneWithoutReport)
 }
 
 func writeSpread(out *strings.Builder, title string, s summary.Spread, format func(float64) string) {

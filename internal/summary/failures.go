@@ -14,32 +14,37 @@ import (
 
 // Failure is the results that ended badly in the same way.
 type Failure struct {
-	Cause   string   `json:"cause"` // an end_reason, byClient, or why there is no report
+	Cause   string   `json:"cause"` // an end_reason, byClient, what the server says, or why there is no report
 	Step    string   `json:"step,omitempty"`
 	Count   int      `json:"count"`
 	Example string   `json:"example"` // the message of the first
 	Sources []string `json:"sources"`
+
+	ExitStatus int `json:"exit_status,omitempty"` // of the first, where the input gives it
 }
 
 // byClient is the cause of a result that the client failed, whatever Allot's last report says.
 const byClient = "client_error"
 
-func (r Result) succeeded() bool {
-	return r.Report != nil && r.Report.EndReason == report.Done && r.clientMessage == ""
-}
-
 func (r Result) failure() Failure {
+	cause, said := r.server.failure()
+	step := ""
+	if r.Report != nil {
+		step = r.Report.Step
+	}
 	switch {
+	case cause != "" && cause != byClient:
+		return Failure{Cause: cause, Step: step, Example: cmp.Or(said, r.clientMessage)}
 	case r.Report == nil:
-		return Failure{Cause: r.Problem, Example: r.clientMessage}
-	case r.Report.Error == "" && r.clientMessage != "":
-		return Failure{Cause: byClient, Step: r.Report.Step, Example: r.clientMessage}
+		return Failure{Cause: cmp.Or(cause, r.Problem), Example: cmp.Or(r.clientMessage, said)}
+	case r.Report.Error == "" && (r.clientMessage != "" || cause == byClient):
+		return Failure{Cause: byClient, Step: step, Example: cmp.Or(r.clientMessage, said)}
 	}
 	message, _, _ := strings.Cut(r.Report.Error, "\n")
 	if r.Report.EndReason == report.Failed && r.lastOutput != "" {
 		message += ": " + r.lastOutput
 	}
-	return Failure{Cause: r.Report.EndReason, Step: r.Report.Step, Example: message}
+	return Failure{Cause: r.Report.EndReason, Step: step, Example: message}
 }
 
 // Sizes, times, paths and task names differ between hosts that fail alike. An exit status does not.
@@ -48,11 +53,11 @@ var incidental = lazy.Regexp(`((?:status|code|signal) -?\d+)|\S*[\d/\\]\S*(?: [k
 func failures(results []Result) []Failure {
 	found, places := []Failure{}, map[[3]string]int{}
 	for _, r := range results {
-		if r.succeeded() {
+		if v := r.verdict(); v != failed && v != unknown {
 			continue
 		}
 		f := r.failure()
-		f.Example = fmt.Sprintf("%.300s", f.Example)
+		f.Example, f.ExitStatus = fmt.Sprintf("%.300s", f.Example), r.server.exitStatus.value
 		key := [3]string{f.Cause, f.Step, incidental().ReplaceAllString(f.Example, "$1")}
 		if _, seen := places[key]; !seen {
 			places[key], found = len(found), append(found, f)
@@ -78,6 +83,9 @@ var remedies = []struct {
 	{lazy.Regexp(`^process_limit `), "started too many processes: look for a runaway fork, or raise max_processes"},
 	{lazy.Regexp(`^stalled `), "made no progress: look for a hang, or raise stall_timeout"},
 	{lazy.Regexp(`^failed `), "failed in the app: repeat one with 'allot run' at the same --cpus"},
+	{lazy.Regexp(`^timed_out `), "did not come back by the deadline: if there are many, give create_work a longer --delay_bound"},
+	{lazy.Regexp(`^validate_error `), "had outputs that the validator could not use: see the validator's log"},
+	{lazy.Regexp(`^workunit_error `), "had no valid result: the database's rows tell why"},
 	{lazy.Regexp(`^(no|damaged)_report `), "had no whole report: Allot was killed or never started, or the text was cut"},
 	{lazy.Regexp(`^newer_report `), "came from a newer Allot: read them with that version"},
 }
@@ -100,6 +108,7 @@ func (s *Summary) findings(ranByGrant, doneByGrant map[float64][]Result) []strin
 	for i, r := range remedies {
 		add(counts[i], "%s", r.remedy)
 	}
+	add(s.Invalid, "finished, but the validator found the results invalid: see its log")
 	add(s.TasksWithFailedUnits, "finished with %s in all: each report names the first of them in first_failed_units", plural.Of(s.FailedUnits, "failed unit"))
 	add(s.NearMemoryLimit, "finished within a tenth of the memory limit: declare more memory in job.toml")
 	for _, w := range s.TooWide[:min(len(s.TooWide), mostWideFindings)] {

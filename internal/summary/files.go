@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,48 +10,78 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"allot/internal/plural"
 	"allot/internal/report"
-	"allot/internal/size"
 )
-
-// maxFileBytes holds some thousands of results that each have the most stderr that the client sends.
-const maxFileBytes = 256_000_000
 
 // maxStderrBytes is well above what the client sends for one result.
 const maxStderrBytes = 1_000_000
 
-// Collect reads the results in files and in directories, at any depth. "-" is standard input.
-func Collect(paths []string, stdin io.Reader) (results []Result, err error) {
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+// collector holds what reading has to say beside the results.
+type collector struct{ notes []string }
+
+func (c *collector) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+}
+
+// Collect reads the results in files and in directories, at any depth. "-" is standard input. The notes
+// say what the counts may leave out.
+func Collect(paths []string, stdin io.Reader) (results []Result, notes []string, err error) {
+	var c collector
+	var kept []string // by an assimilator
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	for _, path := range paths {
 		var found []Result
+		// A query that finds no rows prints nothing. Among several files, an empty one is a result's stderr.
+		mayBeQuery := len(paths) == 1 || path == "-"
 		if path == "-" {
-			found, err = read("standard input", stdin)
+			found, err = c.read("standard input", stdin, mayBeQuery)
 		} else if entries, notDir := os.ReadDir(path); notDir == nil {
-			found, err = readDir(path, entries)
+			if found, err = c.readDir(path, entries); err == nil && len(entries) == 0 && len(paths) == 1 {
+				err = fmt.Errorf("there is no result in %s", path)
+			}
+		} else if isAssimilated(path) {
+			kept = append(kept, path)
 		} else {
-			found, err = readFile(path)
+			found, err = c.readFile(path, mayBeQuery)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		results = append(results, found...)
 	}
-	return results, nil
+	results = withoutRepeats(append(results, c.readAssimilated(kept)...))
+	c.noteGaps(results)
+	return results, c.notes, nil
 }
 
-func readDir(dir string, entries []os.DirEntry) (results []Result, err error) {
+func (c *collector) noteGaps(results []Result) {
+	workunits, emptyRows := 0, 0
+	for _, r := range results {
+		if r.server.workunit != nil {
+			workunits++
+		} else if r.emptyRow && r.verdict() == unknown {
+			emptyRows++
+		}
+	}
+	if workunits > 0 {
+		c.note("an assimilator keeps one result for each workunit, and no stderr, so the counts are of %s", plural.Of(workunits, "workunit"))
+	}
+	if emptyRows > 0 {
+		c.note("for %s with no text, select server_state, outcome and exit_status too", plural.Of(emptyRows, "row"))
+	}
+}
+
+func (c *collector) readDir(dir string, entries []os.DirEntry) (results []Result, err error) {
 	// A folder in which a task ran is one result, whatever else the task left there.
 	isTaskFolder := slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == report.File })
 	var own []Result
 	if isTaskFolder {
-		if own, err = readFile(filepath.Join(dir, report.File)); err != nil {
+		if own, err = c.readFile(filepath.Join(dir, report.File), false); err != nil {
 			return nil, err
 		}
 	}
+	var kept []string // by an assimilator
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		var found []Result
@@ -61,10 +90,15 @@ func readDir(dir string, entries []os.DirEntry) (results []Result, err error) {
 		case entry.IsDir():
 			// A task's own folders, such as an unpacked environment, can be huge.
 			if _, notATask := os.Stat(filepath.Join(path, report.File)); !isTaskFolder || notATask == nil {
-				found, err = Collect([]string{path}, nil)
+				found, err = c.readSubdir(path)
 			}
+		case !isTaskFolder && isAssimilated(path):
+			kept = append(kept, path)
 		case info.Mode().IsRegular() && (!isTaskFolder || info.Size() <= maxStderrBytes):
-			found, err = readFile(path)
+			if found, err = c.readFile(path, false); errors.Is(err, errManyFiles) && !isTaskFolder {
+				c.note("%s is passed over: it is a zip of several files, such as a task's output", path)
+				err = nil
+			}
 		}
 		if isTaskFolder {
 			found, err = slices.DeleteFunc(found, func(r Result) bool { return !r.isOtherThan(own[0]) }), nil
@@ -74,7 +108,15 @@ func readDir(dir string, entries []os.DirEntry) (results []Result, err error) {
 		}
 		results = append(results, found...)
 	}
-	return append(own, results...), nil
+	return slices.Concat(own, results, c.readAssimilated(kept)), nil
+}
+
+func (c *collector) readSubdir(dir string) ([]Result, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the results: %w", err)
+	}
+	return c.readDir(dir, entries)
 }
 
 // isOtherThan reports whether r is plainly the result of another task.
@@ -83,43 +125,4 @@ func (r Result) isOtherThan(own Result) bool {
 		return r.fromClient
 	}
 	return own.Report == nil || !reflect.DeepEqual(r.Report, own.Report)
-}
-
-func readFile(path string) ([]Result, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the results: %w", err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("cannot read %s: %w", path, errTooLarge)
-	}
-	if !strings.HasSuffix(path, ".gz") {
-		return read(path, file)
-	}
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	return read(path, unzipped)
-}
-
-var errTooLarge = errors.New("it is above the limit of " + size.Format(maxFileBytes) + "; split it, or keep only the end of a log")
-
-// read gathers pieces, as one buffer that grew would need three times the limit to refuse a stream.
-func read(name string, in io.Reader) ([]Result, error) {
-	const pieceBytes = 1 << 20
-	decoded := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
-	var pieces []string
-	var buffer bytes.Buffer
-	for total := int64(0); total <= maxFileBytes; buffer.Reset() {
-		n, err := io.CopyN(&buffer, decoded, pieceBytes)
-		pieces, total = append(pieces, buffer.String()), total+n
-		if err == io.EOF && total <= maxFileBytes {
-			return parse(name, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.Join(pieces, ""))), nil
-		} else if err != nil && err != io.EOF {
-			return nil, fmt.Errorf("cannot read %s: %w", name, err)
-		}
-	}
-	return nil, fmt.Errorf("cannot read %s: %w", name, errTooLarge)
 }

@@ -17,12 +17,18 @@ func FuzzResults(f *testing.F) {
 	f.Add("<result_archive><name>r</name><stderr_out>" + html.EscapeString(one) + "</stderr_out></result_archive>")
 	f.Add("name\tstderr_out\nr\t" + strings.ReplaceAll(one, "\n", `\n`) + "\n")
 	f.Add(`{"version":1,"end_reason":"done","wall_seconds":0.001,"cpus":1e-300,"credit":1e18,"peak_memory_bytes":18446744073709551615}`)
+	f.Add(asRows(true, allColumns...))
+	f.Add(asRows(false, "name", "outcome", "exit_status", "stderr_out"))
+	f.Add("a\t2\t0\t0\t\nb\t4\t0\t0\tNULL\n")
+	f.Add(asArchive())
+	f.Add(gzipped(asArchive()))
+	f.Add(zipped(asArchive()))
 	f.Fuzz(func(t *testing.T, text string) {
 		var s Summary
 		fuzzing.Proportionate(t, text, func() {
-			results, err := read("f", strings.NewReader(text))
+			results, _, err := Collect([]string{"-"}, strings.NewReader(text))
 			if err != nil {
-				t.Fatal(err)
+				fuzzing.Readable(t, err.Error(), text)
 			}
 			s = Make(results)
 		})
@@ -30,7 +36,7 @@ func FuzzResults(f *testing.F) {
 		for _, failure := range s.Failures {
 			grouped += failure.Count
 		}
-		if s.Done+s.Failed+s.NoReport != s.Results || grouped != s.Results-s.Done {
+		if s.Done+s.Failed+s.NoReport+s.Unsent+s.InProgress+s.Pending != s.Results || grouped != s.Failed+s.NoReport {
 			t.Fatalf("a result is lost or counted twice in %+v", s)
 		}
 		if _, err := json.Marshal(s); err != nil { // for a number that is not finite

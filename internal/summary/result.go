@@ -1,9 +1,7 @@
 package summary
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"html"
 	"slices"
 	"strconv"
@@ -21,6 +19,9 @@ type Result struct {
 	// Problem says why there is no report: noReport, damagedReport or newerReport.
 	Problem string
 
+	server serverRecord
+
+	emptyRow      bool   // it is a row from the database, with no text
 	fromClient    bool   // the text has the client's tags around it
 	clientMessage string // the client adds one only to a result that failed
 	lastOutput    string // the failed program's last line of error output
@@ -33,66 +34,10 @@ const (
 	newerReport   = "newer_report"
 )
 
-var (
-	archived = lazy.Regexp(`(?s)<result_archive>.*?</result_archive>`)
-	// The client starts each result's text with this tag.
-	resultStart = lazy.Regexp(`(?m)^<core_client_version>`)
-	firstMark   = lazy.Regexp(`<result_archive>|</core_client_version>(\\n)?`)
-	// How mysql --batch keeps a row on one line.
-	fromRow   = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\0`, "")
-	errorEcho = lazy.Regexp(`(?m)^\S+ allot: (?:error: )?\| (.*\S)`)
-)
+var errorEcho = lazy.Regexp(`(?m)^\S+ allot: (?:error: )?\| (.*\S)`)
 
-// parse reads the results in a file's text: one report, one result's stderr, several of those as the
-// database prints them, or an archive that db_purge wrote.
-func parse(source, text string) []Result {
-	trimmed := strings.TrimSpace(text)
-	if strings.HasPrefix(trimmed, "{") && !reportLines().MatchString(text) {
-		if r := parseReport(trimmed); r.Problem != damagedReport || strings.HasSuffix(source, ".json") {
-			r.Source = source
-			return []Result{r}
-		}
-	}
-	// The first of these marks decides, as a program's output may hold any of them.
-	switch mark := firstMark().FindString(text); {
-	case mark == "<result_archive>" && archived().MatchString(text):
-		return parseArchive(source, text)
-	case strings.HasSuffix(mark, `\n`):
-		return parseRows(source, text)
-	}
-	starts := resultStart().FindAllStringIndex(text, -1)
-	if len(starts) < 2 {
-		return []Result{parseStderr(source, text)}
-	}
-	var results []Result
-	for i, next := range append(starts[1:], []int{len(text)}) {
-		results = append(results, parseStderr(fmt.Sprintf("%s#%d", source, i+1), text[starts[i][0]:next[0]]))
-	}
-	return results
-}
-
-func parseArchive(source, text string) (results []Result) {
-	for _, element := range archived().FindAllString(text, -1) {
-		name := html.UnescapeString(between(element, "<name>", "</name>"))
-		results = append(results, parseStderr(cmp.Or(name, source), html.UnescapeString(between(element, "<stderr_out>", "</stderr_out>"))))
-	}
-	return results
-}
-
-// parseRows takes the first of several columns for the result's name, and the last for its text.
-func parseRows(source, text string) (results []Result) {
-	for row := range strings.Lines(text) {
-		columns := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
-		name, stderr := fmt.Sprintf("%s#%d", source, len(results)+1), columns[len(columns)-1]
-		if len(columns) > 1 {
-			name = columns[0]
-		}
-		if stderr != "stderr_out" { // the heading
-			results = append(results, parseStderr(name, fromRow.Replace(stderr)))
-		}
-	}
-	return results
-}
+// plainLineEnds also breaks up a progress bar, which redraws its line after a carriage return.
+var plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func between(text, opening, closing string) string {
 	_, after, _ := strings.Cut(text, opening)
@@ -101,6 +46,7 @@ func between(text, opening, closing string) string {
 }
 
 func parseStderr(source, text string) Result {
+	text = plainLineEnds.Replace(text)
 	// A web page, or a second pass through XML, escapes the client's own tags too.
 	if strings.Contains(text, report.LinePrefix+"{&") || (strings.Contains(text, "&lt;core_client_version") && !strings.Contains(text, "<stderr_txt>")) {
 		text = html.UnescapeString(text)
@@ -118,12 +64,13 @@ func parseStderr(source, text string) Result {
 		if end := strings.LastIndex(text, "</stderr_txt>"); end >= 0 {
 			tail = text[end:]
 		}
-		r.clientMessage = strings.Join(strings.Fields(between(head+tail, "<message>", "</message>")), " ")
+		r.clientMessage = strings.Clone(strings.Join(strings.Fields(between(head+tail, "<message>", "</message>")), " "))
 	}
-	if echoes := errorEcho().FindAllStringSubmatch(text, -1); echoes != nil {
-		r.lastOutput = decodeBytes(echoes[len(echoes)-1][1])
+	// Allot quotes the program just before the report, and the expression is too slow for a whole log.
+	if echoes := errorEcho().FindAllStringSubmatch(text[max(0, len(text)-maxStderrBytes):], -1); echoes != nil {
+		r.lastOutput = strings.Clone(decodeBytes(echoes[len(echoes)-1][1]))
 	}
-	r.Source = source
+	r.Source = strings.Clone(source) // or the result would keep its whole file in memory
 	return r
 }
 

@@ -10,7 +10,7 @@ import (
 	"allot/internal/report"
 )
 
-// Summary is a batch. docs/releasing.md describes its JSON.
+// Summary is a batch. docs/results.md describes its JSON.
 type Summary struct {
 	Version  int       `json:"version"`
 	Results  int       `json:"results"`
@@ -18,6 +18,17 @@ type Summary struct {
 	Failed   int       `json:"failed"`
 	NoReport int       `json:"no_report"` // also among Failures, but not in Failed: they may have succeeded
 	Failures []Failure `json:"failures"`
+
+	// Results that have not run to an end. With Done, Failed and NoReport they add up to Results.
+	Unsent     int `json:"unsent"`
+	InProgress int `json:"in_progress"`
+	Pending    int `json:"pending"` // unsent or in progress: only server_state tells which
+
+	// Of those that the server counts as done.
+	DoneWithoutReport int `json:"done_without_report"`
+	Invalid           int `json:"invalid"`
+
+	Outcomes map[string]int `json:"outcomes"` // the server's own count of each, where the input gives it
 
 	// Units that max_failed has let pass, and the tasks that had any. Both are of the tasks that are done.
 	FailedUnits          int `json:"failed_units"`
@@ -36,6 +47,7 @@ type Summary struct {
 	Outliers      []Outlier `json:"outliers"`
 
 	Findings []string `json:"findings"`
+	Notes    []string `json:"notes"` // those of Collect
 }
 
 // Grant is the tasks that had one budget. Each figure is a median.
@@ -81,27 +93,16 @@ const (
 
 // Make sums up the results.
 func Make(results []Result) Summary {
-	s := Summary{Version: 1, Results: len(results), Failures: failures(results), Grants: []Grant{}, Outliers: []Outlier{}}
+	s := Summary{Version: 1, Results: len(results), Failures: failures(results), Grants: []Grant{}, Outliers: []Outlier{}, Outcomes: map[string]int{}, Notes: []string{}}
 	var ran, paid []Result
 	for _, r := range results {
-		switch {
-		case r.Report == nil:
-			s.NoReport++
-			continue
-		case r.succeeded():
-			s.Done++
-			s.FailedUnits += r.Report.FailedUnits
-			s.TasksWithFailedUnits += min(1, r.Report.FailedUnits)
-		default:
-			s.Failed++
-		}
-		if r.Report.WallSeconds < shortestRun {
+		if s.count(r); r.Report == nil || r.Report.WallSeconds < shortestRun {
 			continue
 		}
 		ran = append(ran, r)
 		s.CPUSeconds += r.Report.CPUSeconds
 		s.GrantedCPUSeconds += cmp.Or(r.Report.MeanCPUs, r.Report.CPUs) * r.Report.WallSeconds
-		if r.succeeded() {
+		if r.succeeded() && r.hasLastReport() {
 			paid = append(paid, r)
 		}
 		if limit := float64(r.Report.MemoryLimit); r.succeeded() && limit > 0 && peakMemory(r.Report) > nearLimit*limit {
@@ -113,6 +114,34 @@ func Make(results []Result) Summary {
 	s.TooWide = tooWide(ran)
 	s.Findings = s.findings(byGrant(ran), byGrant(paid))
 	return s
+}
+
+func (s *Summary) count(r Result) {
+	if r.server.outcome.given {
+		s.Outcomes[r.server.outcomeName()]++
+	}
+	switch r.verdict() {
+	case unknown:
+		s.NoReport++
+	case failed:
+		s.Failed++
+	case unsent:
+		s.Unsent++
+	case inProgress:
+		s.InProgress++
+	case pending:
+		s.Pending++
+	case succeeded:
+		if s.Done++; r.server.validateState.is(validateInvalid) {
+			s.Invalid++
+		}
+		if !r.hasLastReport() {
+			s.DoneWithoutReport++
+			return
+		}
+		s.FailedUnits += r.Report.FailedUnits
+		s.TasksWithFailedUnits += min(1, r.Report.FailedUnits)
+	}
 }
 
 func (s *Summary) addGrants(ran, paid map[float64][]Result, batchPerCPU float64) {

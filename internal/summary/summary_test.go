@@ -45,7 +45,7 @@ func TestEveryFormGivesTheSameReport(t *testing.T) {
 		"joined": {text + text, 2}, "archive": {"<archive>\n" + purged + purged + "</archive>", 2},
 		"rows": {row + "empty\t\n" + row, 3}, "saved on Windows": {"\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), 1},
 	} {
-		results, err := read("f", strings.NewReader(c.text))
+		results, _, err := Collect([]string{"-"}, strings.NewReader(c.text))
 		if err != nil || len(results) != c.count {
 			t.Errorf("%s: got %+v, %v", form, results, err)
 			continue
@@ -71,7 +71,7 @@ func TestFailuresAreGroupedByCause(t *testing.T) {
 		crash(1, 2, "other"), stored("", done(1, 1, 1).Line()) + "<message>\nupload failure: x</message>",
 		"", done(1, 1, 1).Line() + "\n" + aborted[:30], `allot_report: {"version":2}`,
 	} {
-		results = append(results, parse("f", text)...)
+		results = append(results, parseStderr("f", text))
 	}
 	s, got := Make(results), ""
 	for _, f := range s.Failures {
@@ -140,7 +140,7 @@ func TestNoHostCanSpoilTheSummary(t *testing.T) {
 			for _, f := range []*float64{&r.CPUs, &r.MeanCPUs, &r.CPUSeconds, &r.WallSeconds, &r.Credit} {
 				*f = figure.Draw(t, "figure")
 			}
-			results = append(results, parse("f", r.Line())...)
+			results = append(results, parseStderr("f", r.Line()))
 		}
 		s := Make(results)
 		if _, err := json.Marshal(s); err != nil || s.Done+s.Failed+s.NoReport != len(results) {

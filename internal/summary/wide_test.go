@@ -13,7 +13,7 @@ func TestWideTasksGetTheirOwnRemedyAndNoOther(t *testing.T) {
 	for _, remedy := range []string{report.ThreadsMacro, report.CountKey, report.CountKey, "\x1b[2J"} {
 		r := done(1, 1, 10)
 		r.HeldSeconds, r.TooWide = r.WallSeconds/2, &report.Wide{StepNumber: 2, Busy: 8, Planned: 1, Remedy: remedy}
-		results = append(results, parse("f", r.Line())...)
+		results = append(results, parseStderr("f", r.Line()))
 	}
 	s := Make(results)
 	if want := []TooWide{{2, report.CountKey, 2}, {2, report.ThreadsMacro, 1}}; !slices.Equal(s.TooWide, want) {
