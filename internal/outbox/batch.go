@@ -63,6 +63,7 @@ func (o order) dueTrickles(b *batch) (trickles []trickle) {
 		sent.RunTime = wall
 	}
 	if period := creditPeriod(o.now.Job); period > 0 && (o.last || due(period, sent.CreditRunTime)) {
+		// Projects' handlers read these tags, so they stay as released. docs/results.md says who pays.
 		total := max(o.now.Credit(), sent.Credit)
 		trickles = append(trickles, trickle{"allot_credit", fmt.Sprintf(
 			"<runtime>%f</runtime>\n<credit>%f</credit>\n<total_credit>%f</total_credit>\n<fraction_done>%f</fraction_done>",
