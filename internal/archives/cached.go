@@ -39,7 +39,7 @@ const lookupThreads = 4
 // These say why an archive goes into the slot, whose bound was not made for it. They avoid the words of
 // diskfull.Mentioned: the task would wait, and then come back to the same slot.
 const (
-	cacheUnusable      = "allot_cache in the project's folder cannot be written to or locked; correct its rights or its disk"
+	cacheUnusable      = "the project's folder allot_cache cannot be written to or locked; correct its rights or its disk"
 	cacheFull          = "the disk of the project's folder has no room; free some space there"
 	cacheUnsteady      = "other tasks kept evicting or changing its entry; raise the cache's max_size, keep steps from writing to it"
 	cacheFailedEarlier = "an earlier run could not use that, and the log says why; correct that"

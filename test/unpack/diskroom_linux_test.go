@@ -29,7 +29,7 @@ func TestTheDiskBoundHoldsWhereTheCacheCannotBeUsed(t *testing.T) {
 	testkit.Check(t, os.Mkdir(filepath.Join(h.project, "allot_cache"), 0o555))
 	s.Start().Wait()
 	status, message, _ := s.Finish()
-	for _, want := range []string{"cannot unpack env.tar: ", "disk bound", "allot_cache in the project's folder cannot be written to", "correct its rights"} {
+	for _, want := range []string{"cannot unpack env.tar: ", "disk bound", "folder allot_cache cannot be written to", "correct its rights"} {
 		if status == 0 || !strings.Contains(message, want) {
 			t.Errorf("got status %d and %q, want a failure that says %q", status, message, want)
 		}
