@@ -3,6 +3,7 @@ package boinc
 import (
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"allot/internal/atomicfile"
@@ -36,6 +37,14 @@ func TemporaryExit(delay time.Duration, reason string, notice bool) error {
 		text += "notice\n"
 	}
 	return atomicfile.Save(temporaryExitFile, []byte(text))
+}
+
+// TemporaryExitReason returns what the last run has told the client, if it asked to be started again later.
+func TemporaryExitReason() (reason string, asked bool) {
+	text, err := os.ReadFile(temporaryExitFile)
+	_, reason, _ = strings.Cut(string(text), "\n")
+	reason, _, _ = strings.Cut(reason, "\n")
+	return reason, err == nil
 }
 
 // ClearEnding removes the ending of an earlier run, which the client would take for this one's.

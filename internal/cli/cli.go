@@ -12,6 +12,7 @@ import (
 
 	"allot/internal/boinc"
 	"allot/internal/console"
+	"allot/internal/filewatch"
 	"allot/internal/proc"
 	"allot/internal/version"
 	"allot/wrapper"
@@ -37,6 +38,9 @@ var commands []func(*app) *cobra.Command
 // Main runs Allot and returns its exit status.
 func Main(args []string) int {
 	if status, isHelper := wrapper.RunHelper(args); isHelper {
+		return status
+	}
+	if status, isStage := filewatch.RunStage(args); isStage {
 		return status
 	}
 	a := &app{args: args[1:]}

@@ -25,7 +25,7 @@ type released struct {
 
 func releaseCommand(*app) *cobra.Command {
 	var o ordering
-	var output, project string
+	var output string
 	request := release.Request{Order: o.order}
 	cmd := &cobra.Command{
 		Use:   "release [JOB] --app NAME --version 1.00 (-o DIR | --project DIR)",
@@ -39,7 +39,7 @@ func releaseCommand(*app) *cobra.Command {
 			switch request.App = o.app; {
 			case request.App == "" || request.Version == "":
 				return errors.New("name the app and its version, as in --app trainer --version 1.00")
-			case (output == "") == (project == ""):
+			case (output == "") == (request.Project == ""):
 				return errors.New("give either -o DIR, for a folder of its own, or --project DIR, for a server's project")
 			}
 			request.Ship = func(p shipment.Platform) (*shipment.Shipment, error) { return o.ship(jobFileOf(args), p) }
@@ -47,12 +47,12 @@ func releaseCommand(*app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			folder, err := filepath.Abs(cmp.Or(project, output))
+			folder, err := filepath.Abs(cmp.Or(request.Project, output))
 			if err != nil {
 				return err
 			}
-			result := released{Release: r, Commands: remainingCommands(r, folder, project != "")}
-			if result.Written, err = r.Write(folder, project != ""); err != nil {
+			result := released{Release: r, Commands: remainingCommands(r, folder, request.Project != "")}
+			if result.Written, err = r.Write(folder, request.Project != ""); err != nil {
 				return err
 			}
 			printReasons(cmd, append(describeRelease(result, folder), r.Workunit.Reasons...), r.Warnings)
@@ -64,7 +64,7 @@ func releaseCommand(*app) *cobra.Command {
 	o.addServerFlags(flags)
 	flags.StringVar(&request.Version, "version", "", "the app's `VERSION`, with two decimals")
 	flags.StringVarP(&output, "output", "o", "", "write into this `DIR`")
-	flags.StringVar(&project, "project", "", "merge into the project in this `DIR`")
+	flags.StringVar(&request.Project, "project", "", "merge into the project in this `DIR`")
 	flags.StringVar(&request.Binaries, "binaries", "", "a `DIR` with Allot's binaries for other platforms")
 	flags.StringSliceVar(&request.Platforms, "platform", nil, "only this `PLATFORM`, by BOINC's name (default: each that has a binary); may be repeated")
 	return cmd

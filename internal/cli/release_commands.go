@@ -22,13 +22,16 @@ func remainingCommands(r *release.Release, folder string, isProject bool) string
 	say(`for file in %s/*/*; do`, path.Join("apps", r.App, r.Version))
 	say(`  case $file in *.sig | */version.xml) ;; *) bin/sign_executable "$file" keys/code_sign_private >"$file.sig" ;; esac`)
 	say("done")
-	say("\n# Add the app and the version.")
+	say("\n# Add the app and the version. Look for \"App version added successfully\", since errors also exit with 0.")
 	say("bin/xadd")
 	say("bin/update_versions --noconfirm")
 
 	say("\n# For a new app, put these lines inside <daemons> in config.xml. The validator accepts any result that ended well.")
 	for _, daemon := range r.Daemons {
 		say("#   <daemon><cmd>%s</cmd></daemon>", daemon)
+	}
+	if !isProject {
+		say("# On a server from before March 2026, the second program is called %s.", release.OldAssimilator)
 	}
 	say("bin/stop && bin/start")
 
@@ -39,7 +42,7 @@ func remainingCommands(r *release.Release, folder string, isProject bool) string
 		} else {
 			say("cp %s %s", quoteWord(input.Source), input.PhysicalName)
 		}
-		say("bin/stage_file %s", input.PhysicalName)
+		say("bin/stage_file_native %s", input.PhysicalName)
 	}
 	say("bin/create_work %s", quoteCommand(r.CreateWork))
 	return script.String()

@@ -22,6 +22,8 @@ type Request struct {
 	Platforms    []string // empty: each that has a binary, and that the job's files suit
 	Binaries     string   // a folder with Allot's binaries; may be empty
 
+	Project string // the server's project folder; empty if the release goes elsewhere
+
 	// Ship reads the job as a platform runs it. Order makes its workunit.
 	Ship  func(shipment.Platform) (*shipment.Shipment, error)
 	Order func(*shipment.Shipment) (workunit.Workunit, error)
@@ -73,7 +75,7 @@ type Output struct {
 	Copy     bool   `json:"copy_file"`
 }
 
-// resultLimits suit a first task. By default the server sends each workunit to two hosts.
+// resultLimits let one host do a workunit, and others try if it fails. The defaults differ between servers, and some allow no second try.
 var resultLimits = []string{"--min_quorum", "1", "--target_nresults", "1", "--max_error_results", "3", "--max_total_results", "6", "--max_success_results", "3"}
 
 // Make reads all that the release needs, and writes nothing.
@@ -107,6 +109,7 @@ func Make(request Request) (*Release, error) {
 	if r.shipment == nil {
 		return nil, firstMisfit
 	}
+	r.addDaemons(request.Project)
 	return r, r.addTask()
 }
 
@@ -195,7 +198,7 @@ func (r *Release) appFiles(p shipment.Platform, binary, binaries string, s *ship
 	own := []shipment.File{{Name: "allot_" + p.Name + map[string]string{"windows": ".exe"}[p.System], Source: binary, Executable: true}}
 	// The licences of the libraries in Allot's binary ask that it travels with their notices.
 	if notices := filepath.Join(binaries, "NOTICES.txt"); binaries != "" && exists(notices) {
-		own = append(own, shipment.File{Name: "allot_notices.txt", Source: notices})
+		own = append(own, shipment.File{Name: "notices.txt", Source: notices})
 	}
 	for i, file := range slices.Concat(own, s.App) {
 		named, err := r.name(file)
@@ -223,13 +226,23 @@ func (r *Release) name(file shipment.File) (File, error) {
 	}, nil
 }
 
-// addTask describes a first workunit, made of the samples of the inputs.
-func (r *Release) addTask() (err error) {
+func (r *Release) addDaemons(project string) {
 	validator := "sample_trivial_validator -d 2 --app " + r.App
 	if r.Workunit.Credit > 0 {
 		validator += " --credit_from_wu"
 	}
-	r.Daemons = []string{validator, "sample_assimilator -d 2 --app " + r.App}
+	assimilator := "batch_collect_assimilator"
+	if project != "" && !exists(filepath.Join(project, "bin", assimilator)) && exists(filepath.Join(project, "bin", OldAssimilator)) {
+		assimilator = OldAssimilator
+	}
+	r.Daemons = []string{validator, assimilator + " -d 2 --app " + r.App}
+}
+
+// OldAssimilator is what servers from before March 2026 call the program that collects the outputs.
+const OldAssimilator = "sample_assimilator"
+
+// addTask describes a first workunit, made of the samples of the inputs.
+func (r *Release) addTask() (err error) {
 	r.CreateWork = slices.Concat(r.Workunit.Args, resultLimits)
 	for _, input := range r.shipment.Inputs {
 		sample := File{Name: input.Name, PhysicalName: physicalName(input, nil), Copy: input.Copy}

@@ -83,18 +83,19 @@ func (r *Release) draftVersion(folder string) (draft string, err error) {
 	return draft, nil
 }
 
-// copy sets the mode, from which update_versions learns whether the client must make the file executable.
+// copy sets the mode whatever the umask is. The web server must read the file, and update_versions learns
+// from the mode whether the client must make it executable.
 func (r *Release) copy(file File, path string) error {
-	mode := fs.FileMode(0o666)
+	mode := fs.FileMode(0o644)
 	if file.executable {
-		mode = 0o777
+		mode = 0o755
 	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	digest, err := copyAndHash(out, file.Source)
-	if err := cmp.Or(err, out.Sync(), out.Close()); err != nil {
+	if err := cmp.Or(err, out.Sync(), out.Close(), os.Chmod(path, mode)); err != nil {
 		return err
 	}
 	if !bytes.Equal(digest, r.digests[file.Source]) {

@@ -76,7 +76,7 @@ func (l *lister) addTree(name, source string, entry job.FilePattern, depth int) 
 		return nil
 	case isSpelledOut && (l.Job.HasInput(name) || l.isOutput(name)):
 		return fmt.Errorf("%s: %.200q is an input or an output, so it is no file of the app; remove it from files", l.at(entry.Line), name)
-	case !isSpelledOut && (l.belongsToTask(name) || l.isUnpackedInto(name) || path.Base(name) == "__pycache__" || IsPlatform(name)):
+	case !isSpelledOut && (l.BelongsToTask(name) || l.isUnpackedInto(name) || path.Base(name) == "__pycache__" || IsPlatform(name)):
 		return nil
 	case isFile:
 		return l.addFile(file, entry.Line)
@@ -102,7 +102,9 @@ func (l *lister) addFile(file File, line int) error {
 	if forPlatform, _ := l.locate(file.Name); forPlatform.ForPlatform {
 		file = forPlatform
 	}
-	if other := l.app[file.Name]; other != nil && other.Source != file.Source {
+	if other := l.app[file.Name]; other != nil && other.Physical != "" {
+		return nil
+	} else if other != nil && other.Source != file.Source {
 		return fmt.Errorf("%s: %.200q and %.200q would both be %.200q in the slot; rename one, or leave it out", l.at(line), other.Source, file.Source, file.Name)
 	}
 	if l.app[file.Name] = &file; len(l.app) > MostAppFiles {

@@ -14,7 +14,11 @@ import (
 func (l *lister) addMentioned() error {
 	brought := l.broughtByArchives()
 	for _, m := range l.mentions {
-		if m.role == written || l.app[m.name] != nil || l.belongsToTask(m.name) || l.isUnpackedInto(m.name) || brought[m.name] {
+		if m.role == inProject {
+			l.warn(m.line, "the job names %.200q in the project's folder, where a release gives each file another name; use its logical name, as with ${file:NAME}", m.name)
+			continue
+		}
+		if m.role == written || l.app[m.name] != nil || l.BelongsToTask(m.name) || l.isUnpackedInto(m.name) || brought[m.name] {
 			continue
 		}
 		file, found := l.locate(m.name)
@@ -92,7 +96,7 @@ func (l *lister) addQueueInputs() error {
 		for _, source := range paths {
 			name, _ := filepath.Rel(l.Folder, source)
 			file, isFile := describe(filepath.ToSlash(name), source)
-			if !isFile || !filepath.IsLocal(name) || l.belongsToTask(file.Name) || l.isUnpackedInto(file.Name) || l.broughtByArchives()[file.Name] {
+			if !isFile || !filepath.IsLocal(name) || l.BelongsToTask(file.Name) || l.isUnpackedInto(file.Name) || l.broughtByArchives()[file.Name] {
 				continue
 			}
 			if err := l.addFile(file, step.Workers.InputsLine); err != nil {

@@ -15,9 +15,10 @@ type role int
 const (
 	resolved role = iota // by ${file:NAME}, or as a stream that Allot opens: Allot follows the client's link
 	archive
-	program // the first word of a command; Allot follows the link here too
-	word    // any other word of a command, which a program may open as it stands
-	written // a stream, a checkpoint or a progress file
+	program   // the first word of a command; Allot follows the link here too
+	word      // any other word of a command, which a program may open as it stands
+	inProject // by ${project_dir}/NAME, which is a physical name
+	written   // a stream, a checkpoint or a progress file
 )
 
 // mention is one place where a job names what may be a file in the slot.
@@ -69,6 +70,9 @@ func mentionsOf(j *job.Job) []mention {
 
 // expand notes each ${file:NAME} in a text, and returns the text with the slot as ".".
 func (m *mentions) expand(text job.Text, line int) string {
+	if _, name, found := strings.Cut(string(text), "${project_dir}/"); found {
+		m.add(name, inProject, line, false)
+	}
 	return text.Expand(&job.Values{
 		Params: m.job.Params, Slot: ".", ProjectDir: elsewhere, Input: elsewhere, InputName: elsewhere, Checkpoint: elsewhere,
 		Dir: func(string) string { return elsewhere },
@@ -108,7 +112,7 @@ func (m *mentions) addVariables(variables []job.Variable, line int) {
 
 func (m *mentions) addCommand(command []job.Text, step *job.Step) {
 	for i, text := range command {
-		if i == 0 {
+		if i == 0 && !text.Uses("project_dir") {
 			// A bare name may also be found in PATH.
 			m.addName(text, program, step.Line, strings.HasPrefix(string(text), "${file:") || strings.HasPrefix(string(text), "./"))
 			continue

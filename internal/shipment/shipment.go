@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type File struct {
 	IsProgram  bool // a command begins with it
 	// ForPlatform says that it comes from the folder for one platform, beside the job.
 	ForPlatform bool
+	// Physical is its name in the version.xml beside the job, which then also decides Copy.
+	Physical string
 }
 
 // Output is a file that goes back.
@@ -43,6 +46,8 @@ type Shipment struct {
 	// Missing says which files the task is sure to need, and that are neither there nor declared.
 	Missing  []error
 	Warnings []string
+
+	mentions []mention
 }
 
 // MostAppFiles keeps a version's description, with a signature for each file, within the server's 256 KiB.
@@ -54,9 +59,9 @@ func List(j *job.Job, platform string) (*Shipment, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lister{Shipment: &Shipment{Job: j, Folder: folder}, platform: platform, mentions: mentionsOf(j), app: map[string]*File{}}
+	l := &lister{Shipment: &Shipment{Job: j, Folder: folder, mentions: mentionsOf(j)}, platform: platform, app: map[string]*File{}}
 	l.listOutputs()
-	for _, list := range []func() error{l.addListed, l.addMentioned, l.addQueueInputs} {
+	for _, list := range []func() error{l.addExistingVersion, l.addListed, l.addMentioned, l.addQueueInputs} {
 		if err := list(); err != nil {
 			return nil, err
 		}
@@ -118,7 +123,6 @@ func errTooMany(j *job.Job) error {
 type lister struct {
 	*Shipment
 	platform string
-	mentions []mention
 	app      map[string]*File
 	brought  map[string]bool // see broughtByArchives
 }
@@ -159,18 +163,22 @@ func (l *lister) listOutputs() {
 	}
 }
 
-func (l *lister) isOutput(name string) bool {
-	return slices.ContainsFunc(l.Outputs, func(o Output) bool { return o.Name == name })
+func (s *Shipment) isOutput(name string) bool {
+	return slices.ContainsFunc(s.Outputs, func(o Output) bool { return o.Name == name })
 }
 
 func (l *lister) isMentioned(name string, as ...role) bool {
 	return slices.ContainsFunc(l.mentions, func(m mention) bool { return m.name == name && slices.Contains(as, m.role) })
 }
 
-// belongsToTask reports whether a name is no file of the app, even if a run at the desk has left such a file.
-func (l *lister) belongsToTask(name string) bool {
+// BelongsToTask reports whether a name is no file of the app, even if a run at the desk has left such a file.
+func (s *Shipment) BelongsToTask(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
-	return l.Job.HasInput(name) || l.isOutput(name) || l.isMentioned(name, written) || name == JobName(l.Job) || slotnames.Fixed(top) != slotnames.Nobody
+	isWritten := slices.ContainsFunc(s.mentions, func(m mention) bool {
+		matches, _ := path.Match(m.name, name) // a checkpoint_file may be a pattern
+		return m.role == written && (matches || m.name == name)
+	})
+	return isWritten || s.Job.HasInput(name) || s.isOutput(name) || name == JobName(s.Job) || slotnames.Fixed(top) != slotnames.Nobody
 }
 
 // locate returns the file for a logical name, if there is one beside the job.
@@ -210,6 +218,9 @@ func (l *lister) finish() {
 func (l *lister) withRole(file File) File {
 	name := file.Name
 	file.IsProgram = l.isMentioned(name, program)
+	if file.Physical != "" {
+		return file
+	}
 	file.Executable = file.Executable || file.IsProgram // a folder that came from Windows or from a zip has no modes
 	onlyThroughAllot := (l.isMentioned(name, resolved, archive, program) || l.isQueueInput(name)) && !l.isMentioned(name, word, written)
 	// A program looks for its modules and libraries in its own folder, which for a link is the project's.

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -19,6 +20,12 @@ type killLog struct {
 
 // The client uploads only the end of the log, which must still hold the plan.
 const mostKillMessages = 30
+
+// leftRunning is in each message about a process that has outlived the program which started it.
+const leftRunning = " left running"
+
+// TellsOfLeftovers reports whether a warning in the log is such a message.
+func TellsOfLeftovers(warning string) bool { return strings.Contains(warning, leftRunning) }
 
 // note logs those of the processes in scope that no earlier message has named. The text before and
 // after the list of names makes up the message.
@@ -58,7 +65,7 @@ func (a *activity) TerminateRest(scope proc.Scope) {
 	switch verdict, _, _ := a.run.Outcome(); {
 	case a.step == nil && a.helper == nil, verdict == scheduler.Interrupted, verdict == scheduler.Stalled:
 	case verdict == scheduler.Finished:
-		r.kills.note(r.group.Processes(), leftovers, a.name+" has ended, so Allot stops what it left running: ", a.leftoverHint())
+		r.kills.note(r.group.Processes(), leftovers, a.name+" has ended, so Allot stops what it"+leftRunning+": ", a.leftoverHint())
 	default:
 		r.kills.note(r.group.Processes(), leftovers, a.name+" is over, so Allot stops what is left of it: ", "")
 	}
@@ -76,11 +83,11 @@ func (a *activity) Kill(scope proc.Scope) {
 		a.givenUp.hung, a.givenUp.stalled = append(a.givenUp.hung, scope), false
 		r.kill(scope, ", since no unit has shown a sign of life")
 	case a.crew != nil:
-		r.kill(scope, ", which a worker of "+a.name+" had left running")
+		r.kill(scope, ", which a worker of "+a.name+" had"+leftRunning)
 	case a.step.IsQueue():
-		r.kill(scope, ", which a unit of "+a.name+" had left running"+a.leftoverHint())
+		r.kill(scope, ", which a unit of "+a.name+" had"+leftRunning+a.leftoverHint())
 	default:
-		r.kill(scope, ", which a crashed worker of "+a.name+" had left running")
+		r.kill(scope, ", which a crashed worker of "+a.name+" had"+leftRunning)
 	}
 }
 

@@ -1,0 +1,126 @@
+package rehearsal
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"allot/internal/console"
+	"allot/internal/plural"
+)
+
+// checks lists each check's name and its function, in the order of the result.
+var checks = []struct {
+	name  string
+	judge func(*record) findings
+}{
+	{"run", checkRun}, {"files", checkFiles}, {"host", checkHost}, {"progress", checkProgress}, {"suspend", checkSuspend},
+	{"checkpoint", checkCheckpoint}, {"quit", checkQuit}, {"restart", checkRestart},
+	{"threads", checkThreads}, {"memory", checkMemory}, {"disk", checkDisk}, {"processes", checkProcesses}, {"outputs", checkOutputs},
+}
+
+// findings are the parts of one check's answer. The most severe gives the status.
+type findings []finding
+
+type finding struct {
+	status Status
+	text   string
+}
+
+func (f *findings) add(status Status, format string, args ...any) {
+	if next := (finding{status, fmt.Sprintf(format, args...)}); !slices.Contains(*f, next) {
+		*f = append(*f, next)
+	}
+}
+
+// orElse gives a check that has found nothing its answer.
+func (f findings) orElse(status Status, format string, args ...any) findings {
+	if len(f) == 0 {
+		f.add(status, format, args...)
+	}
+	return f
+}
+
+func only(status Status, format string, args ...any) findings {
+	return findings{}.orElse(status, format, args...)
+}
+
+func (r *Result) add(name string, f findings) {
+	slices.SortStableFunc(f, func(a, b finding) int { return slices.Index(bySeverity, b.status) - slices.Index(bySeverity, a.status) })
+	var texts []string
+	for _, one := range f {
+		texts = append(texts, one.text)
+	}
+	status := f[0].status
+	r.Checks, r.OK = append(r.Checks, Check{Name: name, OK: status != Fail, Status: status, Detail: strings.Join(texts, "\n")}), r.OK && status != Fail
+	if slices.ContainsFunc(f, func(one finding) bool { return one.status == Unchecked }) {
+		r.Unchecked = append(r.Unchecked, name)
+	}
+}
+
+func judge(r *record) Result {
+	result := Result{Version: 1, OK: true, Finished: r.outcome == finished, Unchecked: []string{}, LastLines: r.errors}
+	for _, check := range checks {
+		result.add(check.name, check.judge(r))
+	}
+	return result
+}
+
+func notStarted(faults findings) Result {
+	result := Result{Version: 1}
+	for _, check := range checks {
+		if check.name == "files" {
+			result.add(check.name, faults)
+		} else {
+			result.add(check.name, only(Unchecked, "the task was not started"))
+		}
+	}
+	return result
+}
+
+func checkRun(r *record) (f findings) {
+	switch r.outcome {
+	case failed:
+		f.add(Fail, "the task failed: %s", r.failure)
+	case finished:
+		f.add(Pass, "the task finished after %s and %s of run time", plural.Of(len(r.runs), "start"), seconds(r.ran()))
+	case cutShort:
+		index := slices.IndexFunc(r.steps, func(s stepRecord) bool { return !s.finished && s.ran > 0 })
+		f.add(Unchecked, "the task was cut short after %s, at %s of %s, and no check covers the rest; shorten it with --set, or give --time-limit 0",
+			seconds(r.ran()), percent(r.steps[max(0, index)].fraction()), r.job.StepLabel(max(0, index)))
+	}
+	if r.Workunit.GPU && !r.HasGPU {
+		f.add(Unchecked, "the job uses a GPU, and was given none, since this host has none")
+	}
+	return f
+}
+
+// whyNotReached ends the sentence of a check that the task gave no occasion for.
+func (r *record) whyNotReached() string {
+	switch r.outcome {
+	case failed:
+		return "the task failed first"
+	case cutShort:
+		return "the time limit came first; give a longer --time-limit"
+	}
+	return "no step ran for long enough; make the task take 10 s or more, as with --set"
+}
+
+func seconds(d time.Duration) string { return console.Duration(d.Seconds()) }
+
+func percent(fraction float64) string {
+	if fraction < 0.1 {
+		return fmt.Sprintf("%.2g%%", 100*fraction)
+	}
+	return fmt.Sprintf("%.0f%%", 100*fraction)
+}
+
+// some lists the first few of many names, in order.
+func some(names []string) string {
+	const most = 6
+	if slices.Sort(names); len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

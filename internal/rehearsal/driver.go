@@ -1,0 +1,290 @@
+package rehearsal
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"allot/internal/boinc"
+	"allot/internal/outputs"
+	"allot/internal/plural"
+	"allot/internal/proc"
+	"allot/internal/report"
+	"allot/internal/slotnames"
+)
+
+const (
+	lookEvery = 50 * time.Millisecond
+	// The client kills a task that has not exited this long after a quit or an abort.
+	clientsPatience = time.Minute
+	// With no time limit, a step that shows neither progress nor a checkpoint is told to quit after this long.
+	defaultPatience = 15 * time.Second
+)
+
+// driver takes the task through a start, a suspension, a quit and a restart in each long step, and its end.
+type driver struct {
+	record   record
+	scratch  *scratch
+	client   *client
+	observer *observer
+	files    *fileJudge
+	log      logReader
+
+	signals     chan os.Signal
+	interrupted bool
+	held        bool // the task has been asked to rest or to end
+	diskDue     time.Time
+	resumedAt   time.Time
+	startFolder string
+}
+
+func newDriver(o Options) (_ *driver, err error) {
+	j := o.Shipment.Job
+	d := &driver{record: record{Options: o, job: j}, observer: newObserver(j), signals: make(chan os.Signal, 1)}
+	signal.Notify(d.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer func() {
+		if err != nil {
+			d.close()
+		}
+	}()
+	if d.scratch, err = makeScratch(); err != nil {
+		return nil, err
+	}
+	d.files, err = newFileJudge(o, d.scratch)
+	if err != nil {
+		return nil, err
+	}
+	d.startFolder, _ = os.Getwd()
+	if err := cmp.Or(d.scratch.fill(o.Shipment), os.Chdir(d.scratch.slot)); err != nil {
+		return nil, fmt.Errorf("%w; TMPDIR chooses where the scratch folder goes", err)
+	}
+	c := &client{options: o, scratch: d.scratch, env: bareEnvironment(d.scratch, d.files.hostFolders)}
+	if c.channels, err = boinc.NewCounterpart(); err != nil {
+		return nil, err
+	}
+	if c.tree, err = proc.NewTree("rehearsal"); err != nil {
+		return nil, err
+	}
+	if d.client = c; d.scratch.handOver(d.files.hostFolders) {
+		d.say("the task runs as root, unlike a volunteer's, since no other user can reach its folders")
+	}
+	return d, nil
+}
+
+func (d *driver) close() {
+	if d.client != nil {
+		d.client.endRun()
+	}
+	_ = os.Chdir(d.startFolder)
+	if d.scratch != nil && !d.record.Keep {
+		if err := d.scratch.remove(); err != nil {
+			d.say("cannot remove the scratch folder: %v", err)
+		}
+	}
+	signal.Stop(d.signals)
+}
+
+func (d *driver) say(format string, args ...any) {
+	fmt.Fprintf(d.record.Narration, format+"\n", args...)
+}
+
+// grant is the narrowest at first. The next is as wide as the job and this host allow.
+func (d *driver) grant(run int) float64 {
+	grants := d.record.Grants
+	if widths := d.record.Workunit.Requirements; len(grants) == 0 {
+		grants = []float64{1, min(max(2, widths[len(widths)-1].CPUs), float64(runtime.NumCPU()), 4)}
+		if grants[1] == 1 {
+			grants[1] = 0.75
+		}
+	}
+	return grants[run%len(grants)]
+}
+
+func (d *driver) drive() (*record, error) {
+	r := &d.record
+	before, _ := slotnames.Present(nil)
+	for again := true; again; {
+		cpus := d.grant(len(r.runs))
+		d.say("starting the task with a grant of %s", plural.Of(cpus, "CPU"))
+		var err error
+		if r.unwatched, err = d.client.start(cpus, d.observer.saved, d.files.judge); err != nil {
+			return nil, fmt.Errorf("cannot start the task: %w", err)
+		}
+		d.held = false
+		asked := d.followRun()
+		if again = d.endRun(cpus, asked); d.interrupted {
+			return nil, ErrInterrupted
+		}
+	}
+	r.steps, r.files, r.leftovers = d.observer.steps, d.files.result(), d.log.leftovers
+	r.newFiles, _ = slotnames.Present(before)
+	for i, output := range r.Shipment.Outputs {
+		output.Optional = output.Optional || !d.stepsAreFinished()
+		if err := outputs.Check(output.Output, d.scratch.uploadedFrom(i, output)); err != nil {
+			r.outputFaults = append(r.outputFaults, err)
+		}
+	}
+	return r, nil
+}
+
+// stepsAreFinished is also true for a task that has failed only on its outputs.
+func (d *driver) stepsAreFinished() bool {
+	return d.record.outcome == finished || d.record.outcome == failed && d.observer.saved.Prepared && d.observer.current == noStep
+}
+
+// followRun returns once Allot has exited, with the request that has made it do so, if any.
+func (d *driver) followRun() boinc.Request {
+	for d.look() {
+		index, limit := d.observer.current, d.record.TimeLimit
+		switch d.record.steps = d.observer.steps; {
+		case d.interrupted:
+			return d.stop(boinc.Abort)
+		case index == noStep:
+		case limit > 0 && d.record.ran() >= limit:
+			d.say("the time limit is reached, so the task is cut short")
+			return d.stop(boinc.Abort)
+		case d.record.suspend == nil && d.observer.steps[index].ran >= time.Second:
+			d.suspend(index)
+		case d.record.suspend != nil && d.isTimeToQuit(index):
+			return d.quit(index)
+		}
+	}
+	return boinc.None
+}
+
+// look waits a moment, takes in what has happened, and reports whether Allot still runs.
+func (d *driver) look() bool {
+	select {
+	case <-d.signals:
+		d.interrupted = true
+	case <-time.After(lookEvery):
+	}
+	exited := d.client.reap()
+	status, isNew := d.client.channels.Poll()
+	d.observer.look(status, isNew && !exited, !d.held) // the last status of a finished task says 100% for any step
+	if d.log.read(); exited || time.Now().After(d.diskDue) {
+		d.measureDisk()
+	}
+	return !exited
+}
+
+// await looks until the condition is true, Allot has exited or the time is over. It reports whether the condition is true.
+func (d *driver) await(patience time.Duration, condition func() bool) bool {
+	for deadline := time.Now().Add(patience); !condition(); {
+		if time.Now().After(deadline) || !d.look() {
+			return condition()
+		}
+	}
+	return true
+}
+
+func (d *driver) measureDisk() {
+	began, used := time.Now(), boinc.DiskUse()
+	for i, output := range d.record.Shipment.Outputs {
+		if info, err := os.Stat(d.scratch.uploadedFrom(i, output)); err == nil && !output.Copy {
+			used += uint64(info.Size())
+		}
+	}
+	// A slot may have many files, and the task needs the CPU.
+	d.record.peakDisk, d.diskDue = max(d.record.peakDisk, used), time.Now().Add(20*time.Since(began))
+}
+
+func (d *driver) ask(request boinc.Request) {
+	d.await(clientsPatience, func() bool { return d.client.channels.Ask(request) })
+}
+
+func (d *driver) suspend(index int) {
+	d.say("suspending and resuming it in %s", d.record.job.StepLabel(index))
+	d.held = true
+	d.ask(boinc.Suspend)
+	used, since := d.client.programsCPU(), time.Now()
+	rested := d.await(20*time.Second, func() bool {
+		if now := d.client.programsCPU(); now != used {
+			used, since = now, time.Now()
+		}
+		return time.Since(since) >= time.Second
+	})
+	if d.client.exit == nil {
+		d.record.suspend = &suspendRecord{rested: rested}
+	}
+	d.ask(boinc.Resume)
+	d.held, d.resumedAt = false, time.Now()
+}
+
+// isTimeToQuit waits until the step has work to lose, so that a restart from nothing shows.
+func (d *driver) isTimeToQuit(index int) bool {
+	step, seen := &d.record.job.Steps[index], &d.observer.steps[index]
+	patience := min(defaultPatience, cmp.Or(d.record.TimeLimit/3, defaultPatience))
+	fraction := seen.fraction()
+	switch {
+	case seen.quit != nil || fraction > 0.9 || seen.ran < 1500*time.Millisecond:
+		return false
+	case !canSave(step):
+		return seen.ran >= 2*time.Second
+	case seen.checkpoints > 0:
+		return fraction >= 0.3 || seen.ran >= min(patience, 6*time.Second)
+	}
+	return fraction >= 0.5 || seen.ran >= patience
+}
+
+func (d *driver) quit(index int) boinc.Request {
+	d.say("telling it to quit in %s", d.record.job.StepLabel(index))
+	step := &d.observer.steps[index]
+	q := &quitRecord{at: step.ran, checkpoints: step.checkpoints, lost: step.ran - step.savedAt}
+	d.held = true
+	d.ask(boinc.Quit)
+	asked := time.Now()
+	d.await(clientsPatience, func() bool { return len(d.client.programs()) == 0 })
+	q.took = time.Since(asked)
+	d.await(clientsPatience-q.took, d.client.reap)
+	if d.look(); !step.finished {
+		q.saved, q.savedAtLeast, q.reuse = step.checkpoints > q.checkpoints, step.savedAtLeast, d.files.watchReuse(step.began)
+		step.quit = q
+	}
+	return boinc.Quit
+}
+
+func (d *driver) stop(request boinc.Request) boinc.Request {
+	d.held = true
+	d.ask(request)
+	d.await(clientsPatience, d.client.reap)
+	d.look()
+	return request
+}
+
+// endRun judges the exit as the client does, and reports whether the task is to be started again.
+func (d *driver) endRun(cpus float64, asked boinc.Request) (again bool) {
+	r, exit, last := &d.record, d.client.exit, lastReport()
+	if left := d.client.programs(); len(left) > 0 {
+		r.survivors = proc.Names(left)
+	}
+	d.client.endRun()
+	r.runs = append(r.runs, runRecord{cpus: cpus, peakMemory: d.observer.peakMemory(), tooWide: last.TooWide})
+	wait, waits := boinc.TemporaryExitReason()
+	switch {
+	case exit == nil:
+		r.failure = "it had not exited a minute after the request to end, so the client would kill it"
+	case last.EndReason == report.Done:
+		r.outcome = finished
+		return false
+	case last.Error != "":
+		r.failure = last.Error
+	case asked == boinc.Quit:
+		return true
+	case asked == boinc.Abort:
+		r.outcome = cutShort
+		return false
+	case waits:
+		r.failure = "it cannot run on this host now: " + wait
+	default:
+		r.failure = fmt.Sprintf("Allot %v before the task was done", exit)
+	}
+	if r.outcome, r.errors = failed, lastErrorLines(); r.suspend != nil {
+		r.suspend.thenFailed = asked == boinc.None && len(r.runs) == 1 && time.Since(d.resumedAt) < time.Second && !d.stepsAreFinished()
+	}
+	return false
+}

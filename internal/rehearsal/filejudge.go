@@ -1,0 +1,220 @@
+package rehearsal
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"allot/internal/filewatch"
+	"allot/internal/slotnames"
+)
+
+// fileRecord is what the task's programs wanted of files. Its paths have no links.
+type fileRecord struct {
+	unshipped map[string]filewatch.Kind // names that lie beside the job, and that were sought in vain in the slot
+	misplaced map[string]bool           // shipped names that were sought in the project's folder
+	linksRead map[string]string         // links that were read, by the file that nobody has opened since
+	hidden    map[string]filewatch.Kind // files of this host alone, which the task was told are not there
+	refused   map[string]bool           // paths outside the task's folders, which it could not write
+	fromHost  map[string]availability   // programs, libraries and packages of the system
+}
+
+// reuse says what a restarted step has done with the files that it wrote before the quit.
+type reuse struct {
+	from, to       time.Time // when those were written
+	read, lookedAt bool
+}
+
+// fileJudge lets the task see only what a volunteer's host would have, and notes what else it wanted.
+type fileJudge struct {
+	options     Options
+	scratch     *scratch
+	places      places
+	hostFolders []string
+	began       time.Time
+
+	mutex   sync.Mutex
+	seen    fileRecord
+	written map[string]time.Time
+	reuse   *reuse // of the latest restart
+}
+
+func newFileJudge(o Options, s *scratch) (*fileJudge, error) {
+	j := &fileJudge{options: o, scratch: s, began: time.Now(), written: map[string]time.Time{}, reuse: &reuse{}, seen: fileRecord{
+		unshipped: map[string]filewatch.Kind{}, misplaced: map[string]bool{}, linksRead: map[string]string{}, hidden: map[string]filewatch.Kind{},
+		refused: map[string]bool{}, fromHost: map[string]availability{},
+	}}
+	for _, name := range o.HostHas {
+		if filepath.Base(name) == name && name != "." {
+			continue
+		}
+		folder, _ := filepath.Abs(name)
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("--host-has %s is no folder; name one, or give the bare name of a program or a library", name)
+		}
+		j.hostFolders = append(j.hostFolders, followLinks(folder))
+	}
+	j.places = newPlaces(s.root, o.Shipment.Folder, j.hostFolders)
+	return j, nil
+}
+
+func (j *fileJudge) judge(a filewatch.Access) syscall.Errno {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	switch {
+	case a.Kind == filewatch.Write || a.Kind == filewatch.MakeFolder:
+		return j.judgeWrite(a)
+	case a.Program == j.scratch.allot && a.Kind != filewatch.Run: // it looks at the host, and follows the client's links
+		return 0
+	}
+	path := followLinks(a.Path)
+	info, err := os.Stat(path)
+	switch place := j.places.of(path); {
+	case err != nil:
+		j.noteAbsent(path, a.Kind)
+		return 0
+	case !info.Mode().IsRegular():
+		return 0
+	case place == elsewhere || place == inTemp && j.written[path].IsZero() && info.ModTime().Before(j.began):
+		if !isPythonsOwnSearch(path) {
+			j.seen.hidden[path] = max(j.seen.hidden[path], a.Kind)
+		}
+		return syscall.ENOENT
+	case place == inSystem || place == inPromised:
+		j.noteHostFile(a, path, place)
+	default:
+		j.noteOwnFile(a, path)
+	}
+	if a.Kind == filewatch.Run { // the kernel opens a script's interpreter with no call of its own
+		return j.judgeInterpreter(path)
+	}
+	return 0
+}
+
+func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
+	path := followFolder(a.Path)
+	target := followLinks(path)
+	isWritable := func(path string) bool { return j.places.of(path) == inScratch || j.places.of(path) == inTemp }
+	switch {
+	case a.Kind == filewatch.MakeFolder && exists(path):
+		return 0
+	// A link to a file of the system may be deleted or renamed, and only root could write through it.
+	case isWritable(path) && (isWritable(target) || j.places.of(target) == inSystem):
+		if a.Program != j.scratch.allot || filepath.Dir(path) == j.scratch.slot { // of what Allot writes, only the steps' streams matter
+			j.written[path] = time.Now()
+		}
+		return 0
+	case a.Program != j.scratch.allot || j.places.of(target) == elsewhere:
+		if !strings.Contains(path, "__pycache__") {
+			j.seen.refused[target] = true
+		}
+	}
+	return syscall.EACCES
+}
+
+// noteAbsent notes a name that would have been found at the desk.
+func (j *fileJudge) noteAbsent(path string, kind filewatch.Kind) {
+	files := j.options.Shipment
+	name, inSlot := inside(j.scratch.slot, path)
+	if !inSlot {
+		var inProject bool
+		if name, inProject = inside(j.scratch.project, path); !inProject {
+			return
+		}
+	}
+	top, _, _ := strings.Cut(name, "/")
+	_, isShipped := files.Find(name)
+	switch {
+	case isShipped && !inSlot && kind != filewatch.Look && !isLibrary(name): // the loader tries the project's folder first
+		j.seen.misplaced[name] = true
+	case isShipped || files.BelongsToTask(name) || slotnames.Fixed(top) != slotnames.Nobody || strings.Contains(name, "__pycache__"):
+	case exists(filepath.Join(files.Folder, name)):
+		j.seen.unshipped[name] = max(j.seen.unshipped[name], kind)
+	}
+}
+
+func (j *fileJudge) noteOwnFile(a filewatch.Access, path string) {
+	if a.Kind != filewatch.Look {
+		delete(j.seen.linksRead, path)
+		if target, isLink := j.scratch.links[path]; isLink && j.written[path].IsZero() {
+			j.seen.linksRead[target], _ = inside(j.scratch.slot, path)
+		}
+	}
+	if at, r := j.written[path], j.reuse; at.After(r.from) && at.Before(r.to) && !strings.Contains(path, "__pycache__") {
+		r.read, r.lookedAt = r.read || a.Kind != filewatch.Look, true
+	}
+}
+
+// watchReuse is for the time between a quit and a restart. Read what it returns only after the task has ended.
+func (j *fileJudge) watchReuse(stepBegan time.Time) *reuse {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.reuse = &reuse{from: stepBegan.Add(-time.Second), to: time.Now()} // a step is noticed a little after it begins
+	return j.reuse
+}
+
+func (j *fileJudge) noteHostFile(a filewatch.Access, path string, place place) {
+	name := filepath.Base(a.Path)
+	note := func(what, name string, likely availability) {
+		if slices.Contains(j.options.HostHas, name) {
+			likely = min(likely, mostHosts)
+		}
+		if likely != everyHost {
+			j.seen.fromHost[what] = likely
+		}
+	}
+	switch {
+	case a.Kind == filewatch.Look:
+	case place == inPromised:
+		if a.Kind == filewatch.Run {
+			note("the program "+filepath.Clean(a.Path), name, mostHosts)
+		}
+	case a.Kind == filewatch.Run:
+		note("the program "+filepath.Clean(a.Path), name, availabilityAmong(name, programsOfEveryHost, programsOfMostHosts))
+	case pythonPackage(path) != "":
+		note("the Python package "+pythonPackage(path), pythonPackage(path), fewHosts)
+	// A program of the system brings its own libraries wherever it is installed.
+	case isLibrary(a.Path) && j.places.of(a.Program) == inScratch:
+		note("the library "+name, name, availabilityAmong(name, librariesOfEveryHost, librariesOfMostHosts))
+	}
+}
+
+func (j *fileJudge) judgeInterpreter(script string) syscall.Errno {
+	file, err := os.Open(script)
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	line, _ := bufio.NewReader(io.LimitReader(file, 256)).ReadString('\n')
+	words := strings.Fields(strings.TrimPrefix(line, "#!"))
+	if !strings.HasPrefix(line, "#!") || len(words) == 0 || !filepath.IsAbs(words[0]) || !exists(words[0]) {
+		return 0
+	}
+	switch path := followLinks(words[0]); j.places.of(path) {
+	case elsewhere:
+		j.seen.hidden[path] = filewatch.Run
+		return syscall.ENOENT
+	case inSystem, inPromised:
+		j.noteHostFile(filewatch.Access{Kind: filewatch.Run, Path: words[0]}, path, j.places.of(path))
+	}
+	return 0
+}
+
+// result is for when the task has ended. A name that it has made itself was no file that it lacked.
+func (j *fileJudge) result() fileRecord {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	maps.DeleteFunc(j.seen.unshipped, func(name string, _ filewatch.Kind) bool {
+		path := filepath.Join(j.scratch.slot, name)
+		return exists(path) || !j.written[path].IsZero()
+	})
+	return j.seen
+}

@@ -1,0 +1,64 @@
+package shipment
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot/internal/job"
+	"allot/internal/textfile"
+)
+
+// listedFile is a <file> of version.xml.
+type listedFile struct {
+	Physical string  `xml:"physical_name"`
+	Logical  string  `xml:"logical_name"`
+	Main     *string `xml:"main_program"`
+	Copy     *string `xml:"copy_file"`
+}
+
+func isSet(flag *string) bool { return flag != nil && strings.TrimSpace(*flag) != "0" }
+
+// addExistingVersion is for a job that lies in an app version's folder. The app's files are then those that
+// update_versions would take, but for the main program, which Allot replaces.
+func (l *lister) addExistingVersion() error {
+	path, self := filepath.Join(l.Folder, "version.xml"), filepath.Base(l.Job.File)
+	if _, err := os.Stat(path); err != nil {
+		return nil
+	}
+	text, err := textfile.Read(path, path)
+	if err != nil || !strings.Contains(string(text), self) {
+		return err
+	}
+	var version struct {
+		Files []listedFile `xml:"file"`
+	}
+	if err := xml.Unmarshal(text, &version); err != nil {
+		return fmt.Errorf("cannot read %s: %w; correct it, or move the job to a folder of its own", path, err)
+	}
+	entries, err := os.ReadDir(l.Folder)
+	for _, entry := range entries {
+		name := entry.Name()
+		isListed := slices.ContainsFunc(version.Files, func(f listedFile) bool { return strings.TrimSpace(f.Physical) == name })
+		if !isListed && !entry.IsDir() && name != "version.xml" && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".sig") && !l.BelongsToTask(name) {
+			version.Files = append(version.Files, listedFile{Physical: name})
+		}
+	}
+	for _, listed := range version.Files {
+		physical := strings.TrimSpace(listed.Physical)
+		file, found := describe(job.CleanName(cmp.Or(strings.TrimSpace(listed.Logical), physical)), filepath.Join(l.Folder, physical))
+		switch {
+		case physical == self || isSet(listed.Main):
+		case !found:
+			l.Missing = append(l.Missing, fmt.Errorf("%s lists %.200q, which is not in that folder; put it there", path, physical))
+		default:
+			file.Physical, file.Copy = physical, isSet(listed.Copy)
+			err = cmp.Or(err, l.addFile(file, 0))
+		}
+	}
+	return err
+}
