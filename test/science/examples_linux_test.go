@@ -1,13 +1,12 @@
 package science
 
 import (
-	"archive/zip"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,27 +18,20 @@ import (
 
 const resultZip = "result.zip"
 
-// example is one of them, installed as it stands in a client that has no root.
+// example is one of them, released as it stands to a client that has no root.
 type example struct {
 	*realclient.Client
-	t    *testing.T
-	cpus float64
+	t       *testing.T
+	cpus    float64
+	release release
 }
 
-func readExample(t *testing.T, name, file string) string {
-	text, err := os.ReadFile(filepath.Join(testkit.Root(), "examples", name, file))
-	testkit.Check(t, err)
-	return string(text)
+func serve(f folder, cpus float64) example {
+	return example{realclient.Start(f.t, realclient.Setup{}), f.t, cpus, f.release("1.00")}
 }
 
-func install(t *testing.T, name string, cpus float64, job string, files ...string) example {
-	testkit.Heavy(t, "it needs a packed environment")
-	app := realclient.Wrapped(t, job, realclient.File{Name: "env.tar.gz", Path: packed(t, name)})
-	for _, file := range files {
-		app.Files = append(app.Files, realclient.File{Name: file, Text: readExample(t, name, file)})
-	}
-	app.CPUs = cpus
-	return example{realclient.Start(t, realclient.Setup{App: app}), t, cpus}
+func (e example) submit(workunit string) (task string) {
+	return e.release.submit(e.Client, workunit, e.cpus)
 }
 
 // follow waits until a task has come this far. Its progress must move with every few seconds of its own CPU time,
@@ -64,14 +56,13 @@ func (e example) follow(task string, until float64) (last realclient.Status) {
 }
 
 // runWithRestart shuts the client down in the middle of a task, which makes that quit.
-func (e example) runWithRestart(task realclient.Task) (result realclient.Result, outputs map[string]string) {
-	task.Outputs = []string{resultZip}
-	e.Send(task)
-	e.follow(task.Name, 0.25)
+func (e example) runWithRestart() (result realclient.Result, outputs map[string]string) {
+	task := e.submit("restarted")
+	e.follow(task, 0.25)
 	e.Stop()
 	e.Start()
-	e.follow(task.Name, 0.75)
-	result, outputs = e.collect(task.Name)
+	e.follow(task, 0.75)
+	result, outputs = e.collect(task)
 	if r := reportOf(e.t, result); r.Starts != 2 || r.Confinement != "signals" {
 		e.t.Errorf("want 2 starts with no cgroup, got %+v", r)
 	}
@@ -81,17 +72,7 @@ func (e example) runWithRestart(task realclient.Task) (result realclient.Result,
 func (e example) collect(task string) (result realclient.Result, outputs map[string]string) {
 	result, _ = e.WaitForSuccess(task)
 	data, _ := e.Project.Upload(task, resultZip)
-	archive, err := zip.NewReader(strings.NewReader(data), int64(len(data)))
-	testkit.Check(e.t, err)
-	outputs = map[string]string{}
-	for _, entry := range archive.File {
-		file, err := entry.Open()
-		testkit.Check(e.t, err)
-		text, err := io.ReadAll(file)
-		testkit.Check(e.t, err)
-		outputs[entry.Name] = string(text)
-	}
-	return result, outputs
+	return result, unzip(e.t, data)
 }
 
 func reportOf(t *testing.T, result realclient.Result) (r report.Report) {
@@ -110,51 +91,51 @@ func numberAfter(pattern, text string) (number int) {
 
 func TestGROMACSEndsAsIfItHadNeverStopped(t *testing.T) {
 	t.Parallel()
-	e := install(t, "gromacs", 1, readExample(t, "gromacs", "job.toml"), "md.mdp", "topol.top")
-	result, restarted := e.runWithRestart(realclient.Task{Name: "restarted"})
+	e := serve(copyExample(t, "gromacs", packed(t, "gromacs")), 1)
+	result, restarted := e.runWithRestart()
 	expectMention(t, result.Stderr, "with its resume_command and the checkpoint md.cpt")
 	from := numberAfter(`continuing from step `, result.Stderr)
 	if t.Logf("it went on from step %d of 20,000", from); from < 5000 {
 		t.Error("work was lost")
 	}
-	e.Send(realclient.Task{Name: "unbroken", Outputs: []string{resultZip}})
-	if _, unbroken := e.collect("unbroken"); strings.Count(unbroken["md.gro"], "\n") != 1533 || restarted["md.gro"] != unbroken["md.gro"] {
+	if _, unbroken := e.collect(e.submit("unbroken")); strings.Count(unbroken["md.gro"], "\n") != 1533 || restarted["md.gro"] != unbroken["md.gro"] {
 		t.Errorf("the coordinates differ:\n%.300s\n%.300s", restarted["md.gro"], unbroken["md.gro"])
 	}
 }
 
 // It is not parallel, since its ranks need a CPU each.
 func TestLAMMPSGoesOnFromItsRestartFile(t *testing.T) {
-	job := strings.Replace(readExample(t, "lammps", "job.toml"), "launcher = true", "launcher = true\nstdout = 'melted.data.log'", 1)
-	e := install(t, "lammps", 2, strings.Replace(job, `data$`, "data", 1), "melt.lmp")
-	_, outputs := e.runWithRestart(realclient.Task{Name: "melt"})
+	_, outputs := serve(copyExample(t, "lammps", packed(t, "lammps")), 2).runWithRestart()
 	expectMention(t, outputs["melted.data"], "timestep = 20000", "2048 atoms")
-	printed := outputs["melted.data.log"]
-	from := numberAfter(`Current step +: `, printed)
+	printed := outputs["log.lammps"] // of the last start
+	from := numberAfter(`Step +Temp +PotEng\s+`, printed)
 	if t.Logf("it went on from step %d of 20,000", from); from < 4000 || numberAfter(`Loop time of \S+ on `, printed) != 2 {
 		t.Errorf("want 2 ranks that lose at most 1,000 steps:\n%s", printed)
 	}
 }
 
-// fiftyLigands are the example's, each several times, and two that are cut short.
-func fiftyLigands(t *testing.T) (ligands []realclient.File) {
+// writeFiftyLigands replaces the example's ligands with several copies of each, and cuts some of those short.
+func writeFiftyLigands(f folder, broken ...int) {
 	paths, err := filepath.Glob(filepath.Join(testkit.Root(), "examples", "vina", "ligands", "*.pdbqt"))
-	testkit.Check(t, err)
+	testkit.Check(f.t, err)
+	testkit.Check(f.t, os.RemoveAll(filepath.Join(f.dir, "ligands")))
+	testkit.Check(f.t, os.Mkdir(filepath.Join(f.dir, "ligands"), 0o755))
 	for i := range 50 {
-		text := readExample(t, "vina", "ligands/"+filepath.Base(paths[i%len(paths)]))
-		if i == 1 || i == 3 {
+		text, err := os.ReadFile(paths[i%len(paths)])
+		testkit.Check(f.t, err)
+		if slices.Contains(broken, i) {
 			text = text[:len(text)/2]
 		}
-		ligands = append(ligands, realclient.File{Name: fmt.Sprintf("ligands/ligand_%02d.pdbqt", i), Text: text})
+		f.write(fmt.Sprintf("ligands/ligand_%02d.pdbqt", i), string(text))
 	}
-	return ligands
 }
 
 func TestVinaDocksAllButTheBrokenLigands(t *testing.T) {
 	t.Parallel()
-	job := strings.Replace(readExample(t, "vina", "job.toml"), "max_failed = 2", "max_failed = '${param:most}'", 1)
-	e := install(t, "vina", 1, "params = {most = 2}\n"+job, "box.txt", "pocket.pdbqt")
-	result, outputs := e.runWithRestart(realclient.Task{Name: "two", Inputs: fiftyLigands(t)})
+	f := copyExample(t, "vina", packed(t, "vina"))
+	writeFiftyLigands(f, 1, 3)
+	e := serve(f, 1)
+	result, outputs := e.runWithRestart()
 	docked := 0
 	for name, text := range outputs {
 		if strings.HasSuffix(name, ".pdbqt") && strings.Contains(text, "VINA RESULT") {
@@ -169,9 +150,10 @@ func TestVinaDocksAllButTheBrokenLigands(t *testing.T) {
 		expectMention(t, text, "ligands/ligand_01.pdbqt", "ligands/ligand_03.pdbqt")
 	}
 
-	e.Send(realclient.Task{Name: "one", CommandLine: "--allot-set most=1", Inputs: fiftyLigands(t), Outputs: []string{resultZip}})
-	if result = e.WaitForResult("one"); result.ExitStatus != 195 {
-		t.Errorf("with max_failed = 1 the exit status is %d", result.ExitStatus)
+	writeFiftyLigands(f, 0, 1, 3)
+	e.release = f.release("1.01")
+	if result = e.WaitForResult(e.submit("three_broken")); result.ExitStatus != 195 {
+		t.Errorf("with three broken ligands the exit status is %d", result.ExitStatus)
 	}
-	expectMention(t, result.Stderr, "more failed units than the 1 that max_failed allows")
+	expectMention(t, result.Stderr, "more failed units than the 2 that max_failed allows")
 }

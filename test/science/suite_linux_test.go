@@ -1,7 +1,9 @@
 package science
 
 import (
+	"archive/zip"
 	"flag"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +29,14 @@ func newSlot(t *testing.T) *testkit.Slot {
 }
 
 func packed(t *testing.T, example string) string {
+	testkit.Heavy(t, "it needs a packed environment")
 	return filepath.Join(realclient.Installed(t, "packed-"+example), "env.tar.gz")
+}
+
+// packedGymnasium stands in for the environments of CartPole and the sweep.
+func packedGymnasium(t *testing.T) string {
+	testkit.Heavy(t, "it needs a packed environment")
+	return filepath.Join(realclient.Installed(t, "packed"), "env.tar.gz")
 }
 
 // compile builds a file of testdata where any user can run it.
@@ -49,6 +58,20 @@ func run(t *testing.T, program string, args ...string) string {
 		t.Fatalf("%s: %v\n%s", command, err, &errors)
 	}
 	return string(output)
+}
+
+func unzip(t *testing.T, data string) map[string]string {
+	archive, err := zip.NewReader(strings.NewReader(data), int64(len(data)))
+	testkit.Check(t, err)
+	files := map[string]string{}
+	for _, entry := range archive.File {
+		file, err := entry.Open()
+		testkit.Check(t, err)
+		text, err := io.ReadAll(file)
+		testkit.Check(t, err)
+		files[entry.Name] = string(text)
+	}
+	return files
 }
 
 func expectMention(t *testing.T, text string, phrases ...string) {

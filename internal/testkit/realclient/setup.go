@@ -129,6 +129,7 @@ func (s Setup) clientConfig() string {
 	options := []string{
 		field("dont_contact_ref_site", 1), field("no_info_fetch", 1), field("skip_cpu_benchmarks", 1),
 		field("allow_multiple_clients", 1), field("report_results_immediately", 1),
+		field("max_file_xfers", 64), field("max_file_xfers_per_project", 64), // the client starts transfers once a second
 		field("no_priority_change", 1), // at idle priority, a task on a busy machine would never end
 	}
 	if s.App.GPU {
