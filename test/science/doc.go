@@ -1,3 +1,4 @@
-// Package science runs real programs that nobody wrote for Allot: the examples under the real client, MPI's
-// launchers, compilers' run-time libraries, and conda. Only "scripts/test --all" runs it.
+// Package science runs real programs that nobody wrote for Allot: the examples, rehearsed and then released to the
+// real client, MPI's launchers, compilers' run-time libraries, and conda.
+// Only "scripts/test --all" runs it.
 package science

@@ -1,6 +1,7 @@
 package science
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"allot/internal/testkit"
@@ -21,11 +21,12 @@ type folder struct {
 	t        *testing.T
 	dir, app string
 	project  string // where its releases go
+	slots    int    // the share of a busy machine that its commands get, as for testkit.ShareOfCPU
 }
 
 func newFolder(t *testing.T, app string) folder {
 	testkit.Heavy(t, "it releases or rehearses a job")
-	f := folder{t, filepath.Join(testkit.TempDir(t), "examples", app), app, t.TempDir()}
+	f := folder{t, filepath.Join(testkit.TempDir(t), "examples", app), app, t.TempDir(), 2}
 	testkit.Check(t, os.MkdirAll(f.dir, 0o755))
 	return f
 }
@@ -66,14 +67,17 @@ func (f folder) contents() (lines []string) {
 // allot runs a command in the folder, and decodes its JSON.
 func (f folder) allot(answer any, args ...string) {
 	f.t.Helper()
-	var log strings.Builder
+	var output, log bytes.Buffer
 	command := exec.Command(testkit.Allot(f.t), append(args, "--json")...)
-	command.Dir, command.Stderr = f.dir, &log
-	output, err := command.Output()
-	if err != nil {
-		f.t.Fatalf("%s: %v\n%s\n%s", command, err, &log, output)
+	command.Dir, command.Stdout, command.Stderr = f.dir, &output, &log
+	giveShare := testkit.ShareOfCPU(f.t, f.slots)
+	testkit.Check(f.t, command.Start())
+	// A short command may have ended already, and then needs no share.
+	_ = giveShare(command.Process.Pid)
+	if err := command.Wait(); err != nil {
+		f.t.Fatalf("%s: %v\n%s\n%s", command, err, &log, &output)
 	}
-	testkit.Check(f.t, json.Unmarshal(output, answer))
+	testkit.Check(f.t, json.Unmarshal(output.Bytes(), answer))
 }
 
 // release is what "allot release" says that it wrote.

@@ -15,7 +15,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // so that those which wait run beside those which compute
+	_ = flag.Set("test.parallel", "16") // so that those which wait run beside those which compute
 	flag.Parse()
 	os.Exit(m.Run())
 }
