@@ -171,5 +171,5 @@ func checkOutputs(r *record) (f findings) {
 	case r.outcome != finished:
 		return f.orElse(Unchecked, "the task did not get to its end, where %s must be there", some(names))
 	}
-	return f.orElse(Pass, "the client would upload what there is of %s", some(names))
+	return f.orElse(Pass, "the outputs are as declared: %s", some(names))
 }

@@ -27,7 +27,7 @@ func checkCheckpoint(r *record) (f findings) {
 	for index, seen := range r.steps {
 		step := &r.job.Steps[index]
 		isMain := seen.ran == longest.ran && (!anySaves || seen.ran >= shortestJudged) && !seen.began.IsZero()
-		if !canSave(step) && (isMain || seen.longestRun() >= defaultPatience) {
+		if !canSave(step) && (isMain || seen.longestRun() >= loadsWithin) {
 			f.add(Warning, "%s cannot checkpoint, so each quit or shutdown makes a volunteer lose all of its work: %s; %s", r.job.StepLabel(index), seen.wholeLength(),
 				r.howToAdd("name its checkpoint_file if it saves, or keep workunits short", "give it a <checkpoint_filename> if it saves, or keep workunits short"))
 		}
@@ -76,10 +76,10 @@ func checkQuit(r *record) (f findings) {
 		case q.checkpoints > 0:
 			f.add(Warning, "%s saves now and then, but saved nothing on %s, so a quit loses the work since its last checkpoint: here %s; keep its checkpoints a few minutes apart at most",
 				label, signal, seconds(q.lost))
-		case seen.fractionAt(q.at) == 0 && q.at < defaultPatience:
-			f.add(Unchecked, "%s saved nothing, but may not have begun its work after %s; give a longer --time-limit", label, seconds(q.at))
+		case len(seen.readings) == 0 || seen.readings[0].restart:
+			f.add(Warning, "%s saved nothing on %s, but it showed no progress either, and may not have begun its work after %s; give a longer --time-limit", label, signal, seconds(q.at))
 		default:
-			f.add(Fail, "the quit saved nothing: %s did not write %s in %s, nor on %s; check that name, and have it save on the signal%s. If it saves only by the clock, make it do so every few seconds here",
+			f.add(Fail, "the quit saved nothing: %s did not write %s in %s, nor on %s; check that name, and have it save on the signal%s. If it saves only by the clock, give a --time-limit of over three times its interval",
 				label, step.CheckpointFile, seconds(q.at), signal, orOtherSignal)
 		}
 	}

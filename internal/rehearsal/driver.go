@@ -21,8 +21,8 @@ const (
 	lookEvery = 50 * time.Millisecond
 	// The client kills a task that has not exited this long after a quit or an abort.
 	clientsPatience = time.Minute
-	// With no time limit, a step that shows neither progress nor a checkpoint is told to quit after this long.
-	defaultPatience = 15 * time.Second
+	// A program may take this long to load, and shows nothing meanwhile.
+	loadsWithin = 15 * time.Second
 )
 
 // driver takes the task through a start, a suspension, a quit and a restart in each long step, and its end.
@@ -218,8 +218,7 @@ func (d *driver) suspend(index int) {
 // isTimeToQuit waits until the step has work to lose, so that a restart from nothing shows.
 func (d *driver) isTimeToQuit(index int) bool {
 	step, seen := &d.record.job.Steps[index], &d.observer.steps[index]
-	patience := min(defaultPatience, cmp.Or(d.record.TimeLimit/3, defaultPatience))
-	fraction := seen.fraction()
+	fraction, patience := seen.fraction(), cmp.Or(d.record.TimeLimit/3, time.Minute)
 	switch {
 	case seen.quit != nil || fraction > 0.9 || seen.ran < 1500*time.Millisecond:
 		return false
@@ -227,6 +226,8 @@ func (d *driver) isTimeToQuit(index int) bool {
 		return seen.ran >= 2*time.Second
 	case seen.checkpoints > 0:
 		return fraction >= 0.3 || seen.ran >= min(patience, 6*time.Second)
+	case fraction == 0: // it may still be loading
+		return seen.ran >= 2*patience
 	}
 	return fraction >= 0.5 || seen.ran >= patience
 }

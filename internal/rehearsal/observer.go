@@ -19,11 +19,15 @@ type observer struct {
 
 	current     int // the step that runs; noStep while the task unpacks or zips
 	lookedAt    time.Time
-	stepsMemory uint64 // the most in any status of a step
-	setUpMemory uint64 // the peak before the first step
+	cpu         float64 // the seconds in the last status
+	stepsMemory uint64  // the most in any status of a step
+	setUpMemory uint64  // the peak before the first step
 }
 
-const noStep = -1
+const (
+	noStep   = -1
+	rounding = 1e-6 // of the fraction in a status
+)
 
 func newObserver(j *job.Job) *observer {
 	return &observer{job: j, steps: make([]stepRecord, len(j.Steps)), current: noStep, lookedAt: time.Now()}
@@ -37,6 +41,10 @@ func (o *observer) look(status boinc.Status, isNew, free bool) {
 	if o.current != noStep && free {
 		o.steps[o.current].ran += elapsed
 	}
+	used := max(0, status.CPU-o.cpu)
+	if isNew {
+		o.cpu = status.CPU
+	}
 	before, earlierStep := o.saved, o.current
 	if now, err := state.Load(); err == nil {
 		o.follow(now)
@@ -45,16 +53,16 @@ func (o *observer) look(status boinc.Status, isNew, free bool) {
 		return
 	}
 	step := &o.steps[o.current]
-	if o.saved.CheckpointCPU != before.CheckpointCPU {
-		// Allot looks once a second, so the checkpoint may be older than the progress that came with it.
-		step.checkpoints, step.savedAt, step.savedAtLeast = step.checkpoints+1, step.ran, step.fractionAt(step.ran-time.Second/2)
+	if saved := o.saved.Step.Saved; saved != nil && o.saved.CheckpointCPU != before.CheckpointCPU {
+		// Allot looks once a second, so the checkpoint may be older than the progress that it found at the same look.
+		step.checkpoints, step.savedAt, step.savedAtLeast = step.checkpoints+1, step.ran, step.fractionBelow(*saved-rounding)
 	}
 	if !isNew {
 		return
 	}
+	step.cpu += time.Duration(used * float64(time.Second))
 	o.stepsMemory = max(o.stepsMemory, status.Memory)
-	const rounding = 1e-5 // of the fraction in a status
-	if fraction := o.stepFraction(status.Fraction); fraction > rounding && (fraction > step.fraction()+rounding || fraction < step.fraction()-rounding) {
+	if fraction := o.stepFraction(status.Fraction); fraction > rounding && fraction != step.fraction() {
 		step.readings = append(step.readings, reading{at: step.ran, fraction: fraction, restart: step.quit != nil})
 	}
 }

@@ -51,7 +51,7 @@ type suspendRecord struct {
 // stepRecord is one step, through all starts. Its times count only while the step may run.
 type stepRecord struct {
 	began    time.Time
-	ran      time.Duration
+	ran, cpu time.Duration
 	finished bool
 	readings []reading // each change of its progress
 
@@ -87,11 +87,11 @@ func (s *stepRecord) fraction() float64 {
 	return s.readings[len(s.readings)-1].fraction
 }
 
-// fractionAt is the step's progress at an earlier time.
-func (s *stepRecord) fractionAt(at time.Duration) (fraction float64) {
+// fractionBelow is the furthest progress that was seen below a bound.
+func (s *stepRecord) fractionBelow(bound float64) (fraction float64) {
 	for _, r := range s.readings {
-		if r.at <= at {
-			fraction = r.fraction
+		if r.fraction < bound {
+			fraction = max(fraction, r.fraction)
 		}
 	}
 	return fraction

@@ -28,6 +28,8 @@ func main() {
 		describe(args[0], args[1:])
 	case "train":
 		train(args[0])
+	case "count":
+		count(args[0], args[1])
 	case "serve":
 		beatUntil(args[0], os.Getenv("ALLOT_STOP_FILE"))
 	case "ignore":
@@ -160,4 +162,21 @@ func train(checkpoint string) {
 	}
 	note(checkpoint, "saved")
 	note(saved, "")
+}
+
+// count takes ten seconds, and saves when it is told to stop.
+func count(checkpoint, result string) {
+	const total = 100
+	stopFile := os.Getenv("ALLOT_STOP_FILE")
+	note(stopFile+".watched", "")
+	saved, _ := os.ReadFile(checkpoint)
+	for done, _ := strconv.Atoi(string(saved)); done < total; done++ {
+		if exists(stopFile) {
+			check(os.WriteFile(checkpoint, []byte(strconv.Itoa(done)), 0o644))
+			return
+		}
+		note(os.Getenv("ALLOT_PROGRESS_FILE"), fmt.Sprintf("%d/%d\n", done, total))
+		time.Sleep(100 * time.Millisecond)
+	}
+	note(result, "done")
 }
