@@ -72,20 +72,15 @@ func releaseCommand(*app) *cobra.Command {
 
 // describeRelease lists what travels, so that a stray or a missing file is seen.
 func describeRelease(r released, folder string) (lines []string) {
-	how := map[bool]string{true: "copied", false: "linked"}
 	for i, v := range r.Versions {
 		if i > 0 && v.Platform == r.Versions[i-1].Platform {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("%s %s for %s ships Allot, and:", r.App, r.Version, v.Platform))
-		for _, file := range v.Files {
-			if file.Name != "" {
-				lines = append(lines, fmt.Sprintf("  %s (%s, %s)", file.Name, size.Format(file.Bytes), how[file.Copy]))
-			}
-		}
+		lines = append(lines, describeFiles(v.Files)...)
 	}
 	for _, input := range r.Inputs {
-		lines = append(lines, fmt.Sprintf("input: %s (%s)", input.Name, how[input.Copy]))
+		lines = append(lines, fmt.Sprintf("input: %s (%s)", input.Name, copiedOrLinked[input.Copy]))
 	}
 	for _, output := range r.Outputs {
 		lines = append(lines, fmt.Sprintf("output: %s (at most %s)", output.Name, size.Format(output.MaxBytes)))
@@ -95,6 +90,26 @@ func describeRelease(r released, folder string) (lines []string) {
 	}
 	if lines = append(lines, fmt.Sprintf("wrote in %s: %s", folder, strings.Join(r.Changed, ", "))); len(r.Backups) > 0 {
 		lines = append(lines, "the old texts are in "+strings.Join(r.Backups, ", "))
+	}
+	return lines
+}
+
+var copiedOrLinked = map[bool]string{true: "copied", false: "linked"}
+
+// describeFiles gives the files of one folder one line.
+func describeFiles(files []release.File) (lines []string) {
+	for len(files) > 0 {
+		first, count, bytes := files[0], 0, uint64(0)
+		folder, _, inFolder := strings.Cut(first.Name, "/")
+		for ; count == 0 || count < len(files) && strings.HasPrefix(files[count].Name, folder+"/") && files[count].Copy == first.Copy; count++ {
+			bytes += files[count].Bytes
+		}
+		if files = files[count:]; inFolder && count > 1 {
+			first.Name = fmt.Sprintf("%d files in %s/", count, folder)
+		}
+		if first.Name != "" {
+			lines = append(lines, fmt.Sprintf("  %s (%s, %s)", first.Name, size.Format(bytes), copiedOrLinked[first.Copy]))
+		}
 	}
 	return lines
 }

@@ -28,7 +28,7 @@ func remainingCommands(r *release.Release, folder string, isProject bool) string
 
 	say("\n# For a new app, put these lines inside <daemons> in config.xml. The validator accepts any result that ended well.")
 	for _, daemon := range r.Daemons {
-		say("#   <daemon><cmd>%s</cmd></daemon>", daemon)
+		say("#   %s", daemon)
 	}
 	if !isProject {
 		say("# On a server from before March 2026, the second program is called %s.", release.OldAssimilator)

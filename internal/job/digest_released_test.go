@@ -31,6 +31,7 @@ var releasedDigests = []struct {
 	{file: "thread_variables.toml", want: "8522f59bf980fe0d89b3adfdcd773eaa"},
 	{file: "whole_grant.toml", want: "da455a92ab2a3e093e3ac2b5af174193"},
 	{file: "programs.toml", want: "eb3b22952f285e78b93cb82f6c52a865"},
+	{file: "files.toml", want: "e3b0c44298fc1c149afbf4c8996fb924"},
 }
 
 func TestDigestsAreThoseOfTheRelease(t *testing.T) {

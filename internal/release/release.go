@@ -29,7 +29,7 @@ type Request struct {
 	Order func(*shipment.Shipment) (workunit.Workunit, error)
 }
 
-// Release is what will be written. docs/releasing.md describes its JSON.
+// Release is what will be written. docs/commands.md describes its JSON.
 type Release struct {
 	Format     int              `json:"version"`
 	App        string           `json:"app"`
@@ -38,7 +38,7 @@ type Release struct {
 	Inputs     []File           `json:"inputs"`
 	Outputs    []Output         `json:"outputs"`
 	Classes    []workunit.Class `json:"plan_classes"`
-	Daemons    []string         `json:"daemons"` // their commands, for config.xml
+	Daemons    []string         `json:"daemons"` // lines for config.xml
 	CreateWork []string         `json:"create_work"`
 	Warnings   []string         `json:"warnings"`
 
@@ -109,7 +109,7 @@ func Make(request Request) (*Release, error) {
 	if r.shipment == nil {
 		return nil, firstMisfit
 	}
-	r.addDaemons(request.Project)
+	r.Daemons = daemons(r.App, r.Workunit.Credit > 0, request.Project)
 	return r, r.addTask()
 }
 
@@ -225,21 +225,6 @@ func (r *Release) name(file shipment.File) (File, error) {
 		Bytes: uint64(info.Size()), Copy: file.Copy, executable: file.Executable,
 	}, nil
 }
-
-func (r *Release) addDaemons(project string) {
-	validator := "sample_trivial_validator -d 2 --app " + r.App
-	if r.Workunit.Credit > 0 {
-		validator += " --credit_from_wu"
-	}
-	assimilator := "batch_collect_assimilator"
-	if project != "" && !exists(filepath.Join(project, "bin", assimilator)) && exists(filepath.Join(project, "bin", OldAssimilator)) {
-		assimilator = OldAssimilator
-	}
-	r.Daemons = []string{validator, assimilator + " -d 2 --app " + r.App}
-}
-
-// OldAssimilator is what servers from before March 2026 call the program that collects the outputs.
-const OldAssimilator = "sample_assimilator"
 
 // addTask describes a first workunit, made of the samples of the inputs.
 func (r *Release) addTask() (err error) {

@@ -37,7 +37,7 @@ type Sizes struct {
 	Outputs  uint64 // the sum of each max_size that the job gives
 }
 
-// Workunit is the answer. docs/releasing.md describes its JSON.
+// Workunit is the answer. docs/commands.md describes its JSON.
 type Workunit struct {
 	Version       int      `json:"version"`
 	Args          []string `json:"create_work"`
@@ -208,8 +208,11 @@ func (w *Workunit) bound(r Request, need float64) {
 	narrowest := w.Requirements[0]
 	slowdown := 1 / narrowest.Speed
 	w.FpopsBound = w.FpopsEstimate * hostMargin * slowdown
-	w.say("rsc_fpops_bound: the estimate, times %d for slow hosts, times %.3g because the job can use a grant of %s and may get %s",
-		hostMargin, slowdown, plain(need), plain(narrowest.CPUs))
+	reason := fmt.Sprintf("rsc_fpops_bound: the estimate, times %d for slow hosts", hostMargin)
+	if slowdown > 1 {
+		reason += fmt.Sprintf(", times %.3g because the job can use a grant of %s and may get %s", slowdown, plain(need), plain(narrowest.CPUs))
+	}
+	w.say("%s", reason)
 
 	if w.MemoryBound = narrowest.Memory; w.MemoryBound == 0 {
 		w.MemoryBound = defaultMemory
@@ -224,6 +227,9 @@ func (w *Workunit) bound(r Request, need float64) {
 // boundDisk counts only the slot and the outputs, as the client does. The scheduler adds the downloads by itself.
 func (w *Workunit) boundDisk(given uint64, sizes Sizes) {
 	own := cmp.Or(given, defaultDisk+sizes.Outputs)
+	if sizes.Slot < own/1000 { // a few scripts should not spoil a round figure
+		sizes.Slot = 0
+	}
 	w.DiskBound, w.DownloadBytes, w.CacheBytes = own+sizes.Slot+sizes.Slot/10, sizes.Download, sizes.Cache
 	reason := fmt.Sprintf("rsc_disk_bound: %s for what the task writes (--disk)", size.Format(own))
 	if sizes.Slot > 0 {
