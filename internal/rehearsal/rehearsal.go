@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"allot/internal/shipment"
@@ -84,10 +83,8 @@ func Run(o Options) (Result, error) {
 }
 
 func faultsOfShipment(s *shipment.Shipment) (f findings) {
-	for _, err := range append(slices.Clone(s.Missing), s.Check()) {
-		if err != nil {
-			f.add(Fail, "%v", err)
-		}
+	for _, err := range s.Problems {
+		f.add(Fail, "%v", err)
 	}
 	for _, input := range s.Inputs {
 		if input.Source == "" {

@@ -38,13 +38,14 @@ func (d *document) flag(tag string, set bool) {
 }
 
 // versionXML describes an app version. The first file is Allot.
-func versionXML(files []File) string {
+func versionXML(v Version) string {
 	var d document
 	d.element("version", func() {
-		for i, file := range files {
+		for i, file := range v.Files {
 			d.element("file", func() {
 				d.value("physical_name", file.PhysicalName)
-				if d.flag("main_program", i == 0); file.Name != "" {
+				d.flag("main_program", i == 0)
+				if file.Name != "" {
 					d.value("logical_name", file.Name)
 				}
 				d.flag("copy_file", file.Copy)
@@ -53,6 +54,9 @@ func versionXML(files []File) string {
 		d.value("api_version", boinc.APIVersion())
 		// Without this the client gives Allot itself the idle priority, at which a busy host would delay its answers.
 		d.flag("is_wrapper", true)
+		for _, flag := range v.flags {
+			d.flag(flag, true)
+		}
 	})
 	return d.String()
 }

@@ -57,7 +57,7 @@ func className(app, class string) string {
 var (
 	// update_versions pastes a physical name into a shell command and a URL.
 	unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
-	// It takes a name that ends in .sig for a signature.
+	// It knows a signature by the first ".sig" in a name.
 	extension = lazy.Regexp(`(\.tar)?\.[A-Za-z0-9]{1,10}$`)
 )
 
@@ -66,7 +66,7 @@ var (
 func physicalName(file shipment.File, digest []byte) string {
 	base := path.Base(file.Name)
 	ending := extension().FindString(base)
-	if strings.HasSuffix(ending, ".sig") {
+	if strings.Contains(ending, ".sig") {
 		ending = ""
 	}
 	stem := strings.Trim(unsafeInName().ReplaceAllString(strings.TrimSuffix(base, ending), "_"), "_-")
@@ -98,25 +98,4 @@ func copyAndHash(to io.Writer, path string) ([]byte, error) {
 	hash := sha256.New()
 	_, err = io.Copy(io.MultiWriter(to, hash), file)
 	return hash.Sum(nil), err
-}
-
-func checkWindowsNames(s *shipment.Shipment) error {
-	var names []string
-	for _, file := range s.Incoming() {
-		names = append(names, file.Name)
-	}
-	for _, output := range s.Outputs {
-		names = append(names, output.Name)
-	}
-	spelled := map[string]string{}
-	for _, name := range names {
-		if strings.ContainsAny(name, `>:"|?*`) {
-			return fmt.Errorf(`Windows allows none of > : " | ? * in a name such as %q; rename it`, name) //nolint:staticcheck // a proper name
-		}
-		if other := spelled[strings.ToLower(name)]; other != "" && other != name {
-			return fmt.Errorf("%q and %q are one name on Windows; rename one", other, name)
-		}
-		spelled[strings.ToLower(name)] = name
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"allot/internal/lazy"
+	"allot/internal/proc"
 	"allot/internal/textfile"
 	"allot/internal/workunit"
 )
@@ -44,18 +46,13 @@ func (r *Release) Write(folder string, isProject bool) (Written, error) {
 	if err != nil {
 		return written, err
 	}
-	edits, err := r.edits(folder, isProject)
+	edits, err := r.edits(folder, isProject, released)
+	if err == nil {
+		err = checkWritable(folder, edits)
+	}
 	if err != nil {
 		return written, fmt.Errorf("%w (nothing was written)", err)
 	}
-	edits = slices.DeleteFunc(edits, func(e edit) bool {
-		// Hosts run the version under what is there, which its admin may have tuned since.
-		leave := released && e.old != "" && e.text != e.old
-		if leave {
-			r.warn("%s differs from what this release would write, and is left as it is, since the version exists", e.name)
-		}
-		return leave || e.text == e.old
-	})
 	draft := ""
 	if !released {
 		r.warnOfEffects(folder, isProject, edits)
@@ -90,13 +87,30 @@ func (e edit) apply(folder string, written *Written) error {
 	if err != nil {
 		return err
 	}
-	if written.Changed = append(written.Changed, e.name); backup != "" {
+	written.Changed = append(written.Changed, e.name)
+	if backup != "" {
 		written.Backups = append(written.Backups, e.name+strings.TrimPrefix(backup, path))
 	}
 	return nil
 }
 
-func (r *Release) edits(folder string, isProject bool) ([]edit, error) {
+func checkWritable(folder string, edits []edit) error {
+	for _, e := range edits {
+		path := filepath.Join(folder, e.name)
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			file.Close()
+		}
+		if parent := filepath.Dir(path); err != nil && !errors.Is(err, fs.ErrNotExist) || exists(parent) && !proc.Writable(parent) {
+			return fmt.Errorf("cannot write %s; run this as a user who may change the project's files", path)
+		}
+	}
+	return nil
+}
+
+// edits returns the files that must change. Once the version is released it only adds what is missing, since
+// hosts run the version under what is there, and its admin may have tuned that.
+func (r *Release) edits(folder string, isProject, released bool) ([]edit, error) {
 	entriesFile := EntriesFile
 	if isProject {
 		entriesFile = projectFile
@@ -126,18 +140,38 @@ func (r *Release) edits(folder string, isProject bool) ([]edit, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		merged := list{file: path, root: file.root, text: string(old)}
-		for _, e := range file.entries {
-			if err := merged.merge(e); err != nil {
-				return nil, err
+		wanted, completed := file.text, cmp.Or(string(old), file.text)
+		if file.root != "" {
+			all, onlyNew := list{file: path, root: file.root, text: string(old)}, list{file: path, root: file.root, text: string(old)}
+			for _, e := range file.entries {
+				err = all.merge(e)
+				e.keep = true
+				if err := cmp.Or(err, onlyNew.merge(e)); err != nil {
+					return nil, err
+				}
+				r.warnOfStaleFilters(&all, e)
 			}
+			wanted, completed = all.text, onlyNew.text
 		}
-		if file.root == "" {
-			merged.text = file.text
+		if released && wanted != completed {
+			r.warn("%s differs from what this release would write, and is left as it is, since the version exists", file.name)
+			wanted = completed
 		}
-		edits = append(edits, edit{file.name, string(old), merged.text})
+		if wanted != string(old) {
+			edits = append(edits, edit{file.name, string(old), wanted})
+		}
 	}
 	return edits, nil
+}
+
+// warnOfStaleFilters removes none, since an admin may have written it.
+func (r *Release) warnOfStaleFilters(classes *list, class entry) {
+	body, _, _ := classes.locate(class)
+	for _, tag := range []string{"min_gpu_ram_mb", "min_nvidia_compcap"} {
+		if found, _ := classes.find(tag, body); len(found) > 0 && !slices.ContainsFunc(class.settings, func(s setting) bool { return s.tag == tag }) {
+			r.warn("the class %s keeps its <%s>, which the job does not ask for; remove it if other cards should get work", class.name, tag)
+		}
+	}
 }
 
 var plainElement = lazy.Regexp(`<(\w+)>([^<]+)</`)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"allot/internal/shipment"
+	"allot/internal/version"
 	"allot/internal/workunit"
 )
 
@@ -55,6 +56,7 @@ type Version struct {
 	PlanClass string `json:"plan_class"`
 	Folder    string `json:"folder"` // relative to the project's
 	Files     []File `json:"files"`  // Allot comes first
+	flags     []string
 }
 
 // File is a file of the app, or the sample of an input.
@@ -116,7 +118,8 @@ func Make(request Request) (*Release, error) {
 func choosePlatforms(asked []string, binaries map[string]string) (chosen []shipment.Platform, err error) {
 	var known []string
 	for _, p := range shipment.Platforms {
-		if known = append(known, p.Name); binaries[p.Name] != "" && (len(asked) == 0 || slices.Contains(asked, p.Name)) {
+		known = append(known, p.Name)
+		if binaries[p.Name] != "" && (len(asked) == 0 || slices.Contains(asked, p.Name)) {
 			chosen = append(chosen, p)
 		}
 	}
@@ -139,7 +142,7 @@ func shipFor(p shipment.Platform, request Request) (*shipment.Shipment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, cmp.Or(errors.Join(s.Missing...), s.Check(), whyNotFor(p, s))
+	return s, cmp.Or(errors.Join(s.Problems...), whyNotFor(p, s))
 }
 
 func (r *Release) warn(format string, args ...any) {
@@ -153,11 +156,14 @@ func (r *Release) addPlatform(p shipment.Platform, binary string, s *shipment.Sh
 	if err != nil {
 		return err
 	}
-	for _, warning := range slices.Concat(s.Warnings, w.Warnings) {
+	for _, warning := range slices.Concat(s.Warnings, w.Warnings, doubtsFor(p, s)) {
 		r.warn("%s", warning)
 	}
 	if isOtherCommit(binary) {
 		r.warn("%s is not built from the same commit as this Allot; an older one refuses a job with keys that it does not know", binary)
+	}
+	if self, _ := os.Executable(); binary == self && !version.IsRelease() {
+		r.warn("this Allot is a local build, which may need this host's C library and has no licence notices; for volunteers, give --binaries the folder of a release of Allot")
 	}
 	files, err := r.appFiles(p, binary, request.Binaries, s)
 	if err != nil {
@@ -167,9 +173,10 @@ func (r *Release) addPlatform(p shipment.Platform, binary string, s *shipment.Sh
 		class.Name = className(r.App, class.Name)
 		r.addClass(class)
 		folder := path.Join("apps", r.App, r.Version, p.Name+"__"+class.Name)
-		r.Versions = append(r.Versions, Version{Platform: p.Name, PlanClass: class.Name, Folder: folder, Files: files})
+		r.Versions = append(r.Versions, Version{Platform: p.Name, PlanClass: class.Name, Folder: folder, Files: files, flags: s.VersionFlags})
 	}
-	if r.platforms = append(r.platforms, p); r.shipment == nil {
+	r.platforms = append(r.platforms, p)
+	if r.shipment == nil {
 		r.shipment, r.Workunit = s, w
 	}
 	r.Workunit.Cover(w)
@@ -242,6 +249,9 @@ func (r *Release) addTask() (err error) {
 	}
 	for _, output := range r.shipment.Outputs {
 		r.Outputs = append(r.Outputs, Output{output.Name, output.Limit(), output.Optional, output.Copy})
+		if strings.Contains(output.Name, "/") {
+			r.warn("BOINC's own assimilator loses an output that lies in a folder, as %s does; write it at the top of the slot, or use an assimilator of your own", output.Name)
+		}
 	}
 	if len(r.Outputs) == 0 {
 		r.warn("the job has no output, so a task returns only its log; add an [[output]] or a [zip_output], or give --with-output")

@@ -41,7 +41,7 @@ func (r *Release) differenceFrom(existing string) string {
 				return "does not have this " + cmp.Or(file.Name, filepath.Base(file.Source))
 			}
 		}
-		if text, _ := os.ReadFile(filepath.Join(existing, kind, descriptionFile)); string(text) != versionXML(v.Files) {
+		if text, _ := os.ReadFile(filepath.Join(existing, kind, descriptionFile)); string(text) != versionXML(v) {
 			return "has another " + path.Join(kind, descriptionFile)
 		}
 	}
@@ -76,7 +76,7 @@ func (r *Release) draftVersion(folder string) (draft string, err error) {
 			}
 			copies[file.PhysicalName] = path
 		}
-		if err := os.WriteFile(filepath.Join(target, descriptionFile), []byte(versionXML(v.Files)), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(target, descriptionFile), []byte(versionXML(v)), 0o666); err != nil {
 			return draft, err
 		}
 	}

@@ -35,16 +35,31 @@ func (l *lister) addExistingVersion() error {
 		return err
 	}
 	var version struct {
-		Files []listedFile `xml:"file"`
+		Files        []listedFile `xml:"file"`
+		Beta         *string      `xml:"beta"`
+		DontThrottle *string      `xml:"dont_throttle"`
+		NeedsNetwork *string      `xml:"needs_network"`
 	}
 	if err := xml.Unmarshal(text, &version); err != nil {
 		return fmt.Errorf("cannot read %s: %w; correct it, or move the job to a folder of its own", path, err)
+	}
+	for flag, value := range map[string]*string{"beta": version.Beta, "dont_throttle": version.DontThrottle, "needs_network": version.NeedsNetwork} {
+		if isSet(value) {
+			l.VersionFlags = append(l.VersionFlags, flag)
+		}
+	}
+	slices.Sort(l.VersionFlags)
+	for _, tag := range []string{"file_prefix", "gzip", "url"} {
+		if strings.Contains(string(text), "<"+tag) {
+			l.warn(0, "<%s> of version.xml is not carried over; add it to the new version by hand if you need it", tag)
+		}
 	}
 	entries, err := os.ReadDir(l.Folder)
 	for _, entry := range entries {
 		name := entry.Name()
 		isListed := slices.ContainsFunc(version.Files, func(f listedFile) bool { return strings.TrimSpace(f.Physical) == name })
-		if !isListed && !entry.IsDir() && name != "version.xml" && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".sig") && !l.BelongsToTask(name) {
+		if !isListed && !entry.IsDir() && name != "version.xml" && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".sig") &&
+			!l.BelongsToTask(name) && !isLitter(filepath.Join(l.Folder, name)) {
 			version.Files = append(version.Files, listedFile{Physical: name})
 		}
 	}
@@ -54,7 +69,7 @@ func (l *lister) addExistingVersion() error {
 		switch {
 		case physical == self || isSet(listed.Main):
 		case !found:
-			l.Missing = append(l.Missing, fmt.Errorf("%s lists %.200q, which is not in that folder; put it there", path, physical))
+			l.Problems = append(l.Problems, fmt.Errorf("%s lists %.200q, which is not in that folder; put it there", path, physical))
 		default:
 			file.Physical, file.Copy = physical, isSet(listed.Copy)
 			err = cmp.Or(err, l.addFile(file, 0))

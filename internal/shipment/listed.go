@@ -15,12 +15,12 @@ import (
 // addListed adds what the key "files" matches.
 func (l *lister) addListed() error {
 	for _, entry := range l.Job.Files {
-		found, matchesAny := job.CleanName(entry.Pattern), false
+		pattern, matchesAny := job.CleanName(entry.Pattern), false
 		for _, folder := range []string{l.Folder, filepath.Join(l.Folder, l.platform)} {
-			if folder != l.Folder && !filepath.IsLocal(found) {
+			if _, err := os.Stat(folder); err != nil || folder != l.Folder && !filepath.IsLocal(pattern) {
 				break
 			}
-			paths, err := matches(folder, job.Literal(found), nil)
+			paths, err := matches(folder, job.Literal(pattern), nil)
 			if err != nil {
 				return fmt.Errorf("%s: cannot list %.200q: %w", l.at(entry.Line), entry.Pattern, err)
 			}
@@ -32,7 +32,7 @@ func (l *lister) addListed() error {
 			matchesAny = matchesAny || len(paths) > 0
 		}
 		if !matchesAny {
-			l.Missing = append(l.Missing, fmt.Errorf("%s: files: %.200q matches nothing in %s; correct the name and its letter case, or remove it",
+			l.Problems = append(l.Problems, fmt.Errorf("%s: files: %.200q matches nothing in %s; correct the name and its letter case, or remove it",
 				l.at(entry.Line), entry.Pattern, l.Folder))
 		}
 	}
@@ -76,7 +76,7 @@ func (l *lister) addTree(name, source string, entry job.FilePattern, depth int) 
 		return nil
 	case isSpelledOut && (l.Job.HasInput(name) || l.isOutput(name)):
 		return fmt.Errorf("%s: %.200q is an input or an output, so it is no file of the app; remove it from files", l.at(entry.Line), name)
-	case !isSpelledOut && (l.BelongsToTask(name) || l.isUnpackedInto(name) || path.Base(name) == "__pycache__" || IsPlatform(name)):
+	case !isSpelledOut && (l.BelongsToTask(name) || l.isUnpackedInto(name) || IsPlatform(name) || isLitter(source)):
 		return nil
 	case isFile:
 		return l.addFile(file, entry.Line)
@@ -107,8 +107,9 @@ func (l *lister) addFile(file File, line int) error {
 	} else if other != nil && other.Source != file.Source {
 		return fmt.Errorf("%s: %.200q and %.200q would both be %.200q in the slot; rename one, or leave it out", l.at(line), other.Source, file.Source, file.Name)
 	}
-	if l.app[file.Name] = &file; len(l.app) > MostAppFiles {
-		return errTooMany(l.Job)
+	l.app[file.Name] = &file
+	if len(l.app) >= MostAppFiles { // the job is one more
+		return fmt.Errorf("%s: the app has more than %d files, which a BOINC server cannot describe; put them in one archive, and [[unpack]] that", l.at(line), MostAppFiles)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (l *lister) addMentioned() error {
 		switch {
 		case !filepath.IsLocal(m.name):
 			if m.role == resolved || m.role == archive {
-				l.Missing = append(l.Missing, fmt.Errorf("%s: %.200q lies outside the job's folder, and a volunteer will not have it; put it beside the job", l.at(m.line), m.name))
+				l.Problems = append(l.Problems, fmt.Errorf("%s: %.200q lies outside the job's folder, and a volunteer will not have it; put it beside the job", l.at(m.line), m.name))
 			}
 		case !found:
 			l.noteAbsent(m)
@@ -51,7 +51,7 @@ func (l *lister) noteAbsent(m mention) {
 	})
 	switch {
 	case m.needed && isFirst && !mayBeUnpacked:
-		l.Missing = append(l.Missing, fmt.Errorf("%s: the job needs %.200q, which is not in %s; %s", l.at(m.line), m.name, l.Folder, remedy))
+		l.Problems = append(l.Problems, fmt.Errorf("%s: the job needs %.200q, which is not in %s; %s", l.at(m.line), m.name, l.Folder, remedy))
 	case m.role == archive:
 		l.warn(m.line, "the archive %.200q is not beside the job, so it is not shipped; if a volunteer needs it, %s", m.name, remedy)
 	case m.role == resolved && !mayBeUnpacked:

@@ -43,8 +43,11 @@ type Shipment struct {
 	Inputs  []File
 	Outputs []Output
 
-	// Missing says which files the task is sure to need, and that are neither there nor declared.
-	Missing  []error
+	// VersionFlags are those of the version.xml beside the job, such as "beta".
+	VersionFlags []string
+
+	// Problems would make every task fail, as a file does that is neither there nor declared.
+	Problems []error
 	Warnings []string
 
 	mentions []mention
@@ -63,10 +66,14 @@ func List(j *job.Job, platform string) (*Shipment, error) {
 	l.listOutputs()
 	for _, list := range []func() error{l.addExistingVersion, l.addListed, l.addMentioned, l.addQueueInputs} {
 		if err := list(); err != nil {
-			return nil, err
+			l.Problems = append(l.Problems, err)
+			break
 		}
 	}
 	l.finish()
+	if err := l.checkNames(); err != nil {
+		l.Problems = append(l.Problems, err)
+	}
 	return l.Shipment, nil
 }
 
@@ -91,19 +98,30 @@ func (s *Shipment) Find(name string) (File, bool) {
 	return File{}, false
 }
 
-// Check refuses a shipment that BOINC could not deliver.
-func (s *Shipment) Check() error {
-	if len(s.App) > MostAppFiles {
-		return errTooMany(s.Job)
-	}
-	var names []string
+// Names lists the logical names of all the files, outputs too.
+func (s *Shipment) Names() (names []string) {
 	for _, file := range s.Incoming() {
 		names = append(names, file.Name)
 	}
 	for _, output := range s.Outputs {
 		names = append(names, output.Name)
 	}
-	for _, name := range names {
+	return names
+}
+
+// UnshippedPrograms lists the commands' programs that are no file of the app. They come from an archive or the host.
+func (s *Shipment) UnshippedPrograms() (names []string) {
+	for _, m := range s.mentions {
+		if _, isShipped := s.Find(m.name); m.role == program && !isShipped && !slices.Contains(names, m.name) {
+			names = append(names, m.name)
+		}
+	}
+	return names
+}
+
+// checkNames refuses a name that BOINC could not deliver.
+func (s *Shipment) checkNames() error {
+	for _, name := range s.Names() {
 		if err := job.CheckLogicalName(name); err != nil {
 			return fmt.Errorf("%s: %w", s.Job.File, err)
 		}
@@ -113,10 +131,6 @@ func (s *Shipment) Check() error {
 		}
 	}
 	return nil
-}
-
-func errTooMany(j *job.Job) error {
-	return fmt.Errorf("%s: the app has more than %d files, which a BOINC server cannot describe; put them in one archive, and [[unpack]] that", j.File, MostAppFiles)
 }
 
 // lister builds a Shipment.

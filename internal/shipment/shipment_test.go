@@ -34,7 +34,7 @@ func list(t *testing.T, jobFile, text string, files ...string) (*Shipment, error
 	if err != nil {
 		return nil, err
 	}
-	return s, errors.Join(append(s.Missing, s.Check())...)
+	return s, errors.Join(s.Problems...)
 }
 
 // summary marks an input with <, an output with >, and a copied file with +.
@@ -65,6 +65,8 @@ func TestWhatShipsAndWhatIsCopied(t *testing.T) {
 		{`files = ["*"]` + "\n" + `output = [{name = "./out"}]` + "\n" + `unpack = [{archive = "env.zip", into = "env"}]` + "\n" +
 			`step = [{command = ["x", "${file:out}"], checkpoint_file = "s_*.cpt", stdout = "log", progress_file = "p"}]`,
 			"keep env.zip env/tool out s_1.cpt log p allot_state.json", "env.zip keep+ >out+"},
+		{`files = ["./"]` + "\nstep = []", "a sub/b out/plan_class_spec.xml out/apps/x/y", "a+ sub/b+"},
+		{`files = ["*"]` + "\nstep = []", "a plan_class_spec.xml plan_class_spec.xml.bak apps/x/y templates/x_in", "a+"},
 		{`unpack = [{archive = "a.zip"}]` + "\n" + `step = [{command = ["./tool"]}]`, "a.zip tool", "a.zip"},
 		{`input = [{name = "a"}, {name = "b"}, {name = "c"}, {name = "d.zip"}]` + "\n" + `output = [{name = "c"}]` + "\n" + `unpack = [{archive = "d.zip"}]` + "\n" +
 			`step = [{command = ["x", "${file:a}", "${file:c}"]}]`, "a", "<a <b+ <c+ <d.zip >c+"},

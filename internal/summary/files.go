@@ -73,6 +73,9 @@ func (c *collector) noteGaps(results []Result) {
 }
 
 func (c *collector) readDir(dir string, entries []os.DirEntry) (results []Result, err error) {
+	if old, isSuch := c.readOldAssimilated(dir, entries); isSuch {
+		return old, nil
+	}
 	// A folder in which a task ran is one result, whatever else the task left there.
 	isTaskFolder := slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == report.File })
 	var own []Result

@@ -132,6 +132,13 @@ func TestAnAssimilatorsFolderCountsWorkunits(t *testing.T) {
 	}
 }
 
+func TestTheOlderAssimilatorsFolderCountsWorkunits(t *testing.T) {
+	s, _, err := collect(t, files{"a/errors": "c: 0x8\nc: 0x8\nd: 0x10\n", "a/a": "42", "a/b_no_output_files": "", "sample_results/e": "PK\x03\x04"}, ".")
+	if err != nil || s.Results != 5 || s.Done != 3 || s.Failed != 2 {
+		t.Errorf("%v; %s", err, counts(s))
+	}
+}
+
 // zipThatClaims returns a zip whose one file, of 1,000 bytes, is said to have this size.
 func zipThatClaims(size uint64) string {
 	var packed strings.Builder

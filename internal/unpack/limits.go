@@ -15,9 +15,9 @@ const maxEntries = 1_000_000
 
 // limits counts what an archive asks for, before it is written.
 type limits struct {
-	bytes       uint64 // in the slot; 0: no bound
-	whyUncached string // see Request
-	room        *room  // in the cache; nil: no bound
+	bytes       uint64     // in the slot; 0: no bound
+	whyUncached string     // see Request
+	allowance   *allowance // in the cache; nil: no bound
 	entries     int
 
 	usedBytes   uint64
@@ -45,10 +45,10 @@ func (l *limits) add(bytes, written uint64) error {
 	}
 	l.usedBytes += bytes
 	l.need.Counted, l.need.Written = l.need.Counted+likelyAllocated(bytes), l.need.Written+written
-	if l.room == nil {
+	if l.allowance == nil {
 		return nil
 	}
-	return l.room.check(l.need)
+	return l.allowance.check(l.need)
 }
 
 func (l *limits) tooManyBytes() error {

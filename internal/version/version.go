@@ -29,3 +29,6 @@ func Commit() string {
 	}
 	return revision
 }
+
+// IsRelease reports whether scripts/release has made this build.
+func IsRelease() bool { return commit != "" }

@@ -238,7 +238,8 @@ func (w *Workunit) boundDisk(given uint64, sizes Sizes) {
 	if sizes.Cache > 0 {
 		reason += "; the cache lies outside the slot, and does not count"
 	}
-	if w.say("%s", reason); own < sizes.Outputs {
+	w.say("%s", reason)
+	if own < sizes.Outputs {
 		w.warn("--disk is %s, but the outputs may have %s together; raise it, or lower their max_size", size.Format(own), size.Format(sizes.Outputs))
 	}
 }

@@ -11,15 +11,15 @@ import (
 	"allot/internal/terms"
 )
 
-// room is how much the volunteer's disk preferences let a new cache entry take.
-type room struct {
+// allowance is how much the volunteer's disk preferences let a new cache entry take.
+type allowance struct {
 	preferences terms.DiskPreferences
 	used        float64 // by BOINC, without the entry
 	free        float64 // on the cache's disk, without the entry
 }
 
 // check returns a *shortage for the preference that the need passes by most, or nil if it fits.
-func (r room) check(need cache.Need) error {
+func (r allowance) check(need cache.Need) error {
 	const gigabyte = humanize.GiByte // as the client reads its preferences
 	p := r.preferences
 	var worst *shortage

@@ -33,12 +33,12 @@ func TestRoomWithinThePreferences(t *testing.T) {
 			`"leave at least 17 GB free" leaves 3.00 GiB, and this task's shared files need 4.00 GiB; free some space`},
 		{"the tightest is named", preferences{MaxUsedGB: 11, MaxUsedPercent: 9, DiskSize: 100 * gib, MinFreeGB: 18}, cache.Need{Counted: 5 * gib, Written: 5 * gib}, "9%"},
 	} {
-		err := room{preferences: c.preferences, used: 8 * gib, free: 20 * gib}.check(c.need)
+		err := allowance{preferences: c.preferences, used: 8 * gib, free: 20 * gib}.check(c.need)
 		if (err == nil) != (c.want == "") || !strings.Contains(diskfull.PreferenceIn(fmt.Sprint(err)), c.want) || diskfull.Caused(err) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		}
 	}
-	if err := (room{free: gib}).check(cache.Need{Written: gib + 1}); !diskfull.Caused(err) || diskfull.PreferenceIn(err.Error()) != "" {
+	if err := (allowance{free: gib}).check(cache.Need{Written: gib + 1}); !diskfull.Caused(err) || diskfull.PreferenceIn(err.Error()) != "" {
 		t.Errorf("with no preference, got %v, want a full disk", err)
 	}
 }

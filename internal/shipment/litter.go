@@ -1,0 +1,46 @@
+package shipment
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ScriptHead begins the script that a release prints.
+const ScriptHead = "#!/bin/bash\n# What remains to do after 'allot release'.\n"
+
+// isLitter reports whether a file that a pattern or a folder takes in was made by Python, or by a release.
+func isLitter(path string) bool {
+	name, _, _ := strings.Cut(filepath.Base(path), ".bak")
+	isOfRelease := slices.Contains([]string{"apps", "templates", "plan_class_spec.xml", "project_entries.xml"}, name) && holdsRelease(filepath.Dir(path))
+	return name == "__pycache__" || isOfRelease || isOwnOutput(path) || isScriptOfRelease(path)
+}
+
+func holdsRelease(folder string) bool {
+	_, noClasses := os.Stat(filepath.Join(folder, "plan_class_spec.xml"))
+	_, noApps := os.Stat(filepath.Join(folder, "apps"))
+	return noClasses == nil && noApps == nil
+}
+
+// isOwnOutput is for a file that the shell has made for this very command, as with ">commands.sh".
+func isOwnOutput(path string) bool {
+	info, _ := os.Stat(path)
+	stdout, _ := os.Stdout.Stat()
+	stderr, _ := os.Stderr.Stat()
+	return os.SameFile(info, stdout) || os.SameFile(info, stderr)
+}
+
+func isScriptOfRelease(path string) bool {
+	if _, isFile := describe("", path); !isFile {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, int64(len(ScriptHead))))
+	return string(head) == ScriptHead
+}
