@@ -27,6 +27,7 @@ func watchedCalls() map[uint32][]pathArgument {
 		unix.SYS_OPENAT2:    {at(Read, 0)},
 		unix.SYS_EXECVE:     {plain(Run, 0)},
 		unix.SYS_EXECVEAT:   {at(Run, 0)},
+		unix.SYS_CHDIR:      {plain(Look, 0)},
 		unix.SYS_STATX:      {at(Look, 0)},
 		unix.SYS_FACCESSAT:  {at(Look, 0)},
 		unix.SYS_FACCESSAT2: {at(Look, 0)},

@@ -19,7 +19,7 @@ func CheckAll(j *job.Job, uploaded []string) error {
 		if slices.ContainsFunc(uploaded, func(name string) bool { return job.CleanName(name) == output.Name }) {
 			output.Optional = true
 		}
-		if err := Check(output, boinc.Resolve(output.Name)); err != nil {
+		if err := Check(j.Format, output, boinc.Resolve(output.Name)); err != nil {
 			return fmt.Errorf("%s:%d: %w", j.File, output.Line, err)
 		}
 	}
@@ -27,16 +27,22 @@ func CheckAll(j *job.Job, uploaded []string) error {
 }
 
 // Check says why the client would not accept the file at path as this output.
-func Check(output job.Output, path string) error {
+func Check(format job.Format, output job.Output, path string) error {
+	orSet := func(key string) string {
+		if format == job.XML { // it has no such keys
+			return ""
+		}
+		return ", or " + key + " in its [[output]]"
+	}
 	switch info, err := os.Stat(path); {
 	case err != nil && output.Optional:
 	case err != nil:
-		return fmt.Errorf("the output %.200q is missing; have a step write it under that name, or set optional = true in its [[output]]", output.Name)
+		return fmt.Errorf("the output %.200q is missing; have a step write it under that name%s", output.Name, orSet("set optional = true"))
 	case info.IsDir():
-		return fmt.Errorf("the output %.200q is a folder, and BOINC uploads only files; put it in a [zip_output]", output.Name)
+		return fmt.Errorf("the output %.200q is a folder, and BOINC uploads only files; zip it", output.Name)
 	case uint64(info.Size()) > output.Limit():
-		return fmt.Errorf("the output %.200q is too large: it has %s (%d bytes), and its max_size is %s; raise max_size in its [[output]], or write less",
-			output.Name, size.Format(uint64(info.Size())), info.Size(), size.Format(output.Limit()))
+		return fmt.Errorf("the output %.200q is too large: it has %s (%d bytes), and its max_size is %s; write less%s",
+			output.Name, size.Format(uint64(info.Size())), info.Size(), size.Format(output.Limit()), orSet("raise max_size"))
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (f findings) orElse(status Status, format string, args ...any) findings {
 	return f
 }
 
-func only(status Status, format string, args ...any) findings {
+func oneFinding(status Status, format string, args ...any) findings {
 	return findings{}.orElse(status, format, args...)
 }
 
@@ -73,7 +73,7 @@ func notStarted(faults findings) Result {
 		if check.name == "files" {
 			result.add(check.name, faults)
 		} else {
-			result.add(check.name, only(Unchecked, "the task was not started"))
+			result.add(check.name, oneFinding(Unchecked, "the task was not started"))
 		}
 	}
 	return result
@@ -86,9 +86,11 @@ func checkRun(r *record) (f findings) {
 	case finished:
 		f.add(Pass, "the task finished after %s and %s of run time", plural.Of(len(r.runs), "start"), seconds(r.ran()))
 	case cutShort:
-		index := slices.IndexFunc(r.steps, func(s stepRecord) bool { return !s.finished && s.ran > 0 })
+		if r.cutIn == noStep {
+			return oneFinding(Fail, "the task spent %v on unpacking or zipping; see whether a setup command hangs, or give --time-limit 0", longestOutsideSteps)
+		}
 		f.add(Unchecked, "the task was cut short after %s, at %s of %s, and no check covers the rest; shorten it with --set, or give --time-limit 0",
-			seconds(r.ran()), percent(r.steps[max(0, index)].fraction()), r.job.StepLabel(max(0, index)))
+			seconds(r.ran()), percent(r.steps[r.cutIn].fraction()), r.job.StepLabel(r.cutIn))
 	}
 	if r.Workunit.GPU && !r.HasGPU {
 		f.add(Unchecked, "the job uses a GPU, and was given none, since this host has none")
@@ -116,8 +118,8 @@ func percent(fraction float64) string {
 	return fmt.Sprintf("%.0f%%", 100*fraction)
 }
 
-// some lists the first few of many names, in order.
-func some(names []string) string {
+// firstFew lists the first few of many names, in order.
+func firstFew(names []string) string {
 	const most = 6
 	if slices.Sort(names); len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

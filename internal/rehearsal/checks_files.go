@@ -9,13 +9,12 @@ import (
 
 	"allot/internal/filewatch"
 	"allot/internal/job"
-	"allot/internal/lazy"
 	"allot/internal/plural"
 	"allot/internal/slotnames"
 )
 
-// ifFailed is for something that the task may have done without.
-func (r *record) ifFailed() Status {
+// failureOrWarning is for something that the task may have done without.
+func (r *record) failureOrWarning() Status {
 	if r.outcome == failed {
 		return Fail
 	}
@@ -34,42 +33,53 @@ func checkFiles(r *record) (f findings) {
 	remedy := "add that to " + r.howToAdd("files, or declare an [[input]]", "the app version, or give --with-file or --with-input")
 	var used, sought []string
 	for name, kind := range r.files.unshipped {
-		// A task that was cut short might yet have made a file that it only looked for.
-		if kind == filewatch.Look && r.outcome == cutShort {
+		// A program may only make sure that a file of an earlier run is gone.
+		if kind == filewatch.Look && r.outcome != failed {
 			sought = append(sought, name)
 		} else {
 			used = append(used, name)
 		}
 	}
-	for _, name := range r.namesNotFound() {
-		if local := r.besideJob(name); local != "" && !slices.Contains(used, local) {
-			used = append(used, local)
+	for _, missing := range r.notFound {
+		if local := r.besideJob(missing.name); local != "" && !slices.Contains(used, local) {
+			used, sought = append(used, local), slices.DeleteFunc(sought, func(name string) bool { return name == local })
 		}
 	}
 	if len(used) > 0 {
-		f.add(Fail, "the task uses %s, which is beside the job but not in a release; %s", some(used), remedy)
+		f.add(Fail, "the task uses %s, which is beside the job but not in a release; %s", firstFew(used), remedy)
 	}
 	if len(sought) > 0 {
-		f.add(Warning, "the task looked for %s, which is beside the job but not in a release; unless the task makes it, %s", some(sought), remedy)
+		f.add(Warning, "the task looked for %s, which is beside the job but not in a release; if the task should have it, %s", firstFew(sought), remedy)
 	}
 	if names := slices.Collect(maps.Keys(r.files.misplaced)); len(names) > 0 {
-		f.add(r.ifFailed(), "a program looked for %s in the project's folder, where a release has other names; open it in the slot, and list it in %s",
-			some(names), r.howToAdd("files", "--with-file"))
+		f.add(r.failureOrWarning(), "a program looked for %s in the project's folder, where a release has other names; open it in the slot, and list it in %s",
+			firstFew(names), r.howToAdd("files", "--with-file"))
 	}
 	if names := slices.Collect(maps.Values(r.files.linksRead)); len(names) > 0 {
-		f.add(Fail, "a program read %s by its plain name, and got only BOINC's link to it; %s", some(names),
-			r.howToAdd("write the name without ${file:} wherever the job has it, and list it in files", "give that file <copy_file/>"))
+		f.add(Fail, "a program read %s by its plain name, and got only BOINC's link to it; %s", firstFew(names),
+			r.howToAdd("name it in files, or for an input write its name without ${file:}", "give that file <copy_file/>"))
 	}
 	if paths := r.hiddenFiles(false); len(paths) > 0 {
-		f.add(r.ifFailed(), "the task wanted %s, which only this host has, and was told that it is not there; name it by a path in the slot, and %s", some(paths), remedy)
+		f.add(r.failureOrWarning(), "the task wanted %s, which only this host has, and was told that it is not there; name it by a path in the slot, and %s", firstFew(paths), remedy)
 	}
 	if paths := slices.Collect(maps.Keys(r.files.refused)); len(paths) > 0 {
-		f.add(r.ifFailed(), "the task tried to write %s, which a volunteer's task cannot; have it write in the slot", some(paths))
+		f.add(r.failureOrWarning(), "the task tried to write %s, which a volunteer's task cannot; have it write in the slot", firstFew(paths))
+	}
+	if paths := slices.Collect(maps.Keys(r.files.strewn)); len(paths) > 0 && r.outcome == finished {
+		f.add(Warning, "the task left %s on this host, as it would on a volunteer's; delete that, and have it write in the slot", firstFew(paths))
 	}
 	if r.unwatched != nil {
 		f.add(Unchecked, "which files the programs open was not watched, so only a missing file that fails the task shows: %v", r.unwatched)
 	}
-	return f.orElse(Pass, "the task had %s and %s, and wanted no other", plural.Of(len(r.Shipment.App), "app file"), plural.Of(len(r.Shipment.Inputs), "input"))
+	// A program that lists a folder, or makes a file that it cannot find, shows no sign of missing one.
+	hint := ""
+	if names := r.Shipment.StaysBehind(); len(names) > 0 {
+		hint = ". Not shipped: " + firstFew(names)
+	}
+	if r.outcome == failed {
+		return f.orElse(Unchecked, "the task was not seen to miss a file before it failed%s", hint)
+	}
+	return f.orElse(Pass, "the task had %s and %s, and asked for no other%s", plural.Of(len(r.Shipment.App), "app file"), plural.Of(len(r.Shipment.Inputs), "input"), hint)
 }
 
 // hiddenFiles lists either the programs and libraries among them, or the rest.
@@ -80,18 +90,6 @@ func (r *record) hiddenFiles(software bool) (paths []string) {
 		}
 	}
 	return paths
-}
-
-// These are the words of Python, Allot, env, a shell, the loader and the C library for something that is not there.
-var notFound = lazy.Regexp(`No module named '?(\w+)|cannot find the program ([^\s:]+)|([^\s:'‘’]+)['’]?: (?:command )?not found|` +
-	`([^\s:]+): cannot open shared object|env: ['‘]?([^\s:'’]+)['’]?: No such file|No such file or directory: '([^']+)'|([^\s:'"‘’]+)['"’]?: No such file`)
-
-// namesNotFound returns what a failed task's last words say that it lacks. Python, for one, opens no file to learn that a module is missing.
-func (r *record) namesNotFound() (names []string) {
-	for _, found := range notFound().FindAllStringSubmatch(strings.Join(append([]string{r.failure}, r.errors...), "\n"), -1) {
-		names = append(names, strings.Join(found[1:], ""))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // besideJob returns the file or folder in the job's folder that would have served for a name, if it is not shipped.
@@ -115,31 +113,28 @@ func (r *record) besideJob(name string) string {
 	return ""
 }
 
-var softwareNotFound = lazy.Regexp(`No module named|cannot find the program|not found|cannot open shared object|env: `)
-
 func checkHost(r *record) (f findings) {
 	const remedy = "ship it in an archive with [[unpack]], or as a file of the app"
 	lacking := r.hiddenFiles(true)
-	for _, found := range notFound().FindAllStringSubmatch(strings.Join(append([]string{r.failure}, r.errors...), "\n"), -1) {
-		name := strings.Join(found[1:], "")
-		isListed := slices.ContainsFunc(lacking, func(path string) bool { return filepath.Base(path) == filepath.Base(name) })
-		if softwareNotFound().MatchString(found[0]) && r.besideJob(name) == "" && !isListed {
-			lacking = append(lacking, name)
+	for _, missing := range r.notFound {
+		isListed := slices.ContainsFunc(lacking, func(path string) bool { return filepath.Base(path) == filepath.Base(missing.name) })
+		if missing.isSoftware && r.besideJob(missing.name) == "" && !isListed {
+			lacking = append(lacking, missing.name)
 		}
 	}
 	if len(lacking) > 0 {
-		f.add(r.ifFailed(), "the task wanted %s, which is neither in a release nor on a bare host; %s. To go on without that for now, name its folder with --host-has",
-			some(lacking), remedy)
+		f.add(r.failureOrWarning(), "the task wanted %s, which is neither in a release nor on a bare host; %s. To go on without that for now, name its folder with --host-has",
+			firstFew(lacking), remedy)
 	}
 	byAvailability := map[availability][]string{}
 	for what, likely := range r.files.fromHost {
 		byAvailability[likely] = append(byAvailability[likely], what)
 	}
 	if names := byAvailability[fewHosts]; len(names) > 0 {
-		f.add(Fail, "the task took %s from this host, and a volunteer may not have that; %s. If your volunteers must have it, give its name to --host-has", some(names), remedy)
+		f.add(Fail, "the task took %s from this host, and a volunteer may not have that; %s. If your volunteers must have it, give its name to --host-has", firstFew(names), remedy)
 	}
 	if names := byAvailability[mostHosts]; len(names) > 0 {
-		f.add(Warning, "the task took %s from this host, and some volunteers have another version or none; to be sure, %s", some(names), remedy)
+		f.add(Warning, "the task took %s from this host, and some volunteers have another version or none; to be sure, %s", firstFew(names), remedy)
 	}
 	if r.unwatched != nil {
 		f.add(Unchecked, "which programs and libraries the task takes from the system was not watched: %v", r.unwatched)
@@ -160,7 +155,7 @@ func checkOutputs(r *record) (f findings) {
 	})
 	hint := ""
 	if len(made) > 0 {
-		hint = ". The task has made " + some(made)
+		hint = ". The task has made " + firstFew(made)
 	}
 	for _, fault := range r.outputFaults {
 		f.add(Fail, "%v%s", fault, hint)
@@ -169,7 +164,7 @@ func checkOutputs(r *record) (f findings) {
 	case len(names) == 0:
 		f.add(Warning, "the job has no output, so a task returns only its log; %s%s", r.howToAdd("add an [[output]] or a [zip_output]", "name each with --with-output"), hint)
 	case r.outcome != finished:
-		return f.orElse(Unchecked, "the task did not get to its end, where %s must be there", some(names))
+		return f.orElse(Unchecked, "the task did not get to its end, where %s must be there", firstFew(names))
 	}
-	return f.orElse(Pass, "the outputs are as declared: %s", some(names))
+	return f.orElse(Pass, "the outputs are as declared: %s", firstFew(names))
 }

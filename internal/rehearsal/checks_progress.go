@@ -18,8 +18,9 @@ func checkProgress(r *record) (f findings) {
 	for index, seen := range r.steps {
 		step, label := &r.job.Steps[index], r.job.StepLabel(index)
 		// A short step before or after the main one may be silent.
-		isMain, unbroken := seen.ran > r.ran()/2, seen.longestRun()
-		if unbroken < shortestJudged || len(seen.readings) == 0 && !isMain && unbroken < loadsWithin || !showsProgress(r.job, index) {
+		isMain, unbroken := seen.ran > r.ran()/2, seen.longestRun()-seen.waited
+		mayBeSilent := unbroken < shortestJudged || !isMain && unbroken < loadsWithin
+		if seen.ran < shortestJudged || len(seen.readings) == 0 && mayBeSilent || !showsProgress(r.job, index) {
 			continue
 		}
 		still, at := seen.longestStandstill()
@@ -28,7 +29,7 @@ func checkProgress(r *record) (f findings) {
 			f.add(Unchecked, "no unit of %s was seen to finish in %s, and a queue's progress is its finished units", label, seconds(seen.ran))
 		case len(seen.readings) == 0:
 			status := Fail
-			if !isMain || !seen.finished && seen.mayStillLoad() {
+			if !isMain || !seen.finished && unbroken < loadsWithin {
 				status = Warning
 			}
 			f.add(status, "%s reported no progress in %s, so a volunteer sees only the client's guess; %s%s", label, seconds(seen.ran), r.howToReport(step), r.orWaitLonger())
@@ -59,12 +60,6 @@ func (r *record) orWaitLonger() string {
 		return ". If it only reports seldom, give a longer --time-limit"
 	}
 	return ""
-}
-
-// mayStillLoad goes by CPU time for a step that computes, since other programs may have kept it from running.
-func (s *stepRecord) mayStillLoad() bool {
-	computes := s.cpu > s.ran/20
-	return s.ran < loadsWithin || computes && s.cpu < 2*loadsWithin // it has had to load twice
 }
 
 func (s *stepRecord) longestRun() time.Duration {

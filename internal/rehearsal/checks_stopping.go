@@ -12,13 +12,13 @@ import (
 func checkSuspend(r *record) findings {
 	switch s := r.suspend; {
 	case s == nil:
-		return only(Unchecked, "%s", r.whyNotReached())
+		return oneFinding(Unchecked, "%s", r.whyNotReached())
 	case !s.rested:
-		return only(Fail, "the task's programs went on computing while it was suspended; see that none sends SIGCONT to another, or runs as another user")
-	case s.thenFailed:
-		return only(Warning, "the task failed just after it was resumed; if a program has a timeout of its own, lengthen it, since a suspension can last for hours")
+		return oneFinding(Fail, "the task's programs went on computing while it was suspended; see that none sends SIGCONT to another, or runs as another user")
+	case s.thenFailed && len(r.notFound) == 0:
+		return oneFinding(Warning, "the task failed just after it was resumed; if a timeout of its own is the cause, remove that, since a suspension can last for hours")
 	}
-	return only(Pass, "the task rested while it was suspended, and went on")
+	return oneFinding(Pass, "the task rested while it was suspended, and went on")
 }
 
 func checkCheckpoint(r *record) (f findings) {
@@ -93,8 +93,10 @@ func checkRestart(r *record) (f findings) {
 			continue
 		}
 		lowest, moved := seen.afterRestart()
-		remedy := r.howToAdd("have it load its checkpoint, or give the step a resume_command", "have it load its checkpoint")
+		remedy := r.howToAdd("have it load its checkpoint from the slot, or give the step a resume_command", "have it load its checkpoint from the slot")
 		switch hasShown := seen.finished || moved; {
+		case r.outcome == failed && !hasShown && (seen.ran-q.at >= q.at || len(r.notFound) > 0): // its first run never got that far
+			f.add(Unchecked, "%s failed after the restart, but the restart may not be the cause", label)
 		case r.outcome == failed && !hasShown:
 			f.add(Fail, "%s failed when it was started again at another grant; it must accept the files of its earlier run, and another number of threads or workers", label)
 		case !canSave(step):
@@ -105,7 +107,7 @@ func checkRestart(r *record) (f findings) {
 			f.add(Unchecked, "%s had saved nothing to go on from", label)
 		case lowest < q.savedAtLeast/2:
 			f.add(Fail, "%s starts over: it had saved at %s, and was back at %s after the restart; %s", label, percent(q.savedAtLeast), percent(lowest), remedy)
-		case r.unwatched == nil && hasShown && !q.reuse.lookedAt:
+		case r.unwatched == nil && hasShown && !q.reuse.found:
 			f.add(Fail, "%s starts over: after the restart it opened none of the files that it had written; %s", label, remedy)
 		case r.unwatched == nil && hasShown && !q.reuse.read && (!moved || q.at < shortestStandstill):
 			f.add(Warning, "%s seems to start over: after the restart it read none of the files that it had written; %s", label, remedy)

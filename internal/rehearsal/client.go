@@ -122,6 +122,17 @@ func (c *client) programsCPU() (total time.Duration) {
 	return total
 }
 
+// longestWait is the most time that a program's main thread has spent in line for a CPU.
+func (c *client) longestWait() (longest time.Duration) {
+	programs := c.programs()
+	for _, thread := range c.tree.Threads() {
+		if slices.ContainsFunc(programs, func(p proc.Info) bool { return p.PID == thread.ID }) {
+			longest = max(longest, thread.Waited)
+		}
+	}
+	return longest
+}
+
 // endRun kills whatever is left of a run.
 func (c *client) endRun() {
 	c.tree.KillAll(10*time.Second, func() {})

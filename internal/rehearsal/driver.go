@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	clientsPatience = time.Minute
 	// A program may take this long to load, and shows nothing meanwhile.
 	loadsWithin = 15 * time.Second
+	// The time limit does not count unpacking and zipping, but a set-up command may hang.
+	longestOutsideSteps = 10 * time.Minute
 )
 
 // driver takes the task through a start, a suspension, a quit and a restart in each long step, and its end.
@@ -106,6 +109,7 @@ func (d *driver) grant(run int) float64 {
 
 func (d *driver) drive() (*record, error) {
 	r := &d.record
+	r.steps = d.observer.steps
 	before, _ := slotnames.Present(nil)
 	for again := true; again; {
 		cpus := d.grant(len(r.runs))
@@ -114,17 +118,24 @@ func (d *driver) drive() (*record, error) {
 		if r.unwatched, err = d.client.start(cpus, d.observer.saved, d.files.judge); err != nil {
 			return nil, fmt.Errorf("cannot start the task: %w", err)
 		}
+		if len(r.runs) == 0 && len(r.job.Unpacks) > 0 {
+			d.say("it unpacks its archives first, and the time limit does not count that")
+		}
 		d.held = false
 		asked := d.followRun()
 		if again = d.endRun(cpus, asked); d.interrupted {
 			return nil, ErrInterrupted
 		}
+		d.scratch.emptyTemp()
 	}
-	r.steps, r.files, r.leftovers = d.observer.steps, d.files.result(), d.log.leftovers
+	r.files, r.leftovers = d.files.result(), d.log.leftovers
+	r.notFound = notFoundIn(slices.Concat([]string{r.failure}, r.errors, d.log.shellErrors))
 	r.newFiles, _ = slotnames.Present(before)
 	for i, output := range r.Shipment.Outputs {
 		output.Optional = output.Optional || !d.stepsAreFinished()
-		if err := outputs.Check(output.Output, d.scratch.uploadedFrom(i, output)); err != nil {
+		if !output.Copy && exists(output.Name) && boinc.Resolve(output.Name) == output.Name && !exists(d.scratch.uploadedFrom(i, output)) {
+			r.outputFaults = append(r.outputFaults, fmt.Errorf("a step wrote %q over BOINC's link to that output, so nothing is uploaded; give the step ${file:%[1]s}", output.Name))
+		} else if err := outputs.Check(r.job.Format, output.Output, d.scratch.uploadedFrom(i, output)); err != nil {
 			r.outputFaults = append(r.outputFaults, err)
 		}
 	}
@@ -138,15 +149,19 @@ func (d *driver) stepsAreFinished() bool {
 
 // followRun returns once Allot has exited, with the request that has made it do so, if any.
 func (d *driver) followRun() boinc.Request {
-	for d.look() {
+	for inStepAt := time.Now(); d.look(); {
 		index, limit := d.observer.current, d.record.TimeLimit
-		switch d.record.steps = d.observer.steps; {
+		if index != noStep {
+			inStepAt = time.Now()
+		}
+		switch {
 		case d.interrupted:
 			return d.stop(boinc.Abort)
-		case index == noStep:
-		case limit > 0 && d.record.ran() >= limit:
+		case limit > 0 && (index != noStep && d.record.ran() >= limit || time.Since(inStepAt) > longestOutsideSteps):
 			d.say("the time limit is reached, so the task is cut short")
+			d.record.cutIn = index
 			return d.stop(boinc.Abort)
+		case index == noStep:
 		case d.record.suspend == nil && d.observer.steps[index].ran >= time.Second:
 			d.suspend(index)
 		case d.record.suspend != nil && d.isTimeToQuit(index):
@@ -166,7 +181,12 @@ func (d *driver) look() bool {
 	exited := d.client.reap()
 	status, isNew := d.client.channels.Poll()
 	d.observer.look(status, isNew && !exited, !d.held) // the last status of a finished task says 100% for any step
-	if d.log.read(); exited || time.Now().After(d.diskDue) {
+	if index := d.observer.current; index != noStep && isNew && len(d.observer.steps[index].readings) == 0 {
+		step := &d.observer.steps[index]
+		step.waited = max(step.waited, d.client.longestWait())
+	}
+	d.log.read()
+	if exited || time.Now().After(d.diskDue) {
 		d.measureDisk()
 	}
 	return !exited
@@ -190,7 +210,7 @@ func (d *driver) measureDisk() {
 		}
 	}
 	// A slot may have many files, and the task needs the CPU.
-	d.record.peakDisk, d.diskDue = max(d.record.peakDisk, used), time.Now().Add(20*time.Since(began))
+	d.record.peakDisk, d.diskDue = max(d.record.peakDisk, used), time.Now().Add(min(20*time.Since(began), 2*time.Second))
 }
 
 func (d *driver) ask(request boinc.Request) {

@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"bufio"
+	"debug/elf"
 	"fmt"
 	"io"
 	"maps"
@@ -24,13 +25,14 @@ type fileRecord struct {
 	linksRead map[string]string         // links that were read, by the file that nobody has opened since
 	hidden    map[string]filewatch.Kind // files of this host alone, which the task was told are not there
 	refused   map[string]bool           // paths outside the task's folders, which it could not write
+	strewn    map[string]bool           // paths that it made among the host's temporary files, and left there
 	fromHost  map[string]availability   // programs, libraries and packages of the system
 }
 
 // reuse says what a restarted step has done with the files that it wrote before the quit.
 type reuse struct {
-	from, to       time.Time // when those were written
-	read, lookedAt bool
+	from, to    time.Time // when those were written
+	read, found bool      // found is also true if it only asked whether one is there
 }
 
 // fileJudge lets the task see only what a volunteer's host would have, and notes what else it wanted.
@@ -44,20 +46,21 @@ type fileJudge struct {
 	mutex   sync.Mutex
 	seen    fileRecord
 	written map[string]time.Time
-	reuse   *reuse // of the latest restart
+	reuse   *reuse          // of the latest restart
+	needed  map[string]bool // libraries that shipped ones need
 }
 
 func newFileJudge(o Options, s *scratch) (*fileJudge, error) {
-	j := &fileJudge{options: o, scratch: s, began: time.Now(), written: map[string]time.Time{}, reuse: &reuse{}, seen: fileRecord{
+	j := &fileJudge{options: o, scratch: s, began: time.Now(), written: map[string]time.Time{}, reuse: &reuse{}, needed: map[string]bool{}, seen: fileRecord{
 		unshipped: map[string]filewatch.Kind{}, misplaced: map[string]bool{}, linksRead: map[string]string{}, hidden: map[string]filewatch.Kind{},
-		refused: map[string]bool{}, fromHost: map[string]availability{},
+		refused: map[string]bool{}, strewn: map[string]bool{}, fromHost: map[string]availability{},
 	}}
 	for _, name := range o.HostHas {
-		if filepath.Base(name) == name && name != "." {
-			continue
-		}
 		folder, _ := filepath.Abs(name)
 		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+			if filepath.Base(name) == name {
+				continue
+			}
 			return nil, fmt.Errorf("--host-has %s is no folder; name one, or give the bare name of a program or a library", name)
 		}
 		j.hostFolders = append(j.hostFolders, followLinks(folder))
@@ -102,7 +105,11 @@ func (j *fileJudge) judge(a filewatch.Access) syscall.Errno {
 func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 	path := followFolder(a.Path)
 	target := followLinks(path)
-	isWritable := func(path string) bool { return j.places.of(path) == inScratch || j.places.of(path) == inTemp }
+	isWritable := func(path string) bool {
+		info, err := os.Lstat(path)
+		isOld := err == nil && j.written[path].IsZero() && info.ModTime().Before(j.began) && a.Program != j.scratch.allot
+		return j.places.of(path) == inScratch || j.places.of(path) == inTemp && !isOld
+	}
 	switch {
 	case a.Kind == filewatch.MakeFolder && exists(path):
 		return 0
@@ -110,6 +117,9 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 	case isWritable(path) && (isWritable(target) || j.places.of(target) == inSystem):
 		if a.Program != j.scratch.allot || filepath.Dir(path) == j.scratch.slot { // of what Allot writes, only the steps' streams matter
 			j.written[path] = time.Now()
+		}
+		if a.Program != j.scratch.allot && j.places.of(path) == inTemp && !exists(path) {
+			j.seen.strewn[path] = true
 		}
 		return 0
 	case a.Program != j.scratch.allot || j.places.of(target) == elsewhere:
@@ -148,8 +158,27 @@ func (j *fileJudge) noteOwnFile(a filewatch.Access, path string) {
 			j.seen.linksRead[target], _ = inside(j.scratch.slot, path)
 		}
 	}
-	if at, r := j.written[path], j.reuse; at.After(r.from) && at.Before(r.to) && !strings.Contains(path, "__pycache__") {
-		r.read, r.lookedAt = r.read || a.Kind != filewatch.Look, true
+	if a.Kind == filewatch.Read && strings.Contains(filepath.Base(path), ".so") && j.places.of(a.Program) != inScratch {
+		j.noteLibrariesOf(path)
+	}
+	// A file may have got its path when a folder above it was renamed.
+	for r := j.reuse; path != filepath.Dir(path) && !strings.Contains(path, "__pycache__"); path = filepath.Dir(path) {
+		if at := j.written[path]; at.After(r.from) && at.Before(r.to) {
+			r.read, r.found = r.read || a.Kind != filewatch.Look, true
+		}
+	}
+}
+
+// noteLibrariesOf is for a shipped library that a program of the host loads, as Python does an extension.
+func (j *fileJudge) noteLibrariesOf(path string) {
+	library, err := elf.Open(path)
+	if err != nil {
+		return
+	}
+	defer library.Close()
+	names, _ := library.ImportedLibraries()
+	for _, name := range names {
+		j.needed[name] = true
 	}
 }
 
@@ -173,7 +202,7 @@ func (j *fileJudge) noteHostFile(a filewatch.Access, path string, place place) {
 	}
 	switch {
 	case a.Kind == filewatch.Look:
-	case place == inPromised:
+	case place == inPromised || j.places.of(followFolder(a.Path)) == inPromised: // a virtual environment links to the system's Python
 		if a.Kind == filewatch.Run {
 			note("the program "+filepath.Clean(a.Path), name, mostHosts)
 		}
@@ -182,8 +211,10 @@ func (j *fileJudge) noteHostFile(a filewatch.Access, path string, place place) {
 	case pythonPackage(path) != "":
 		note("the Python package "+pythonPackage(path), pythonPackage(path), fewHosts)
 	// A program of the system brings its own libraries wherever it is installed.
-	case isLibrary(a.Path) && j.places.of(a.Program) == inScratch:
+	case isLibrary(a.Path) && (j.places.of(a.Program) == inScratch || j.needed[name]):
 		note("the library "+name, name, availabilityAmong(name, librariesOfEveryHost, librariesOfMostHosts))
+	case sharedData(path) != "":
+		note("data in "+sharedData(path), name, mostHosts)
 	}
 }
 
@@ -216,5 +247,6 @@ func (j *fileJudge) result() fileRecord {
 		path := filepath.Join(j.scratch.slot, name)
 		return exists(path) || !j.written[path].IsZero()
 	})
+	maps.DeleteFunc(j.seen.strewn, func(path string, _ bool) bool { return !exists(path) })
 	return j.seen
 }

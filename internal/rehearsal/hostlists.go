@@ -66,3 +66,16 @@ func pythonPackage(file string) string {
 func isPythonsOwnSearch(file string) bool {
 	return strings.Contains(file, "-packages/") && pythonPackage(file) == ""
 }
+
+// The C library, terminals and interpreters read these for any job.
+var commonData = strings.Fields(`locale locale-langpack i18n zoneinfo* terminfo ca-certificates pki crypto-policies misc python* perl* *awk fonts fontconfig hwdata`)
+
+// sharedData returns the package's folder in /usr/share that holds a file, or "".
+func sharedData(file string) string {
+	rest, found := strings.CutPrefix(file, "/usr/share/")
+	name, _, _ := strings.Cut(rest, "/")
+	if !found || availabilityAmong(name, commonData, nil) == everyHost {
+		return ""
+	}
+	return "/usr/share/" + name
+}

@@ -18,11 +18,17 @@ const mostLogBytes = 1 << 20
 type logReader struct {
 	offset    int64
 	leftovers []string // Allot's messages about processes that a step has left running
+	// shellErrors may say that a program is missing. A script goes on after that, and can end well.
+	shellErrors []string
 }
 
 func (l *logReader) read() {
 	text := readLog(&l.offset)
 	for line := range strings.Lines(text) {
+		const mostShellErrors = 100
+		if strings.HasSuffix(line, " not found\n") && len(l.shellErrors) < mostShellErrors {
+			l.shellErrors = append(l.shellErrors, strings.Clone(line))
+		}
 		_, message, isWarning := strings.Cut(strings.TrimSpace(line), " allot: warning: ")
 		if isWarning && steps.TellsOfLeftovers(message) && !slices.Contains(l.leftovers, message) {
 			l.leftovers = append(l.leftovers, message)

@@ -19,9 +19,8 @@ type observer struct {
 
 	current     int // the step that runs; noStep while the task unpacks or zips
 	lookedAt    time.Time
-	cpu         float64 // the seconds in the last status
-	stepsMemory uint64  // the most in any status of a step
-	setUpMemory uint64  // the peak before the first step
+	stepsMemory uint64 // the most in any status of a step
+	setUpMemory uint64 // the peak before the first step
 }
 
 const (
@@ -41,10 +40,6 @@ func (o *observer) look(status boinc.Status, isNew, free bool) {
 	if o.current != noStep && free {
 		o.steps[o.current].ran += elapsed
 	}
-	used := max(0, status.CPU-o.cpu)
-	if isNew {
-		o.cpu = status.CPU
-	}
 	before, earlierStep := o.saved, o.current
 	if now, err := state.Load(); err == nil {
 		o.follow(now)
@@ -60,7 +55,6 @@ func (o *observer) look(status boinc.Status, isNew, free bool) {
 	if !isNew {
 		return
 	}
-	step.cpu += time.Duration(used * float64(time.Second))
 	o.stepsMemory = max(o.stepsMemory, status.Memory)
 	if fraction := o.stepFraction(status.Fraction); fraction > rounding && fraction != step.fraction() {
 		step.readings = append(step.readings, reading{at: step.ran, fraction: fraction, restart: step.quit != nil})

@@ -10,11 +10,11 @@ import (
 type place int
 
 const (
-	elsewhere  place = iota // nothing
-	inScratch               // the same
-	inSystem                // files of its own distribution
-	inTemp                  // room, but nothing of what was here before
-	inPromised              // the same, says --host-has
+	elsewhere  place = iota // a volunteer has nothing there
+	inScratch               // the task's own folders
+	inSystem                // a volunteer has the files of another distribution there
+	inTemp                  // a task can write there, but finds nothing that was here before
+	inPromised              // a folder that --host-has names
 )
 
 // places maps folders to their kind. The innermost one that holds a path counts.

@@ -12,6 +12,7 @@ type record struct {
 	Options
 	job     *job.Job
 	outcome outcome
+	cutIn   int      // the step that was cut short, or noStep
 	failure string   // why the task failed
 	errors  []string // the programs' last lines, if it did
 	steps   []stepRecord
@@ -19,6 +20,7 @@ type record struct {
 	suspend *suspendRecord // nil if no step ran for long enough
 
 	files     fileRecord
+	notFound  []notFound
 	unwatched error // why no file was watched
 
 	peakDisk     uint64
@@ -51,7 +53,8 @@ type suspendRecord struct {
 // stepRecord is one step, through all starts. Its times count only while the step may run.
 type stepRecord struct {
 	began    time.Time
-	ran, cpu time.Duration
+	ran      time.Duration
+	waited   time.Duration // for a CPU, by the program that has waited longest
 	finished bool
 	readings []reading // each change of its progress
 

@@ -46,6 +46,14 @@ func makeScratch() (*scratch, error) {
 // temp stands in for the volunteer's folder for temporary files, so that they go with the rest.
 func (s *scratch) temp() string { return filepath.Join(s.root, "tmp") }
 
+// emptyTemp does what a reboot may do between two starts of a task.
+func (s *scratch) emptyTemp() {
+	entries, _ := os.ReadDir(s.temp())
+	for _, entry := range entries {
+		_ = os.RemoveAll(filepath.Join(s.temp(), entry.Name()))
+	}
+}
+
 // fill copies each file, and never links one, so that no step can change the scientist's own.
 func (s *scratch) fill(files *shipment.Shipment) error {
 	self, err := os.Executable()

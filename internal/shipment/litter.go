@@ -44,3 +44,18 @@ func isScriptOfRelease(path string) bool {
 	head, _ := io.ReadAll(io.LimitReader(file, int64(len(ScriptHead))))
 	return string(head) == ScriptHead
 }
+
+// StaysBehind lists what lies at the top of the job's folder and has no part in a task.
+func (s *Shipment) StaysBehind() (names []string) {
+	entries, _ := os.ReadDir(s.Folder)
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(s.Folder, entry.Name())
+		isShipped := slices.ContainsFunc(s.Incoming(), func(file File) bool {
+			return strings.HasPrefix(file.Source+string(filepath.Separator), path+string(filepath.Separator))
+		})
+		if !isShipped && !strings.HasPrefix(name, ".") && !s.BelongsToTask(name) && !isLitter(path) && !holdsRelease(path) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -239,6 +239,11 @@ func (l *lister) withRole(file File) File {
 	onlyThroughAllot := (l.isMentioned(name, resolved, archive, program) || l.isQueueInput(name)) && !l.isMentioned(name, word, written)
 	// A program looks for its modules and libraries in its own folder, which for a link is the project's.
 	needsNeighbours := (file.IsProgram || isScript(name)) && len(l.Job.Files) > 0
-	file.Copy = !onlyThroughAllot || needsNeighbours || l.isOutput(name)
+	// "files" is for what programs open by themselves, so an entry there asks for a copy.
+	isListed := slices.ContainsFunc(l.Job.Files, func(entry job.FilePattern) bool {
+		matches, _ := path.Match(job.CleanName(entry.Pattern), name)
+		return job.CleanName(entry.Pattern) == name || matches && l.isQueueInput(name)
+	})
+	file.Copy = !onlyThroughAllot || needsNeighbours || isListed && !l.isMentioned(name, archive) || l.isOutput(name)
 	return file
 }

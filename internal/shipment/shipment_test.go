@@ -65,6 +65,7 @@ func TestWhatShipsAndWhatIsCopied(t *testing.T) {
 		{`files = ["*"]` + "\n" + `output = [{name = "./out"}]` + "\n" + `unpack = [{archive = "env.zip", into = "env"}]` + "\n" +
 			`step = [{command = ["x", "${file:out}"], checkpoint_file = "s_*.cpt", stdout = "log", progress_file = "p"}]`,
 			"keep env.zip env/tool out s_1.cpt log p allot_state.json", "env.zip keep+ >out+"},
+		{`files = ["a", "in/*"]` + "\n" + `step = [{workers = {inputs = "in/*", command = ["x", "${input}", "${file:a}"]}}]`, "a in/b", "a+ in/b+"},
 		{`files = ["./"]` + "\nstep = []", "a sub/b out/plan_class_spec.xml out/apps/x/y", "a+ sub/b+"},
 		{`files = ["*"]` + "\nstep = []", "a plan_class_spec.xml plan_class_spec.xml.bak apps/x/y templates/x_in", "a+"},
 		{`unpack = [{archive = "a.zip"}]` + "\n" + `step = [{command = ["./tool"]}]`, "a.zip tool", "a.zip"},

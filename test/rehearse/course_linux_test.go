@@ -26,7 +26,7 @@ func TestSetAndAnotherGrantReachTheProgram(t *testing.T) {
 	t.Parallel()
 	d := deskWith(t, nil, "[[input]]", "params = {total = 4000}\n[[input]]", "total=40", "total=$ALLOT_PARAM_TOTAL",
 		": begin", `echo $ALLOT_CPUS >> grants; [ $done = 0 ] || [ "$(cat grants | tr '\n' ' ')" = "0.5 1.5 " ] || exit 7`)
-	r := d.rehearse("--set", "total=32", "--grants", "0.5,1.5")
+	r := d.rehearse("--set", "total=32", "--grants", "0.5,1.5", "--time-limit", "0")
 	r.expect("run", "pass", "2 starts")
 }
 
@@ -48,7 +48,7 @@ cat "$1" table > "$2"
 func TestAJobXMLIsRehearsedWithItsFlags(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, map[string]string{"job.xml": stockJob, "worker": stockWorker, "in": "1", "table": "2"})
-	r := d.rehearse("--with-file", "table", "--with-input", "in", "--with-output", "out")
+	r := d.rehearse("--time-limit", "0", "--with-file", "table", "--with-input", "in", "--with-output", "out")
 	r.expectFailing()
 	r.expect("restart", "pass")
 	r.expect("outputs", "pass", "out")

@@ -74,6 +74,21 @@ func TestASoundJobPassesEveryCheck(t *testing.T) {
 	}
 }
 
+func TestACheckpointMayBeAFolderThatIsRenamedIntoPlace(t *testing.T) {
+	t.Parallel()
+	d := deskWith(t, nil, "[ ! -f saved ] || read done < saved", "[ ! -d saved ] || read done < saved/n", "echo $done > saved;", "mkdir new; echo $done > new/n; mv new saved;")
+	d.rehearse("--time-limit", "0").expect("restart", "pass")
+}
+
+func TestTheHostsTemporaryFilesAreNotChangedAndNewOnesAreNamed(t *testing.T) {
+	t.Parallel()
+	d := deskWith(t, map[string]string{"../old": "mine"}, "total=40", "total=1", ": begin", "echo x | tee 'DESK/../old' 'DESK/../new'")
+	d.rehearse().expect("files", "warning", "/old, which a volunteer's task cannot", "/new on this host")
+	if text, _ := os.ReadFile(filepath.Join(d.folder, "../old")); string(text) != "mine" {
+		t.Errorf("the file now holds %q", text)
+	}
+}
+
 func TestEachDefectIsFoundAndNamed(t *testing.T) {
 	t.Parallel()
 	const (
@@ -94,8 +109,16 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 	}{
 		{name: "an unshipped file fails the task", changes: []string{": begin", "cat table.csv || exit 1"}, files: map[string]string{"table.csv": "1"},
 			check: "files", status: "fail", mention: []string{"table.csv", "add that to files"}, alsoRun: true},
-		{name: "an unshipped file is done without", changes: []string{long, short, ": begin", "[ ! -f lib/extra.sh ] || . lib/extra.sh"}, files: map[string]string{"lib/extra.sh": ""},
+		{name: "an unshipped file is done without", changes: []string{long, short, ": begin", "cat lib/extra.sh"}, files: map[string]string{"lib/extra.sh": ""},
 			check: "files", status: "fail", mention: []string{"lib/extra.sh"}},
+		{name: "an unshipped file is only looked for", changes: []string{long, short, ": begin", "[ ! -f notes.txt ] || rm notes.txt"},
+			check: "files", status: "warning", mention: []string{"looked for notes.txt"}},
+		{name: "a missing program in a pipeline", changes: []string{long, short, ": begin", "solver9 | sort; echo atom type CX: not found >&2"},
+			check: "host", status: "warning", mention: []string{"wanted solver9, which"}},
+		{name: "an upload is written over its link", changes: []string{long, short, `memory = "20MB"`, `upload = ["result.txt"]`},
+			check: "outputs", status: "fail", mention: []string{"${file:result.txt}"}},
+		{name: "a late failure is not the restart's", changes: []string{`checkpoint_file = "saved"`, "", ": begin", "trap - TERM; sleep 8; cat nothing; exit 1", "[ ! -f saved ] || read done < saved", ""},
+			check: "run", status: "fail", mention: []string{"exited with code 1"}},
 		{name: "an unshipped module", changes: []string{": begin", "python3 -c 'import helper' || exit 1"}, files: map[string]string{"helper.py": ""},
 			check: "files", status: "fail", mention: []string{"helper.py"}, alsoRun: true},
 		{name: "a path to the desk", changes: []string{": begin", "cat 'DESK/notes.txt' || exit 1"},
@@ -114,7 +137,7 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 			check: "host", status: "warning", mention: []string{"/usr/bin/python3"}},
 		{name: "a program that is only in the desk's PATH", changes: []string{`["sh", "run.sh"`, `["solver9", "run.sh"`},
 			check: "host", status: "fail", mention: []string{"solver9"}, alsoRun: true},
-		{name: "no progress", changes: []string{`echo $done/$total > "$ALLOT_PROGRESS_FILE"`, ":", long, "total=20 done=0"},
+		{name: "no progress", changes: []string{`echo $done/$total > "$ALLOT_PROGRESS_FILE"`, ":", long, "total=28 done=0"},
 			check: "progress", status: "fail", mention: []string{"no progress", "progress_pattern"}},
 		{name: "stuck progress", changes: []string{"echo $done/$total", "echo 0.1"},
 			check: "progress", status: "fail", mention: []string{"stuck at 10%"}},
@@ -134,7 +157,7 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 			args: []string{"--grants", "0.2,0.25"}, check: "threads", status: "fail", mention: []string{"threads busy where the plan has 1", "limit_cpu_count"}},
 		{name: "too much memory", changes: []string{files, withFakeApp, long, short, ": begin", "./fakeapp alloc 80 rest 2.5"},
 			check: "memory", status: "fail", mention: []string{"plans for 20 MB"}},
-		{name: "too much disk", changes: []string{files, withFakeApp, long, short, ": begin", "./fakeapp fill scratch 8 rest 2; rm scratch"}, args: []string{"--disk", "2MB"},
+		{name: "too much disk", changes: []string{files, withFakeApp, long, short, ": begin", "./fakeapp fill scratch 8"}, args: []string{"--disk", "2MB"},
 			check: "disk", status: "fail", mention: []string{"rsc_disk_bound", "--disk"}},
 		{name: "a process is left", changes: []string{long, short, ": begin", "setsid sleep 1000 &"},
 			check: "processes", status: "fail", mention: []string{"left behind", "sleep", "wait_for_children"}},
@@ -145,9 +168,9 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			r := deskWith(t, c.files, c.changes...).rehearse(c.args...)
+			r := deskWith(t, c.files, c.changes...).rehearse(append(c.args, "--time-limit", "0")...)
 			r.expect(c.check, c.status, c.mention...)
-			if c.alsoRun || slices.Contains(c.changes, short) {
+			if c.alsoRun || c.check == "run" || slices.Contains(c.changes, short) {
 				r = r.without("progress") // such a job reports none, which counts if a busy machine makes it take seconds
 			}
 			switch {
@@ -164,14 +187,16 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 
 func TestALibraryFromThisHostIsNamed(t *testing.T) {
 	t.Parallel()
-	d := deskWith(t, map[string]string{"main.c": "int main(void) { return 0; }"}, `"settings.txt"]`, `"settings.txt", "solver"]`, "total=40", "total=1", ": begin", "./solver")
-	compile := exec.Command("gcc", "-o", "solver", "main.c", "-Wl,--no-as-needed", "-lgomp")
-	compile.Dir = d.folder
-	output, err := compile.CombinedOutput()
-	testkit.Need(t, err == nil, "install gcc and libc6-dev: "+string(output))
-	r := d.rehearse()
-	r.expect("host", "fail", "the library libgomp.so.1 from")
-	r.without("progress").expectFailing("host")
+	for kind, use := range map[string]string{"-pie": "./solver.so", "-shared": `python3 -c 'import ctypes; ctypes.CDLL("./solver.so")'`} {
+		d := deskWith(t, map[string]string{"main.c": "int main(void) { return 0; }"}, `"settings.txt"]`, `"settings.txt", "solver.so"]`, "total=40", "total=1", ": begin", use)
+		compile := exec.Command("gcc", kind, "-fPIC", "-o", "solver.so", "main.c", "-Wl,--no-as-needed", "-lgomp")
+		compile.Dir = d.folder
+		output, err := compile.CombinedOutput()
+		testkit.Need(t, err == nil, "install gcc and libc6-dev: "+string(output))
+		r := d.rehearse()
+		r.expect("host", "fail", "the library libgomp.so.1 from")
+		r.without("progress").expectFailing("host")
+	}
 }
 
 func TestAFolderOutsideTheSystemIsHiddenUnlessVolunteersHaveIt(t *testing.T) {
