@@ -74,8 +74,8 @@ func checkQuit(r *record) (f findings) {
 		case q.saved:
 			f.add(Pass, "%s saved and quit in %s", label, seconds(q.took))
 		case q.checkpoints > 0:
-			f.add(Warning, "%s saves now and then, but saved nothing on %s, so a quit loses the work since its last checkpoint: here %s; keep its checkpoints a few minutes apart at most",
-				label, signal, seconds(q.lost))
+			f.add(Warning, "%s saves now and then, but saved nothing on %s, so a quit loses the work since its last checkpoint: here about %s; keep its checkpoints a few minutes apart at most",
+				label, signal, seconds(max(q.lost, time.Second)))
 		case len(seen.readings) == 0 || seen.readings[0].restart:
 			f.add(Warning, "%s saved nothing on %s, but it showed no progress either, and may not have begun its work after %s; give a longer --time-limit", label, signal, seconds(q.at))
 		default:

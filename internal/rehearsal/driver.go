@@ -217,66 +217,6 @@ func (d *driver) ask(request boinc.Request) {
 	d.await(clientsPatience, func() bool { return d.client.channels.Ask(request) })
 }
 
-func (d *driver) suspend(index int) {
-	d.say("suspending and resuming it in %s", d.record.job.StepLabel(index))
-	d.held = true
-	d.ask(boinc.Suspend)
-	used, since := d.client.programsCPU(), time.Now()
-	rested := d.await(20*time.Second, func() bool {
-		if now := d.client.programsCPU(); now != used {
-			used, since = now, time.Now()
-		}
-		return time.Since(since) >= time.Second
-	})
-	if d.client.exit == nil {
-		d.record.suspend = &suspendRecord{rested: rested}
-	}
-	d.ask(boinc.Resume)
-	d.held, d.resumedAt = false, time.Now()
-}
-
-// isTimeToQuit waits until the step has work to lose, so that a restart from nothing shows.
-func (d *driver) isTimeToQuit(index int) bool {
-	step, seen := &d.record.job.Steps[index], &d.observer.steps[index]
-	fraction, patience := seen.fraction(), cmp.Or(d.record.TimeLimit/3, time.Minute)
-	switch {
-	case seen.quit != nil || fraction > 0.9 || seen.ran < 1500*time.Millisecond:
-		return false
-	case !canSave(step):
-		return seen.ran >= 2*time.Second
-	case seen.checkpoints > 0:
-		return fraction >= 0.3 || seen.ran >= min(patience, 6*time.Second)
-	case fraction == 0: // it may still be loading
-		return seen.ran >= 2*patience
-	}
-	return fraction >= 0.5 || seen.ran >= patience
-}
-
-func (d *driver) quit(index int) boinc.Request {
-	d.say("telling it to quit in %s", d.record.job.StepLabel(index))
-	step := &d.observer.steps[index]
-	q := &quitRecord{at: step.ran, checkpoints: step.checkpoints, lost: step.ran - step.savedAt}
-	d.held = true
-	d.ask(boinc.Quit)
-	asked := time.Now()
-	d.await(clientsPatience, func() bool { return len(d.client.programs()) == 0 })
-	q.took = time.Since(asked)
-	d.await(clientsPatience-q.took, d.client.reap)
-	if d.look(); !step.finished {
-		q.saved, q.savedAtLeast, q.reuse = step.checkpoints > q.checkpoints, step.savedAtLeast, d.files.watchReuse(step.began)
-		step.quit = q
-	}
-	return boinc.Quit
-}
-
-func (d *driver) stop(request boinc.Request) boinc.Request {
-	d.held = true
-	d.ask(request)
-	d.await(clientsPatience, d.client.reap)
-	d.look()
-	return request
-}
-
 // endRun judges the exit as the client does, and reports whether the task is to be started again.
 func (d *driver) endRun(cpus float64, asked boinc.Request) (again bool) {
 	r, exit, last := &d.record, d.client.exit, lastReport()

@@ -123,7 +123,8 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 		}
 		return 0
 	case a.Program != j.scratch.allot || j.places.of(target) == elsewhere:
-		if !strings.Contains(path, "__pycache__") {
+		// Python and fontconfig try to keep their caches beside what they read, and do without.
+		if !strings.Contains(path, "__pycache__") && !strings.Contains(path, "/fonts/") {
 			j.seen.refused[target] = true
 		}
 	}

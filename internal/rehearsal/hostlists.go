@@ -68,13 +68,13 @@ func isPythonsOwnSearch(file string) bool {
 }
 
 // The C library, terminals and interpreters read these for any job.
-var commonData = strings.Fields(`locale locale-langpack i18n zoneinfo* terminfo ca-certificates pki crypto-policies misc python* perl* *awk fonts fontconfig hwdata`)
+var commonData = strings.Fields(`locale locale-langpack i18n zoneinfo* terminfo ca-certificates pki crypto-policies misc python* perl* *awk fontconfig hwdata`)
 
 // sharedData returns the package's folder in /usr/share that holds a file, or "".
 func sharedData(file string) string {
 	rest, found := strings.CutPrefix(file, "/usr/share/")
 	name, _, _ := strings.Cut(rest, "/")
-	if !found || availabilityAmong(name, commonData, nil) == everyHost {
+	if !found || strings.Contains(file, "/fonts/") || availabilityAmong(name, commonData, nil) == everyHost {
 		return ""
 	}
 	return "/usr/share/" + name
