@@ -47,6 +47,8 @@ func (b *entryBuilder) build(dir string, progress *meter) error {
 	// The note comes before the builder's lock is dropped, so that a task which waits for it need not try too.
 	if short, ok := errors.AsType[*shortage](err); ok {
 		b.store.NoteNeed(b.key, short.need)
+	} else if err == nil {
+		b.store.ForgetNeed(b.key)
 	}
 	return err
 }

@@ -65,6 +65,9 @@ func TestATaskWaitsUntilThePreferencesLeaveRoomForItsEntry(t *testing.T) {
 			h.wantBuilds(c.builds)
 			s.Init = generous
 			h.run(s)
+			if notes, _ := filepath.Glob(h.project + "/allot_cache/v1/needs/*"); len(notes) > 0 {
+				t.Errorf("%q outlives the wait", notes)
+			}
 
 			// A hit adds nothing to the disk, so no preference stands in its way.
 			c.limit(&s.Init)
