@@ -36,13 +36,13 @@ func Make(j *job.Job, g Grant) Plan {
 	}
 	hasWorkers, sizings := false, make([]sizing, len(j.Steps))
 	for i := range j.Steps {
-		sizings[i] = p.addStep(i, &j.Steps[i])
+		sizings[i] = p.addStep(j.StepLabel(i), &j.Steps[i])
 		hasWorkers = hasWorkers || j.Steps[i].Workers != nil
 	}
 	hasTime := p.isWellWithinTimeLimit(j)
 	for i, step := range p.Steps {
 		if step.Misfit == "" {
-			p.warnOfStep(stepLabel(i, step.Name), &sizings[i], hasTime)
+			p.warnOfStep(j.StepLabel(i), &sizings[i], hasTime)
 		}
 	}
 	if g.Workers > 0 && !hasWorkers {
@@ -69,9 +69,7 @@ func (p *planner) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
-func stepLabel(index int, name string) string { return fmt.Sprintf("step %d (%s)", index+1, name) }
-
-func (p *planner) addStep(index int, s *job.Step) sizing {
+func (p *planner) addStep(label string, s *job.Step) sizing {
 	beside := p.daemons
 	if s.Daemon {
 		beside = load{beside.cpu.minus(decimal(s.CPU)), beside.memory - s.Memory, beside.gpuMemory - s.GPUMemory}
@@ -79,7 +77,6 @@ func (p *planner) addStep(index int, s *job.Step) sizing {
 	z := sizing{step: s, grant: p.grant, beside: beside}
 	z.decide()
 
-	label := stepLabel(index, s.Name)
 	step := Step{
 		Name: s.Name, Workers: z.workers, LimitedBy: z.limitedBy,
 		Memory: z.memoryOf(z.workers) - beside.memory, CPUNeed: z.need().float(),

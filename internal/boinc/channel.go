@@ -34,6 +34,13 @@ const (
 	downChannel      = 7
 )
 
+// segment is the memory that a task shares with the client.
+type segment []byte
+
+func (s segment) channel(index int) channel {
+	return channel(s[index*channelSize : (index+1)*channelSize])
+}
+
 // channel is one message: a flag byte that is set while it is unread, then text that ends in NUL.
 // The flag's word is accessed atomically, which orders it with the text on any processor.
 type channel []byte

@@ -45,7 +45,7 @@ const (
 
 // Client is the connection to the client that started the task.
 type Client struct {
-	segment []byte
+	segment
 	pid     int
 	process proc.Identity // zero if /proc hides the client from us
 	dead    bool
@@ -69,10 +69,6 @@ func Attach(data InitData) (*Client, error) {
 		c.process = id
 	}
 	return c, nil
-}
-
-func (c *Client) channel(index int) channel {
-	return c.segment[index*channelSize : (index+1)*channelSize]
 }
 
 // Poll returns what the client has asked for since the last call, and sends what is waiting.

@@ -8,8 +8,8 @@ import (
 
 // Counterpart is the client's end of the shared memory, for a rehearsal. It is made in the current folder.
 type Counterpart struct {
-	segment []byte
-	name    string
+	segment
+	name string
 }
 
 // NewCounterpart makes the shared memory. It lasts as long as this process.
@@ -25,10 +25,6 @@ func NewCounterpart() (*Counterpart, error) {
 // Address returns the lines of init_data.xml by which a task finds the shared memory.
 func (c *Counterpart) Address() string {
 	return "<shm_key>-1</shm_key>\n<comm_obj_name>" + c.name + "</comm_obj_name>\n"
-}
-
-func (c *Counterpart) channel(index int) channel {
-	return c.segment[index*channelSize : (index+1)*channelSize]
 }
 
 // Reset is for each start of the task.

@@ -132,10 +132,11 @@ func (e entry) clear() error {
 	if err := syncDir(filepath.Dir(string(e))); err != nil {
 		return err
 	}
-	return removeTree(string(e))
+	return RemoveTree(string(e))
 }
 
-func removeTree(root string) error {
+// RemoveTree is os.RemoveAll for a tree that may have read-only folders.
+func RemoveTree(root string) error {
 	if os.RemoveAll(root) == nil {
 		return nil
 	}

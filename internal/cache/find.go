@@ -154,7 +154,7 @@ func (s *search) check(e entry) differences {
 	}
 	s.log(Note{Routine: true, Text: fmt.Sprintf("deleting files that tasks left in its entry in the cache, such as %.200q", d.litter[0])})
 	for _, path := range d.litter {
-		if removeTree(filepath.Join(string(e), path)) != nil {
+		if RemoveTree(filepath.Join(string(e), path)) != nil {
 			d.added = append(d.added, path)
 		}
 	}
@@ -172,7 +172,7 @@ func (e entry) removeAdded() (removed bool) {
 		return false
 	}
 	for _, path := range e.compare().added {
-		if removeTree(filepath.Join(string(e), path)) != nil {
+		if RemoveTree(filepath.Join(string(e), path)) != nil {
 			e.retire()
 			return false
 		}

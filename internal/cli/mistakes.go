@@ -100,7 +100,7 @@ func warnOfFilesBesideJob(cmd *cobra.Command, options wrapper.Options) {
 		if step.Workers != nil {
 			words = slices.Concat(words, step.Workers.Command)
 		}
-		for _, word := range job.ExpandAll(words, namesAsWritten(j)) {
+		for _, word := range job.ExpandAll(words, j.NamesAsWritten()) {
 			_, errHere := os.Stat(word)
 			if info, err := os.Stat(filepath.Join(dir, word)); err == nil && !info.IsDir() && errHere != nil && step.Dir == "" {
 				cmd.PrintErrf("allot: warning: %s is in %s, but a job runs in the current folder; go there first\n", visible(word), visible(dir))
@@ -108,10 +108,4 @@ func warnOfFilesBesideJob(cmd *cobra.Command, options wrapper.Options) {
 			}
 		}
 	}
-}
-
-// namesAsWritten expands a job's macros where there is no slot to look names up in.
-func namesAsWritten(j *job.Job) *job.Values {
-	same := func(name string) string { return name }
-	return &job.Values{Params: j.Params, File: same, Dir: same}
 }

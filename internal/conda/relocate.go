@@ -3,7 +3,6 @@ package conda
 import (
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func CheckArchive(u job.Unpack, name, archive string) string {
 	readable := true
 	warning := check(u, name, func(files []string) bool {
 		found, err := unpack.Holds(archive, func(entry string) bool {
-			return slices.Contains(files, path.Clean(strings.ReplaceAll(entry, `\`, "/")))
+			return slices.Contains(files, job.CleanName(entry))
 		})
 		readable = readable && err == nil
 		return found

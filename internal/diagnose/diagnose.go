@@ -4,8 +4,6 @@ package diagnose
 
 import (
 	"cmp"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 	"time"
 
 	"allot/internal/proc"
+	"allot/internal/textfile"
 )
 
 // Refusal returns why the system has refused to start a program, with the remedy, or "" if its file does not show that.
@@ -56,18 +55,23 @@ func (r Run) innerProgramCause(exit proc.Exit, lastErrors []string) string {
 	return ""
 }
 
-// readHead returns the start of a regular file, or "".
-func readHead(path string, limit int64) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
+// Interpreter returns the program that a script's #! line names, or "".
+func Interpreter(script string) string {
+	interpreter, _, _ := shebang(textfile.Head(script, 256))
+	return interpreter
+}
+
+// shebang splits a #! line as the kernel does: into the interpreter and at most one argument.
+func shebang(head string) (interpreter, argument string, found bool) {
+	line, _, _ := strings.Cut(head, "\n")
+	if line, found = strings.CutPrefix(line, "#!"); !found {
+		return "", "", false
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
+	line = strings.Trim(line, " \t")
+	if end := strings.IndexAny(line, " \t"); end >= 0 {
+		return line[:end], strings.TrimLeft(line[end:], " \t"), true
 	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, limit))
-	return string(head)
+	return line, "", true
 }
 
 // inFolder returns our path to the file that a program in dir finds by name. An empty dir is the slot.

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"allot/internal/proc"
+	"allot/internal/textfile"
 )
 
 const (
@@ -30,7 +31,7 @@ func refusalCause(spec proc.Spec, subject string, err error) string {
 	}
 	path := spec.Path
 	for range mostInterpreters {
-		head := readHead(path, 256) // as much as the kernel reads
+		head := textfile.Head(path, 256) // as much as the kernel reads
 		interpreter, _, isScript := shebang(head)
 		if !isScript {
 			return binaryCause(path, subject, head, err)
@@ -107,30 +108,17 @@ func isExecutable(path string) bool {
 	return err == nil && info.Mode()&0o111 != 0
 }
 
-// shebang splits a #! line as the kernel does: into the interpreter and at most one argument.
-func shebang(head string) (interpreter, argument string, found bool) {
-	line, _, _ := strings.Cut(head, "\n")
-	if line, found = strings.CutPrefix(line, "#!"); !found {
-		return "", "", false
-	}
-	line = strings.Trim(line, " \t")
-	if end := strings.IndexAny(line, " \t"); end >= 0 {
-		return line[:end], strings.TrimLeft(line[end:], " \t"), true
-	}
-	return line, "", true
-}
-
 var shells = []string{"sh", "bash", "dash", "ash", "ksh", "zsh"}
 
 // scriptCause looks into a script that the kernel has started, and that has then exited with an error.
 func scriptCause(spec proc.Spec, code int) string {
-	interpreter, argument, isScript := shebang(readHead(spec.Path, 256))
+	interpreter, argument, isScript := shebang(textfile.Head(spec.Path, 256))
 	switch name := filepath.Base(interpreter); {
 	case !isScript:
 		if len(spec.Args) < 2 || !slices.Contains(shells, filepath.Base(spec.Path)) {
 			return ""
 		}
-		if line, _, _ := strings.Cut(readHead(inFolder(spec.Dir, spec.Args[1]), 256), "\n"); strings.HasSuffix(line, "\r") {
+		if line, _, _ := strings.Cut(textfile.Head(inFolder(spec.Dir, spec.Args[1]), 256), "\n"); strings.HasSuffix(line, "\r") {
 			return fmt.Sprintf("%q %s", spec.Args[1], crlfCause)
 		}
 	case name == "env":

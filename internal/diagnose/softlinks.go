@@ -10,6 +10,7 @@ import (
 
 	"allot/internal/boinc"
 	"allot/internal/proc"
+	"allot/internal/textfile"
 )
 
 // Unless a file has <copy_file/>, the client puts only a soft link in the slot: one line of text that
@@ -100,7 +101,7 @@ func (r Run) hasFollowed(link softLink) bool {
 // resolvesLinks reports whether the program, or the script that it was given, knows what a soft link is.
 func (r Run) resolvesLinks() bool {
 	mentionsLinks := func(path string, limit int64) bool {
-		head := readHead(path, limit)
+		head := textfile.Head(path, limit)
 		return strings.Contains(head, "soft_link") || strings.Contains(head, "boinc_resolve")
 	}
 	for _, arg := range r.Spec.Args[1:min(len(r.Spec.Args), 4)] {

@@ -34,6 +34,12 @@ type Values struct {
 	Checkpoint       string // that the step resumes from
 }
 
+// NamesAsWritten expands a job's macros where there is no slot to look names up in.
+func (j *Job) NamesAsWritten() *Values {
+	same := func(name string) string { return name }
+	return &Values{Params: j.Params, File: same, Dir: same}
+}
+
 // Expand replaces each macro. Readers have refused unknown ones.
 func (t Text) Expand(v *Values) string { return t.expand(v.lookup) }
 

@@ -182,8 +182,7 @@ func (r *reader) programName(s *Step) string {
 	if s.IsQueue() {
 		words = s.Workers.Command
 	}
-	same := func(name string) string { return name }
-	program := words[0].Expand(&Values{Params: r.job.Params, File: same, Dir: same})
+	program := words[0].Expand(r.job.NamesAsWritten())
 	return nameAfter(strings.ReplaceAll(program, `\`, "/"))
 }
 

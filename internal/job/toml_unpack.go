@@ -39,7 +39,7 @@ func (r *reader) readUnpacks(list tomlfile.Value) {
 // folder reads a path that stays inside the slot, on Linux and on Windows.
 func (r *reader) folder(v tomlfile.Value) string {
 	name := r.name(v)
-	clean := path.Clean(strings.ReplaceAll(name, `\`, "/"))
+	clean := CleanName(name)
 	switch {
 	case path.IsAbs(clean) || inside(clean, "..") || strings.Contains(clean, ":"):
 		v.Fail(`%s = %.60q leaves the slot; give a folder inside it, such as "env"`, v.Key, name)

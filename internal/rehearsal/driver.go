@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"allot/internal/boinc"
+	"allot/internal/cache"
 	"allot/internal/outputs"
 	"allot/internal/plural"
 	"allot/internal/proc"
@@ -84,7 +85,7 @@ func (d *driver) close() {
 	}
 	_ = os.Chdir(d.startFolder)
 	if d.scratch != nil && !d.record.Keep {
-		if err := d.scratch.remove(); err != nil {
+		if err := cache.RemoveTree(d.scratch.root); err != nil {
 			d.say("cannot remove the scratch folder: %v", err)
 		}
 	}
@@ -156,11 +157,11 @@ func (d *driver) followRun() boinc.Request {
 		}
 		switch {
 		case d.interrupted:
-			return d.stop(boinc.Abort)
+			return d.abort()
 		case limit > 0 && (index != noStep && d.record.ran() >= limit || time.Since(inStepAt) > longestOutsideSteps):
 			d.say("the time limit is reached, so the task is cut short")
 			d.record.cutIn = index
-			return d.stop(boinc.Abort)
+			return d.abort()
 		case index == noStep:
 		case d.record.suspend == nil && d.observer.steps[index].ran >= time.Second:
 			d.suspend(index)

@@ -1,10 +1,8 @@
 package rehearsal
 
 import (
-	"bufio"
 	"debug/elf"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"allot/internal/diagnose"
 	"allot/internal/filewatch"
-	"allot/internal/slotnames"
 )
 
 // fileRecord is what the task's programs wanted of files. Its paths have no links.
@@ -86,7 +84,7 @@ func (j *fileJudge) judge(a filewatch.Access) syscall.Errno {
 		return 0
 	case !info.Mode().IsRegular():
 		return 0
-	case place == elsewhere || place == inTemp && j.written[path].IsZero() && info.ModTime().Before(j.began):
+	case place == elsewhere || place == inTemp && j.wasThereBefore(path):
 		if !isPythonsOwnSearch(path) {
 			j.seen.hidden[path] = max(j.seen.hidden[path], a.Kind)
 		}
@@ -102,13 +100,18 @@ func (j *fileJudge) judge(a filewatch.Access) syscall.Errno {
 	return 0
 }
 
+// wasThereBefore tells the host's own temporary files from the task's.
+func (j *fileJudge) wasThereBefore(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && j.written[path].IsZero() && info.ModTime().Before(j.began)
+}
+
 func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 	path := followFolder(a.Path)
 	target := followLinks(path)
 	isWritable := func(path string) bool {
-		info, err := os.Lstat(path)
-		isOld := err == nil && j.written[path].IsZero() && info.ModTime().Before(j.began) && a.Program != j.scratch.allot
-		return j.places.of(path) == inScratch || j.places.of(path) == inTemp && !isOld
+		place := j.places.of(path)
+		return place == inScratch || place == inTemp && (a.Program == j.scratch.allot || !j.wasThereBefore(path))
 	}
 	switch {
 	case a.Kind == filewatch.MakeFolder && exists(path):
@@ -141,12 +144,11 @@ func (j *fileJudge) noteAbsent(path string, kind filewatch.Kind) {
 			return
 		}
 	}
-	top, _, _ := strings.Cut(name, "/")
 	_, isShipped := files.Find(name)
 	switch {
 	case isShipped && !inSlot && kind != filewatch.Look && !isLibrary(name): // the loader tries the project's folder first
 		j.seen.misplaced[name] = true
-	case isShipped || files.BelongsToTask(name) || slotnames.Fixed(top) != slotnames.Nobody || strings.Contains(name, "__pycache__"):
+	case isShipped || files.BelongsToTask(name) || strings.Contains(name, "__pycache__"):
 	case exists(filepath.Join(files.Folder, name)):
 		j.seen.unshipped[name] = max(j.seen.unshipped[name], kind)
 	}
@@ -220,22 +222,16 @@ func (j *fileJudge) noteHostFile(a filewatch.Access, path string, place place) {
 }
 
 func (j *fileJudge) judgeInterpreter(script string) syscall.Errno {
-	file, err := os.Open(script)
-	if err != nil {
+	interpreter := diagnose.Interpreter(script)
+	if !filepath.IsAbs(interpreter) || !exists(interpreter) {
 		return 0
 	}
-	defer file.Close()
-	line, _ := bufio.NewReader(io.LimitReader(file, 256)).ReadString('\n')
-	words := strings.Fields(strings.TrimPrefix(line, "#!"))
-	if !strings.HasPrefix(line, "#!") || len(words) == 0 || !filepath.IsAbs(words[0]) || !exists(words[0]) {
-		return 0
-	}
-	switch path := followLinks(words[0]); j.places.of(path) {
+	switch path := followLinks(interpreter); j.places.of(path) {
 	case elsewhere:
 		j.seen.hidden[path] = filewatch.Run
 		return syscall.ENOENT
 	case inSystem, inPromised:
-		j.noteHostFile(filewatch.Access{Kind: filewatch.Run, Path: words[0]}, path, j.places.of(path))
+		j.noteHostFile(filewatch.Access{Kind: filewatch.Run, Path: interpreter}, path, j.places.of(path))
 	}
 	return 0
 }

@@ -60,7 +60,7 @@ func (d *driver) quit(index int) boinc.Request {
 	if step.finished {
 		return boinc.Quit
 	}
-	if step.checkpoints > q.checkpoints && checkpoints.isUnchanged() { // it had saved just before, and Allot had not yet looked
+	if step.checkpoints > q.checkpoints && checkpoints != nil && !checkpoints.Changed() { // it had saved just before, and Allot had not yet looked
 		q.checkpoints, q.lost = step.checkpoints, 0
 	}
 	q.saved, q.savedAtLeast, q.reuse = step.checkpoints > q.checkpoints, step.savedAtLeast, d.files.watchReuse(step.began)
@@ -68,34 +68,29 @@ func (d *driver) quit(index int) boinc.Request {
 	return boinc.Quit
 }
 
-func (d *driver) stop(request boinc.Request) boinc.Request {
+func (d *driver) abort() boinc.Request {
 	d.held = true
-	d.ask(request)
+	d.ask(boinc.Abort)
 	d.await(clientsPatience, d.client.reap)
 	d.look()
-	return request
+	return boinc.Abort
 }
 
-// checkpointWatch tells a checkpoint that answers a quit from one that was written just before it.
-type checkpointWatch struct {
-	names  []checkpoint.Name
-	before []checkpoint.File
-}
-
-// watchCheckpoints knows only the names that are the same under any grant.
-func watchCheckpoints(j *job.Job, index int) (w checkpointWatch) {
+// watchCheckpoints tells a checkpoint that answers a quit from one that was written just before it. It returns
+// nil if the step has none yet, or if their names depend on the grant.
+func watchCheckpoints(j *job.Job, index int) *checkpoint.Watch {
 	texts := j.Steps[index].CheckpointFiles()
 	if slices.ContainsFunc(texts, job.Text.DependsOnGrant) {
-		return w
+		return nil
 	}
-	values := &job.Values{Params: j.Params, Slot: ".", File: boinc.Resolve, Dir: func(into string) string { return into }}
+	values := j.NamesAsWritten()
+	values.Slot, values.File = ".", boinc.Resolve
+	var names []checkpoint.Name
 	for _, text := range texts {
-		w.names = append(w.names, checkpoint.NewName(text, values, j.Format))
+		names = append(names, checkpoint.NewName(text, values, j.Format))
 	}
-	w.before = checkpoint.Find(w.names)
-	return w
-}
-
-func (w checkpointWatch) isUnchanged() bool {
-	return len(w.before) > 0 && slices.EqualFunc(w.before, checkpoint.Find(w.names), checkpoint.File.Is)
+	if len(checkpoint.Find(names)) == 0 {
+		return nil
+	}
+	return new(checkpoint.NewWatch(names))
 }

@@ -118,14 +118,3 @@ func copyFile(file shipment.File, to string) error {
 	_, err = io.Copy(out, in)
 	return cmp.Or(err, out.Close())
 }
-
-// remove also takes folders that an archive or a step has made read-only.
-func (s *scratch) remove() error {
-	_ = filepath.WalkDir(s.root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(s.root)
-}

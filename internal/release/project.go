@@ -142,16 +142,9 @@ func (r *Release) edits(folder string, isProject, released bool) ([]edit, error)
 		}
 		wanted, completed := file.text, cmp.Or(string(old), file.text)
 		if file.root != "" {
-			all, onlyNew := list{file: path, root: file.root, text: string(old)}, list{file: path, root: file.root, text: string(old)}
-			for _, e := range file.entries {
-				err = all.merge(e)
-				e.keep = true
-				if err := cmp.Or(err, onlyNew.merge(e)); err != nil {
-					return nil, err
-				}
-				r.warnOfStaleFilters(&all, e)
+			if wanted, completed, err = r.merged(list{file: path, root: file.root, text: string(old)}, file.entries); err != nil {
+				return nil, err
 			}
-			wanted, completed = all.text, onlyNew.text
 		}
 		if released && wanted != completed {
 			r.warn("%s differs from what this release would write, and is left as it is, since the version exists", file.name)
@@ -162,6 +155,22 @@ func (r *Release) edits(folder string, isProject, released bool) ([]edit, error)
 		}
 	}
 	return edits, nil
+}
+
+// merged returns a list's text with all of the entries' settings, and with only the entries that it lacks.
+func (r *Release) merged(old list, entries []entry) (wanted, completed string, err error) {
+	all, onlyNew := old, old
+	for _, e := range entries {
+		if err := all.merge(e); err != nil {
+			return "", "", err
+		}
+		r.warnOfStaleFilters(&all, e)
+		e.keep = true
+		if err := onlyNew.merge(e); err != nil {
+			return "", "", err
+		}
+	}
+	return all.text, onlyNew.text, nil
 }
 
 // warnOfStaleFilters removes none, since an admin may have written it.

@@ -97,7 +97,7 @@ func Make(request Request) (*Release, error) {
 	var firstMisfit error
 	for _, p := range platforms {
 		s, err := shipFor(p, request)
-		if err != nil && (len(request.Platforms) > 0 || len(platforms) == 1) {
+		if err != nil && len(request.Platforms) > 0 {
 			return nil, err
 		} else if err != nil {
 			firstMisfit = cmp.Or(firstMisfit, err)

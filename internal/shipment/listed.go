@@ -20,7 +20,7 @@ func (l *lister) addListed() error {
 			if _, err := os.Stat(folder); err != nil || folder != l.Folder && !filepath.IsLocal(pattern) {
 				break
 			}
-			paths, err := matches(folder, job.Literal(pattern), nil)
+			paths, err := l.matches(folder, job.Literal(pattern))
 			if err != nil {
 				return fmt.Errorf("%s: cannot list %.200q: %w", l.at(entry.Line), entry.Pattern, err)
 			}
@@ -40,9 +40,8 @@ func (l *lister) addListed() error {
 }
 
 // matches returns the paths that a pattern matches. A relative one starts at folder.
-func matches(folder string, text job.Text, params map[string]string) (paths []string, err error) {
-	same := func(name string) string { return name }
-	pattern := wildcard.Shell(text, &job.Values{Params: params, Slot: ".", File: same, Dir: same})
+func (l *lister) matches(folder string, text job.Text) (paths []string, err error) {
+	pattern := wildcard.Shell(text, namesInSlot(l.Job))
 	if !filepath.IsAbs(pattern.Folder) {
 		pattern.Folder = filepath.Join(folder, pattern.Folder)
 	}

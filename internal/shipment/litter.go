@@ -1,11 +1,12 @@
 package shipment
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"allot/internal/textfile"
 )
 
 // ScriptHead begins the script that a release prints.
@@ -15,7 +16,7 @@ const ScriptHead = "#!/bin/bash\n# What remains to do after 'allot release'.\n"
 func isLitter(path string) bool {
 	name, _, _ := strings.Cut(filepath.Base(path), ".bak")
 	isOfRelease := slices.Contains([]string{"apps", "templates", "plan_class_spec.xml", "project_entries.xml"}, name) && holdsRelease(filepath.Dir(path))
-	return name == "__pycache__" || isOfRelease || isOwnOutput(path) || isScriptOfRelease(path)
+	return name == "__pycache__" || isOfRelease || isOwnOutput(path) || textfile.Head(path, int64(len(ScriptHead))) == ScriptHead
 }
 
 func holdsRelease(folder string) bool {
@@ -30,19 +31,6 @@ func isOwnOutput(path string) bool {
 	stdout, _ := os.Stdout.Stat()
 	stderr, _ := os.Stderr.Stat()
 	return os.SameFile(info, stdout) || os.SameFile(info, stderr)
-}
-
-func isScriptOfRelease(path string) bool {
-	if _, isFile := describe("", path); !isFile {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, int64(len(ScriptHead))))
-	return string(head) == ScriptHead
 }
 
 // StaysBehind lists what lies at the top of the job's folder and has no part in a task.

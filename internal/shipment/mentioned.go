@@ -61,8 +61,7 @@ func (l *lister) noteAbsent(m mention) {
 
 // ArchiveName returns the logical name of an archive.
 func ArchiveName(j *job.Job, u job.Unpack) string {
-	same := func(name string) string { return name }
-	return job.CleanName(u.Archive.Expand(&job.Values{Params: j.Params, Slot: ".", File: same, Dir: same}))
+	return job.CleanName(u.Archive.Expand(namesInSlot(j)))
 }
 
 // broughtByArchives lists the entries of the archives that go into the slot itself. A run at the desk leaves
@@ -89,7 +88,7 @@ func (l *lister) addQueueInputs() error {
 		if !step.HasInputs() || l.Job.TasksAmong(index) > 0 {
 			continue
 		}
-		paths, err := matches(l.Folder, step.Workers.Inputs, l.Job.Params)
+		paths, err := l.matches(l.Folder, step.Workers.Inputs)
 		if err != nil {
 			return fmt.Errorf("%s: cannot list the inputs: %w", l.at(step.Workers.InputsLine), err)
 		}
@@ -108,8 +107,7 @@ func (l *lister) addQueueInputs() error {
 }
 
 func (l *lister) isQueueInput(name string) bool {
-	same := func(name string) string { return name }
 	return slices.ContainsFunc(l.Job.Steps, func(step job.Step) bool {
-		return step.HasInputs() && wildcard.Shell(step.Workers.Inputs, &job.Values{Params: l.Job.Params, Slot: ".", File: same, Dir: same}).Matches(name)
+		return step.HasInputs() && wildcard.Shell(step.Workers.Inputs, namesInSlot(l.Job)).Matches(name)
 	})
 }

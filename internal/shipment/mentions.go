@@ -39,6 +39,13 @@ type mentions struct {
 // elsewhere stands for a macro that leads out of the slot, or that has no value yet.
 const elsewhere = "\x00"
 
+// namesInSlot expands a text to a logical name.
+func namesInSlot(j *job.Job) *job.Values {
+	values := j.NamesAsWritten()
+	values.Slot = "."
+	return values
+}
+
 func mentionsOf(j *job.Job) []mention {
 	m := &mentions{job: j}
 	for _, u := range j.Unpacks {
@@ -94,8 +101,9 @@ func (m *mentions) addName(text job.Text, as role, line int, needed bool) {
 	if text.DependsOnGrant() || text.DependsOnUnit() || text.Uses("worker") {
 		return
 	}
-	same := func(name string) string { return name }
-	m.add(text.Expand(&job.Values{Params: m.job.Params, Slot: ".", ProjectDir: elsewhere, File: same, Dir: same}), as, line, needed)
+	values := namesInSlot(m.job)
+	values.ProjectDir = elsewhere
+	m.add(text.Expand(values), as, line, needed)
 }
 
 func (m *mentions) addStreams(streams job.Streams, line int) {

@@ -90,8 +90,9 @@ func (s *Shipment) Incoming() []File { return slices.Concat(s.App, s.Inputs) }
 
 // Find returns the incoming file with this logical name.
 func (s *Shipment) Find(name string) (File, bool) {
+	name = job.CleanName(name)
 	for _, file := range s.Incoming() {
-		if file.Name == job.CleanName(name) {
+		if file.Name == name {
 			return file, true
 		}
 	}

@@ -53,6 +53,20 @@ func ReadUpTo(path string, limit int64) ([]byte, error) {
 	return data, &fs.PathError{Op: "read", Path: path, Err: err}
 }
 
+// Head returns the start of a regular file, or "".
+func Head(path string, limit int64) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(head)
+}
+
 func isPipe(file *os.File) bool {
 	info, err := file.Stat()
 	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
