@@ -14,6 +14,7 @@ import (
 
 	"allot/internal/diagnose"
 	"allot/internal/filewatch"
+	"allot/internal/slotnames"
 )
 
 // fileRecord is what the task's programs wanted of files. Its paths have no links.
@@ -109,6 +110,9 @@ func (j *fileJudge) wasThereBefore(path string) bool {
 func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 	path := followFolder(a.Path)
 	target := followLinks(path)
+	if a.Program != j.scratch.allot { // writing to a link that leads to nothing makes the file at its end
+		target = slotnames.FollowAbsolute(path)
+	}
 	isWritable := func(path string) bool {
 		place := j.places.of(path)
 		return place == inScratch || place == inTemp && (a.Program == j.scratch.allot || !j.wasThereBefore(path))

@@ -12,6 +12,9 @@ const mostLinks = 40
 // Follow returns where a path leads through symlinks, even if nothing is there yet.
 func (r *Rule) Follow(path string) string { return r.walk(path, func(string) {}) }
 
+// FollowAbsolute is Rule.Follow for an absolute path, which needs no slot.
+func FollowAbsolute(path string) string { return new(Rule).Follow(path) }
+
 // Place is Follow, but does not follow the path's last name.
 func (r *Rule) Place(path string) string {
 	path = filepath.Clean(path)

@@ -123,7 +123,7 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 			check: "files", status: "fail", mention: []string{"helper.py"}, alsoRun: true},
 		{name: "a path to the desk", changes: []string{": begin", "cat 'DESK/notes.txt' || exit 1"},
 			check: "files", status: "fail", mention: []string{"my job/notes.txt", "only this host"}, alsoRun: true},
-		{name: "writes to the desk", changes: []string{long, short, ": begin", "(cd 'DESK'; true > new; rm -f saved; mv notes.txt b; mkdir c; chmod 600 run.sh; ln -s a d; touch start.txt; ln start.txt \"$ALLOT_SLOT/e\")"},
+		{name: "writes to the desk", changes: []string{long, short, ": begin", "(cd 'DESK'; true > new; rm -f saved; mv notes.txt b; mkdir c; chmod 600 run.sh; ln -s a d; touch start.txt; ln start.txt \"$ALLOT_SLOT/e\"); ln -s 'DESK/f' link; true > link"},
 			check: "files", status: "warning", mention: []string{"tried to write", "my job/new"}},
 		{name: "a link is read as the file", changes: []string{long, short, `$(cat "$1")`, "$(cat start.txt)"},
 			check: "files", status: "fail", mention: []string{"start.txt", "only BOINC's link"}},
