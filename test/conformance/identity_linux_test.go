@@ -202,6 +202,9 @@ func TestAReusedPIDIsNeitherSignalledNorCounted(t *testing.T) {
 			testkit.WaitFor(t, "the stranger to use CPU", func() bool { return worker.CPU() > 1 })
 			s.suspend(task)
 			task.Resume()
+			// A suspended task sends statuses too. If Allot were killed before the thaw, a frozen process could not die.
+			resumed := time.Now()
+			testkit.WaitFor(t, "the app to run again", func() bool { return task.Delivered() && s.Ledger.RanSince(resumed) > 0 })
 			if reported, truth := task.AwaitStatuses(2).CPU, s.Ledger.CPU(); reported > truth+0.5 {
 				t.Errorf("reported %.2f s; the app used %.2f s", reported, truth)
 			}
