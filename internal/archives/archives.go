@@ -89,7 +89,7 @@ func (a *Archives) Unpacking() bool { return a.index < len(a.job.Unpacks) }
 func (a *Archives) Unpack(s launch.Setting) Action {
 	archive := a.job.Unpacks[a.index]
 	name := archive.Archive.Expand(s.Values(launch.NoStep))
-	if !a.current.intoChecked {
+	if !a.current.intoChecked && !archive.Image {
 		if err := checkInto(slotnames.New(s.Names(a.index)), archive.Into); err != nil {
 			return Action{Failure: ending.BadInput(fmt.Errorf("cannot unpack %s: %w", name, err), boinc.ExitWrapperFailed)}
 		}

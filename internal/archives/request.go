@@ -40,8 +40,8 @@ func newRequest(s launch.Setting, archive job.Unpack, name string) unpack.Reques
 	}
 	return unpack.Request{
 		Archive: boinc.Resolve(name), Name: name, Into: archive.Into, Setup: setup, Recipe: recipe,
-		Sharing:  unpack.Sharing{Inputs: reads.inputs, Private: reads.unlisted},
-		Activate: archive.Activate, Threads: s.HelperThreads(), ProgressFile: s.OwnProgressFile(),
+		Sharing: unpack.Sharing{Inputs: reads.inputs, Private: reads.unlisted},
+		Image:   archive.Image, Activate: archive.Activate, Threads: s.HelperThreads(), ProgressFile: s.OwnProgressFile(),
 		MaxCacheSize: s.Job.Cache.MaxSize, MaxCacheAge: s.Job.Cache.MaxAge,
 	}
 }

@@ -84,6 +84,7 @@ func addRunFlags(flags *pflag.FlagSet, o *wrapper.Options) {
 	addConfineFlag(flags, &o.Confine)
 	flags.BoolVar(&o.NoCPULimit, "no-cpu-limit", false, "size the task to its budget, but do not hold it there")
 	flags.BoolVar(&o.LimitCPUCount, "limit-cpu-count", false, "make programs count only the CPUs that the plan gives them")
+	flags.BoolVar(&o.Sandbox, "sandbox", false, "keep programs from the network, and from files that are not the task's")
 	flags.BoolVar(&o.Fresh, "fresh", false, "start again, and do not continue an interrupted run")
 }
 

@@ -30,6 +30,7 @@ type Options struct {
 	JSON        bool
 
 	LimitCPUCount bool // run every step as with limit_cpu_count = "all"
+	Sandbox       bool // run the job in the sandbox, and do not let it open the user's secrets
 
 	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its budget is from.
 	Assumed       *boinc.InitData

@@ -38,9 +38,9 @@ func (o *Order) Terms() *terms.Terms {
 		Preferences: terms.Preferences{CPUPercent: init.CPUPercent, BusyMemory: init.BusyMemory, IdleMemory: init.IdleMemory, Disk: o.diskPreferences()},
 
 		Args: options.Args, OneProgram: options.Command != nil, InBatchJob: o.batch.System != "", NoCPULimit: options.NoCPULimit,
-		LimitCPUCount: options.LimitCPUCount,
-		NoLearning:    options.NoLearning || options.HostFile != "" || !options.KeepsState(),
-		PaysCredit:    o.inSlot, ShowsPage: o.attached, RunTimeTrickle: options.Trickle, DiskBound: init.DiskBound, Deadline: init.Deadline,
+		LimitCPUCount: options.LimitCPUCount, Sandbox: options.Sandbox,
+		NoLearning: options.NoLearning || options.HostFile != "" || !options.KeepsState(),
+		PaysCredit: o.inSlot, ShowsPage: o.attached, RunTimeTrickle: options.Trickle, DiskBound: init.DiskBound, Deadline: init.Deadline,
 		Sporadic:         options.Sporadic,
 		CheckpointPeriod: max(time.Second, cmp.Or(init.CheckpointPeriod, time.Minute)),
 	}

@@ -44,6 +44,7 @@ func (d digestNode) job(j *Job) {
 func (d digestNode) step(s Step, format Format) {
 	d.key("Name").str(s.Name)
 	digestList(d.key("Command"), s.Command, digestNode.text)
+	d.key("Image").str(s.Image)
 	d.key("Weight").float(s.Weight)
 	d.key("Daemon").flag(s.Daemon)
 
@@ -120,6 +121,7 @@ func (d digestNode) unpack(u Unpack) {
 	d.key("Conda").flag(u.Conda)
 	d.key("Optional").flag(u.Optional)
 	d.key("Remove").flag(u.Remove)
+	d.key("Image").flag(u.Image)
 }
 
 func (d digestNode) zip(z Zip) {

@@ -16,6 +16,7 @@ var notHashed = map[string]string{
 	"Job.Steps.Workers.MaxFailed":  "may be raised for a task that has failed, which must keep its finished units",
 	"Job.Zip.Line":                 "changes with comments and layout",
 	"Job.Steps.CommandLine":        "repeats Command",
+	"Job.Sandbox":                  "may be widened for a task that has failed on a denial, which must keep its finished steps",
 	"Job.Files":                    "only says what a release ships",
 	"Job.Inputs":                   "only says what a workunit brings",
 	"Job.Outputs":                  "may be corrected for a task that has failed on them, which must keep its finished steps",

@@ -28,6 +28,7 @@ type Job struct {
 	Credit   *Credit
 	Trickles []Trickle
 	Cache    Cache
+	Sandbox  *Sandbox // nil unless the job asks for one
 
 	Grace          time.Duration // how long a program may take to save after SIGTERM
 	MaxProcesses   int
@@ -77,6 +78,7 @@ type Step struct {
 	Name    string // never empty: the program's name if the job gives none
 	Line    int
 	Command []Text // empty for a queue
+	Image   string // the logical name of the image that its programs run in; empty with none
 	Weight  float64
 	Daemon  bool // starts before the first step and runs beside all of them
 
@@ -196,6 +198,7 @@ type Unpack struct {
 	Conda    bool // activating also sets what "conda activate" would
 	Optional bool // a missing archive is skipped
 	Remove   bool // delete the archive's slot entry once it is unpacked
+	Image    bool // it stands for the image of one or more steps
 }
 
 // Cache bounds the unpacked archives that stay on the host between tasks.

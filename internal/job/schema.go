@@ -17,6 +17,7 @@ const (
 	maxUnpacks         = 100
 	maxCheckpointNames = 16
 	maxTrickles        = 100
+	maxSandboxPaths    = 100    // in read, and in write
 	maxTaskFiles       = 100    // inputs, or outputs: the server keeps each list in 64 KiB of XML
 	maxWords           = 10_000 // of a command, or any other list of strings
 	maxEntries         = 1000   // parameters, or variables in one table
@@ -32,7 +33,7 @@ const (
 var (
 	topSection = tomlfile.Section{Name: "at the top of the file", Keys: []string{
 		"version", "params", "env", "unpack", "step", "zip_output", "credit", "trickle", "cache",
-		"grace", "max_processes", "graphics_status", "learn", "files", "input", "output",
+		"grace", "max_processes", "graphics_status", "learn", "files", "input", "output", "sandbox",
 	}}
 	processorSection = tomlfile.Section{Name: "in a step's table for a processor", Keys: []string{
 		"name", "command", "weight", "daemon", "cpu", "memory", "gpu_memory", "threads", "workers",
@@ -40,7 +41,7 @@ var (
 		"priority", "limit_cpu_count", "progress_file", "progress_pattern", "checkpoint_file", "upload",
 		"wait_for_children", "time_limit", "stall_timeout", "stall_restarts",
 		"gpu_compute_capability", "checkpoint_portable", "thread_variables",
-		"progress_total", "progress_log", "line_buffered", "stop_signal", "launcher", "resume_command",
+		"progress_total", "progress_log", "line_buffered", "stop_signal", "launcher", "resume_command", "image",
 	}}
 	systemSection = tomlfile.Section{Name: "in a step's linux or windows table", Keys: slices.Concat(processorSection.Keys, processorsOnly.Keys)}
 	// processorsOnly lets an error say where such a table belongs.
@@ -59,9 +60,10 @@ var (
 	creditSection  = tomlfile.Section{Name: "in [credit]", Keys: []string{"work", "per_unit", "trickle"}}
 	trickleSection = tomlfile.Section{Name: "in [[trickle]]", Keys: []string{"variety", "file", "every"}}
 	cacheSection   = tomlfile.Section{Name: "in [cache]", Keys: []string{"max_size", "max_age"}}
+	sandboxSection = tomlfile.Section{Name: "in [sandbox]", Keys: []string{"read", "write", "network", "required"}}
 
 	sections = []tomlfile.Section{
 		topSection, stepSection, processorsOnly, workersSection, unpackSection, zipSection, creditSection, trickleSection, cacheSection,
-		inputSection, outputSection,
+		inputSection, outputSection, sandboxSection,
 	}
 )

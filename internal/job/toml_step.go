@@ -48,6 +48,7 @@ func (r *reader) readSteps(list tomlfile.Value) {
 		}
 		step := r.readStep(own)
 		r.platform.warnOfIdleKeys(&step, own)
+		r.addImage(&step, own)
 		r.job.Steps = append(r.job.Steps, step)
 	}
 	switch {
@@ -79,6 +80,9 @@ func (r *reader) readStep(tables layers) Step {
 		r.readResume(&s, t)
 		r.readWatch(&s, t)
 	}
+	if s.Image != "" && len(s.Command) == 0 && (workers == nil || !workers.get("command").Exists()) {
+		s.Command = []Text{EntryPoint}
+	}
 	if workers != nil {
 		s.Workers = r.readWorkers(workers, s.IsQueue())
 	}
@@ -98,6 +102,7 @@ func (r *reader) readStep(tables layers) Step {
 func (r *reader) readProgram(s *Step, t tomlfile.Table) {
 	assign(&s.Name, t.Get("name"), r.name)
 	assign(&s.Command, t.Get("command"), r.command(stepScope))
+	assign(&s.Image, t.Get("image"), r.image)
 	assign(&s.Daemon, t.Get("daemon"), r.flag)
 	assign(&s.Dir, t.Get("dir"), r.path(stepScope))
 	s.Env = r.variables(s.Env, t.Get("env"), stepScope)
@@ -181,6 +186,9 @@ func (r *reader) programName(s *Step) string {
 	words := s.Command
 	if s.IsQueue() {
 		words = s.Workers.Command
+	}
+	if words[0] == EntryPoint {
+		words = []Text{Literal(s.Image)}
 	}
 	program := words[0].Expand(r.job.NamesAsWritten())
 	return nameAfter(strings.ReplaceAll(program, `\`, "/"))

@@ -59,7 +59,8 @@ type Report struct {
 	Workers     int    `json:"workers"` // of the widest step
 	Starts      int    `json:"starts"`
 
-	GPU *GPU `json:"gpu,omitempty"`
+	GPU     *GPU     `json:"gpu,omitempty"`
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
 
 	FailedUnits int          `json:"failed_units,omitempty"`
 	FirstFailed []FailedUnit `json:"first_failed_units,omitempty"`

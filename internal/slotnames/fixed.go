@@ -43,7 +43,7 @@ const OldDir = Prefix + "old"
 // allotNames follow Prefix. A test fails if the source has a name that they do not cover.
 var allotNames = []string{
 	"*.new", // drafts
-	"activation", "cache", "failed.txt", "home", "inputs", "ledger", "old", "output.zip", "page.html", "probe_*", "processes.json", "profiles",
+	"activation", "cache", "failed.txt", "home", "image_[0-9]*", "inputs", "ledger", "old", "output.zip", "page.html", "probe_*", "processes.json", "profiles",
 	"progress", "python", "report.json", "reserve", "sent.json", "state.json", "stop_[0-9]*", "timeline.json", "tmp",
 	"trickle_*", "unit_inputs.txt", "unit_output", "units.log", "unpacking_[0-9]*",
 }

@@ -33,6 +33,7 @@ type Terms struct {
 	InBatchJob       bool     // a batch system watches the task's processes
 	NoCPULimit       bool
 	LimitCPUCount    bool // every step runs as with limit_cpu_count = "all"
+	Sandbox          bool // the user, and not only the job, asks for the sandbox
 	NoLearning       bool
 	Sporadic         bool // the app and the client exchange their states through two files
 	PaysCredit       bool // a project grants credit for the task, even if the estimate is 0

@@ -32,6 +32,7 @@ type Request struct {
 	Setup        []string       // run once in the unpacked folder; may hold DirMacro
 	Recipe       []string       // what else the result of Setup depends on; part of the cache's key
 	Sharing      Sharing        // not used without a cache
+	Image        bool           // the archive is a container image
 	Activate     bool           // for the caller: see ProgramDirs
 	Names        slotnames.Task // what the archive must keep away from, in the slot
 	StockRules   bool           // for a job.xml: allow what the stock wrapper allows, where no output is lost by it

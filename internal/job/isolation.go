@@ -1,0 +1,84 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"allot/internal/tomlfile"
+)
+
+// Sandbox is what a job asks of the sandbox. The zero value widens nothing.
+type Sandbox struct {
+	Line        int
+	Read, Write []Text // files and folders beside the task's own
+	Network     bool
+	Required    bool // a host that cannot enforce it must not run the task
+}
+
+// EntryPoint is the only word of a command that an image supplies. No job can write it, as it is no known macro.
+const EntryPoint Text = "${entry_point}"
+
+// RunsEntryPoint reports whether the step's command comes from its image.
+func (s *Step) RunsEntryPoint() bool { return len(s.Command) == 1 && s.Command[0] == EntryPoint }
+
+// HasImages reports whether any step runs in an image.
+func (j *Job) HasImages() bool {
+	return slices.ContainsFunc(j.Unpacks, func(u Unpack) bool { return u.Image })
+}
+
+// UnpackOfImage returns the archive that stands for an image, and whether there is one.
+func (j *Job) UnpackOfImage(name string) (Unpack, bool) {
+	for _, u := range j.Unpacks {
+		if u.Image && u.Archive == Literal(name) {
+			return u, true
+		}
+	}
+	return Unpack{}, false
+}
+
+func (r *reader) readSandbox(t tomlfile.Table) {
+	if !t.Exists() {
+		return
+	}
+	sandbox := &Sandbox{Line: t.Line}
+	assign(&sandbox.Read, t.Get("read"), r.sandboxPaths)
+	assign(&sandbox.Write, t.Get("write"), r.sandboxPaths)
+	assign(&sandbox.Network, t.Get("network"), r.flag)
+	assign(&sandbox.Required, t.Get("required"), r.flag)
+	r.job.Sandbox = sandbox
+}
+
+func (r *reader) sandboxPaths(v tomlfile.Value) (paths []Text) {
+	for _, item := range v.List(maxSandboxPaths) {
+		path := r.path(slotScope)(item)
+		switch {
+		case path.DependsOnGrant():
+			item.Fail("%.60q depends on the grant, which can change while the sandbox stands; name the folder that holds it", path)
+		case strings.HasPrefix(string(path), "~"):
+			item.Fail("%.60q starts with ~, which only a shell expands; write the whole path", path)
+		case strings.ContainsAny(string(path), "*?"):
+			item.Fail("%.60q has a wildcard, and %s takes whole files and folders; name the folder", path, v.Key)
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+func (r *reader) image(v tomlfile.Value) string {
+	name := r.name(v)
+	if strings.Contains(name, ":") {
+		v.Fail(`image = %.60q looks like a name in a registry, and Allot uses no network; save it with "docker save -o app.tar", and write image = "app.tar"`, name)
+	}
+	return name
+}
+
+// addImage makes a step's image one of the job's cached archives, so that it is shipped, unpacked and evicted like any other.
+func (r *reader) addImage(s *Step, tables layers) {
+	if _, isAdded := r.job.UnpackOfImage(s.Image); s.Image == "" || isAdded {
+		return
+	}
+	r.job.Unpacks = append(r.job.Unpacks, Unpack{
+		Line: tables.get("image").Line, Archive: Literal(s.Image), Into: fmt.Sprint("allot_image_", len(r.job.Unpacks)), Cache: true, Image: true,
+	})
+}
