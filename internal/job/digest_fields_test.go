@@ -35,8 +35,9 @@ func eachValue(t *testing.T, path string, v reflect.Value, visit func(path strin
 			eachValue(t, path+"."+field.Name, value, visit)
 		}
 	case kind == reflect.Pointer:
-		set(reflect.New(v.Type().Elem()).Interface())
-		eachValue(t, path, v.Elem(), visit)
+		if set(reflect.New(v.Type().Elem()).Interface()); notHashed[path] == "" {
+			eachValue(t, path, v.Elem(), visit)
+		}
 	case kind == reflect.Slice:
 		if set(reflect.MakeSlice(v.Type(), 1, 1).Interface()); notHashed[path] == "" {
 			eachValue(t, path, v.Index(0), visit)

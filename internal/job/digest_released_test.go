@@ -32,6 +32,8 @@ var releasedDigests = []struct {
 	{file: "whole_grant.toml", want: "da455a92ab2a3e093e3ac2b5af174193"},
 	{file: "programs.toml", want: "eb3b22952f285e78b93cb82f6c52a865"},
 	{file: "files.toml", want: "e3b0c44298fc1c149afbf4c8996fb924"},
+	{file: "sandbox.toml", want: "e3b0c44298fc1c149afbf4c8996fb924"},
+	{file: "images.toml", want: "824636b6dc6ca04570de89ae684e69eb"},
 }
 
 func TestDigestsAreThoseOfTheRelease(t *testing.T) {

@@ -75,6 +75,7 @@ func refuseDockerJob(name string, top tomlfile.Table) error {
 	if !found {
 		return nil
 	}
-	return fmt.Errorf("%s:%d: %s is a key of BOINC's docker_wrapper, whose jobs Allot cannot run; use docker_wrapper, or write a job with a [[step]]",
+	return fmt.Errorf("%s:%d: %s is a key of BOINC's docker_wrapper, whose jobs Allot cannot run; "+
+		`use docker_wrapper, or save the image with "docker save -o app.tar" and write a [[step]] with image = "app.tar"`,
 		name, key.Line, key.Key)
 }

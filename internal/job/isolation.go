@@ -37,7 +37,11 @@ func (j *Job) UnpackOfImage(name string) (Unpack, bool) {
 	return Unpack{}, false
 }
 
-func (r *reader) readSandbox(t tomlfile.Table) {
+func (r *reader) readSandbox(v tomlfile.Value) {
+	if _, isFlag := v.Raw().(bool); isFlag {
+		v.Fail("sandbox is a table; write the line [sandbox] to turn it on, or leave it out")
+	}
+	t := v.Table(sandboxSection)
 	if !t.Exists() {
 		return
 	}
@@ -70,7 +74,7 @@ func (r *reader) image(v tomlfile.Value) string {
 	if strings.Contains(name, ":") {
 		v.Fail(`image = %.60q looks like a name in a registry, and Allot uses no network; save it with "docker save -o app.tar", and write image = "app.tar"`, name)
 	}
-	return name
+	return CleanName(name) // so that two spellings are one image
 }
 
 // addImage makes a step's image one of the job's cached archives, so that it is shipped, unpacked and evicted like any other.

@@ -49,7 +49,7 @@ func parseTOMLFor(p platform, name string, data []byte, set map[string]string) (
 	r.readUnpacks(top.Get("unpack"))
 	r.job.Env = r.variables(nil, top.Get("env"), stepScope)
 	r.readSteps(top.Get("step"))
-	r.readSandbox(top.Get("sandbox").Table(sandboxSection))
+	r.readSandbox(top.Get("sandbox"))
 	r.readZip(top.Get("zip_output").Table(zipSection))
 	r.readCredit(top.Get("credit").Table(creditSection))
 	r.readTrickles(top.Get("trickle"))

@@ -71,6 +71,9 @@ func (p platform) warnOfIdleKeys(s *Step, tables layers) {
 	if p.system != "windows" {
 		return
 	}
+	if s.Image != "" {
+		tables.get("image").Warn("Windows cannot run an image, so the task would fail; move image to [step.linux], and give [step.windows] a command")
+	}
 	if s.StopSignal != "" {
 		tables.get("stop_signal").Warn("Windows has no signals, so the program gets Ctrl-Break; move stop_signal to [step.linux]")
 	}

@@ -68,7 +68,9 @@ func checkPool(w *Workers, tables layers, queue bool) {
 func checkPersistent(w *Workers, tables layers, queue bool) {
 	const noUnit = "a persistent worker is started before it has a unit, so ${%s} cannot be used in its %s; " +
 		"let it read each unit's %s from standard input"
-	if !queue {
+	if len(w.Command) == 0 {
+		tables.get("persistent").Fail("persistent is for a queue; add the command for each unit to [step.workers], and give the step none of its own")
+	} else if !queue {
 		tables.get("persistent").Fail("persistent is for a queue, and this step has a command of its own; remove persistent, or the step's command")
 	}
 	tables.refuse("cannot be given to a persistent worker, which reads its units from there; pass the file as an argument", "stdin")

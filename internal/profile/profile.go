@@ -109,6 +109,9 @@ func New(j *job.Job) Profile {
 	for _, s := range j.Steps {
 		step := Step{Name: s.Name}
 		fmt.Fprintf(shape, "%q %q %d %d", s.Name, s.Command, s.Memory, s.GPUMemory)
+		if s.Image != "" { // the shapes of other steps must stay as earlier releases stored them
+			fmt.Fprintf(shape, " in %q", s.Image)
+		}
 		if w := s.Workers; w != nil {
 			fmt.Fprintf(shape, " %q %d %t", w.Command, w.Memory, w.Packed)
 			if !s.IsQueue() { // a queue's length changes nothing about one unit

@@ -39,6 +39,13 @@ func TestShapeIgnoresParametersButNotUnits(t *testing.T) {
 	}
 }
 
+func TestTwoImagesDoNotShareAProfile(t *testing.T) {
+	const text = "params.image = 'a.tar'\n[[step]]\nname = 'solve'\nimage = '${param:image}'\n"
+	if profileOf(t, text, nil).Shape == profileOf(t, text, map[string]string{"image": "b.tar"}).Shape {
+		t.Error("what one image's entry point used would be planned for another's")
+	}
+}
+
 // A later release must find this file under this name, and read it whole.
 func TestVersion1OpensWhole(t *testing.T) {
 	dir, p := t.TempDir(), profileOf(t, jobText, nil)
