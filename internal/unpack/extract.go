@@ -11,6 +11,8 @@ import (
 	"os"
 
 	"github.com/dustin/go-humanize"
+
+	"allot/internal/decompress"
 )
 
 const bufferSize = 256 << 10
@@ -22,7 +24,7 @@ type source struct {
 	*os.File
 	size int64
 	head []byte
-	tar  decompressor // nil for what is no tar, and so may be a zip
+	tar  decompress.Opener // nil for what is no tar, and so may be a zip
 }
 
 // openSource tells an archive's format by its content.
@@ -36,7 +38,7 @@ func openSource(path string) (*source, error) {
 	case info.Size() == 0:
 		return nil, errUnknownFormat
 	}
-	s := &source{size: info.Size(), head: make([]byte, tarBlock)}
+	s := &source{size: info.Size(), head: make([]byte, decompress.HeadSize)}
 	if s.File, err = os.Open(path); err != nil {
 		return nil, err
 	}
@@ -44,10 +46,7 @@ func openSource(path string) (*source, error) {
 		_ = s.Close()
 		return nil, err
 	}
-	// A tar begins with a file's name, which may look like any signature.
-	if s.tar = decompressorFor(s.head); isTarHeader(s.head) {
-		s.tar = uncompressed
-	}
+	s.tar = decompress.ForTar(s.head)
 	return s, nil
 }
 
@@ -86,8 +85,8 @@ func damaged(err error) error {
 	switch {
 	case err == nil || errors.As(err, &disk):
 		return err
-	case needsLargeWindow(err):
-		return fmt.Errorf("decompressing it needs more than %s of memory; compress it with a smaller window or dictionary", humanize.IBytes(maxWindow))
+	case decompress.NeedsLargeWindow(err):
+		return fmt.Errorf("decompressing it needs more than %s of memory; compress it with a smaller window or dictionary", humanize.IBytes(decompress.MaxWindow))
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the archive is damaged (it ends too soon); fetch or pack it again")
 	}

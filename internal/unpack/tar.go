@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"allot/internal/decompress"
 )
 
 const (
@@ -18,13 +20,7 @@ const (
 	typeGNUDumpDir, typeGNULabel = 'D', 'V'
 )
 
-func isTarHeader(block []byte) bool {
-	// A long name or an empty archive needs more blocks than this one.
-	_, err := tar.NewReader(bytes.NewReader(block)).Next()
-	return !errors.Is(err, tar.ErrHeader)
-}
-
-func extractTar(file io.Reader, open decompressor, out *tree, threads int, bound limits) error {
+func extractTar(file io.Reader, open decompress.Opener, out *tree, threads int, bound limits) error {
 	stream, err := open(bufio.NewReaderSize(file, bufferSize))
 	if err != nil {
 		return damaged(err)
@@ -33,7 +29,7 @@ func extractTar(file io.Reader, open decompressor, out *tree, threads int, bound
 	in := &endWatcher{Reader: stream}
 	if threads > 1 {
 		var stop func()
-		in.Reader, stop = readAhead(stream)
+		in.Reader, stop = decompress.ReadAhead(stream)
 		defer stop()
 	}
 	archive := tar.NewReader(in)

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+
+	"allot/internal/decompress"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 
 var (
 	errNoZipIndex = damaged(errors.New("its index is missing or broken"))
-	zipMethods    = map[uint16]decompressor{zip.Store: uncompressed, 12: openBzip2, 93: openZstd, 95: openXz}
+	zipMethods    = map[uint16]decompress.Opener{zip.Store: decompress.None, 12: decompress.Bzip2, 93: decompress.Zstd, 95: decompress.Xz}
 )
 
 // extractZip makes every name in the archive's order on one goroutine, and
