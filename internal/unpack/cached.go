@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/rs/zerolog"
@@ -89,9 +90,13 @@ func (req Request) want(store *cache.Cache, digest string, fingerprint func(path
 			files = append(files, text)
 		}
 	}
+	var kind []string
+	if req.Image { // the same file can be unpacked as a plain archive, and can hold an image for each architecture
+		kind = []string{"image for " + runtime.GOARCH}
+	}
 	logged := slices.Clone(req.Sharing.Logged)
 	return cache.Want{
-		Key: store.Key(digest, slices.Concat(req.Setup, files, req.Recipe)), SetupWords: len(req.Setup),
+		Key: store.Key(digest, slices.Concat(req.Setup, files, req.Recipe, kind)), SetupWords: len(req.Setup),
 		Inputs: req.Sharing.Inputs, Private: req.Sharing.Private, Task: req.Sharing.Task,
 		Log: func(note cache.Note) {
 			if note.Text = cmp.Or(req.Name, req.Archive) + ": " + note.Text; !slices.Contains(logged, note) {

@@ -55,7 +55,7 @@ func (b *entryBuilder) build(dir string, progress *meter) error {
 
 // wholeShortage finds what the whole archive needs, after its first entries have passed the room.
 func (b *entryBuilder) wholeShortage(soFar cache.Need) error {
-	need, err := measureNeed(b.req.Archive)
+	need, err := b.req.measureNeed()
 	if err != nil {
 		return err
 	}

@@ -6,24 +6,43 @@ import (
 	"io"
 	"math"
 	"path"
+	"runtime"
 
 	"allot/internal/cache"
+	"allot/internal/image"
 )
 
 // Measure returns how many bytes an archive's files hold as the client counts them, with each hard link in full. It writes nothing.
 func Measure(archive string) (uint64, error) {
-	count, err := measure(archive, func(int64) uint64 { return math.MaxUint64 })
+	count, err := measure(archive, readAll)
 	if err != nil {
 		return 0, err
 	}
 	return count.usedBytes, nil
 }
 
+// MeasureImage is Measure for the image that an archive holds for an architecture, named as in GOARCH.
+// It checks every digest. A file counts even if a later layer removes it, as it does when the image is unpacked.
+func MeasureImage(archive, arch string) (uint64, error) {
+	count, err := measureImage(archive, arch, readAll)
+	if err != nil {
+		return 0, err
+	}
+	return count.usedBytes, nil
+}
+
+func readAll(int64) uint64 { return math.MaxUint64 }
+
 // measureNeed returns the disk space that an archive would take. A tar must be decompressed for that, so
 // the count stops at a size that hardly any but a bomb reaches, and the need is then partial.
-func measureNeed(archive string) (cache.Need, error) {
+func (req Request) measureNeed() (cache.Need, error) {
 	const mostRatio, quickToRead = 20, 256 << 20
-	count, err := measure(archive, func(packed int64) uint64 { return uint64(max(mostRatio*packed, quickToRead)) })
+	mostToRead := func(packed int64) uint64 { return uint64(max(mostRatio*packed, quickToRead)) }
+	if req.Image {
+		count, err := measureImage(req.Archive, runtime.GOARCH, mostToRead)
+		return count.need, err
+	}
+	count, err := measure(req.Archive, mostToRead)
 	return count.need, err
 }
 
@@ -37,16 +56,17 @@ func measure(archive string, mostToRead func(packed int64) uint64) (count limits
 	if count.entries = maxEntries; in.tar == nil {
 		err = measureZip(in, &count)
 	} else {
-		err = measureTar(in, &count, mostToRead(in.size))
+		err = eachHeader(in, counting(&count, mostToRead(in.size)))
 	}
 	return count, err
 }
 
-func measureTar(in *source, count *limits, mostToRead uint64) error {
+// counting returns a visitor that counts a tar's entries. It returns io.EOF once they pass mostToRead.
+func counting(count *limits, mostToRead uint64) func(*tar.Header) error {
 	// By a hash of the name, since a million names may have 4 kB each.
 	sizes, seed := map[uint64]uint64{}, maphash.MakeSeed()
-	key := func(name string) uint64 { return maphash.String(seed, path.Clean(name)) }
-	return eachHeader(in, func(header *tar.Header) error {
+	key := func(name string) uint64 { return maphash.String(seed, path.Clean("/"+name)) }
+	return func(header *tar.Header) error {
 		name, bytes := key(header.Name), uint64(max(0, header.Size))
 		if err := count.admit(bytes); err != nil {
 			return err
@@ -61,7 +81,26 @@ func measureTar(in *source, count *limits, mostToRead uint64) error {
 			return count.addHardLink(sizes[target])
 		}
 		return nil
-	})
+	}
+}
+
+// measureImage counts every layer in full, as unpacking does.
+func measureImage(archive, arch string, mostToRead func(packed int64) uint64) (count limits, err error) {
+	in, err := image.Open(archive, arch)
+	if err != nil {
+		return count, err
+	}
+	defer in.Close()
+	count.entries = maxEntries
+	if _, err := admitConfig(in, &count); err != nil {
+		return count, err
+	}
+	visit := counting(&count, mostToRead(in.PackedSize))
+	err = in.Walk(io.Discard, false, func(_ int, header *tar.Header, _ io.Reader) error { return visit(header) })
+	if count.need.Partial {
+		err = nil
+	}
+	return count, err
 }
 
 func measureZip(in *source, count *limits) error {

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	tarBlock = 512
 	// Writers pad to a record, 10 KiB as a rule. The bound stops endless zeros.
 	maxTarPadding = 64 << 20
 	// GNU tar's incremental form of a folder, and its volume label.

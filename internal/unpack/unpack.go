@@ -69,6 +69,10 @@ func Run(req Request) error {
 }
 
 func (req Request) intoSlot(progress *meter) error {
+	bound := limits{bytes: req.MaxBytes, whyUncached: req.WhyUncached, entries: maxEntries}
+	if req.Image {
+		return req.imageIntoSlot(bound, progress)
+	}
 	into := cmp.Or(req.Into, ".")
 	if _, err := os.Readlink(into); err == nil && cache.Contains(into) {
 		if err := os.Remove(into); err != nil { // from an earlier run that used the cache
@@ -81,7 +85,7 @@ func (req Request) intoSlot(progress *meter) error {
 	if err := makeInsideSlot(into); err != nil {
 		return err
 	}
-	return req.fill(into, limits{bytes: req.MaxBytes, whyUncached: req.WhyUncached, entries: maxEntries}, 0, progress)
+	return req.fill(into, bound, 0, progress)
 }
 
 // makeInsideSlot refuses a path that a link, perhaps an earlier archive's, leads out of the slot.
@@ -120,7 +124,7 @@ func (req Request) fill(dir string, bound limits, alreadyDone float64, progress 
 	defer flush.close()
 	var remarks remarks
 	var slotGuard *guard
-	if req.CacheDir == "" {
+	if req.CacheDir == "" && !req.Image {
 		slotGuard = &guard{rule: slotnames.New(req.Names), stockRules: req.StockRules, remarks: &remarks}
 	}
 	out, err := openTree(dir, flush, slotGuard, &remarks)
@@ -128,7 +132,11 @@ func (req Request) fill(dir string, bound limits, alreadyDone float64, progress 
 		return err
 	}
 	defer out.close()
-	err = extract(req.Archive, out, req.Threads, bound, progress.phase(alreadyDone, end))
+	unpack := extract
+	if req.Image {
+		unpack = extractImage
+	}
+	err = unpack(req.Archive, out, req.Threads, bound, progress.phase(alreadyDone, end))
 	if remarks.print(cmp.Or(req.Name, req.Archive)); err != nil {
 		return err
 	}
