@@ -16,6 +16,8 @@ import (
 
 const bufferSize = 256 << 10
 
+var errTooDense = fmt.Errorf("it decompresses to more than %d times its size; send the archive without compressing it as a whole", maxRatio)
+
 // archive is the tar that holds an image's JSON files and layers, which it can read in any order.
 //
 // A tar that is compressed as a whole is decompressed again from its start whenever a file lies behind the
@@ -86,7 +88,12 @@ func (a *archive) list() error {
 	if err := a.rewind(); err != nil {
 		return err
 	}
-	return a.listTar(a.position, max(maxRatio*a.size, alwaysDecompressed), func() int64 { return a.position.bytes })
+	limit := max(maxRatio*a.size, alwaysDecompressed)
+	err := a.listTar(io.LimitReader(a.position, limit), limit, func() int64 { return a.position.bytes })
+	if err != nil && a.position.bytes == limit { // headers alone can be endless
+		return errTooDense
+	}
+	return err
 }
 
 // listTar notes where each member lies. None may end beyond the limit.
@@ -115,7 +122,7 @@ func (a *archive) listTar(in io.Reader, limit int64, position func() int64) erro
 			m.size = header.Size
 		}
 		if header.Size > limit-m.offset && a.decompressor != nil {
-			return fmt.Errorf("it decompresses to more than %d times its size; send the archive without compressing it as a whole", maxRatio)
+			return errTooDense
 		}
 		end = m.offset + m.size
 		name := memberName(header.Name)
