@@ -1,11 +1,13 @@
 package wrapper
 
 import (
+	"errors"
 	"slices"
 
 	"allot/internal/admit"
 	"allot/internal/boinc"
 	"allot/internal/ending"
+	"allot/internal/isolation"
 	"allot/internal/plural"
 	"allot/internal/version"
 	"allot/plan"
@@ -16,6 +18,9 @@ func (t *Task) lock() {
 	locked, end := t.slot.Lock()
 	if locked {
 		end = t.fate.ofInput
+	}
+	if locked && end == nil {
+		end = t.isolation.Prepare(t.setting())
 	}
 	if end != nil {
 		t.end(end)
@@ -99,7 +104,13 @@ func (t *Task) confine() {
 	if err == nil {
 		err = t.runner.Confine(t.setting(), t.gate.Allotment().Grant.MemorySource)
 	}
-	if err != nil {
+	if err == nil {
+		err = t.isolation.Begin(t.setting(), t.state())
+	}
+	if unfit, ok := errors.AsType[*isolation.Unfit](err); ok {
+		t.end(t.gate.WaitForHost(t.snapshot(), err, unfit.Notice))
+		return
+	} else if err != nil {
 		t.end(ending.CannotStart(err))
 		return
 	}

@@ -25,7 +25,7 @@ func (t *Task) stop() (wait time.Duration) {
 
 // close is the work of the phase closing.
 func (t *Task) close() {
-	if t.writing() || t.runner.Delivering(t.fate.request != nil) {
+	if t.writing() || t.runner.Delivering(t.fate.request != nil) || !t.isolation.Tidy(t.fate.ending) {
 		return
 	}
 	disk, done := t.slot.Inspect(admit.DiskMayCause(t.fate.ending))
@@ -92,6 +92,9 @@ func (t *Task) exit() int {
 	t.gate.Leave(t.fate.ending.Is(report.Waiting))
 	if t.fate.ending.Is(report.Done) {
 		t.archives.Finish()
+	}
+	if t.fate.ending.Final() {
+		t.isolation.Finish()
 	}
 	t.archives.Close()
 	t.slot.Close()

@@ -15,6 +15,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/events"
 	"allot/internal/frontend"
+	"allot/internal/isolation"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/outbox"
@@ -36,20 +37,21 @@ type Task struct {
 	fate  fate
 	due   cadence
 
-	front    frontend.Frontend  // who asked for the task, and on which terms
-	inbox    *events.Inbox      // signals and requests
-	slot     *slot.Slot         // the folder, and the state on disk
-	gate     *admit.Gate        // the grant, the plan and the claim
-	gpus     *gpu.Monitor       // the cards
-	group    *cgroup.Group      // the processes
-	runner   *steps.Runner      // what runs now
-	archives *archives.Archives // inputs and outputs
-	progress *progress.Tracker  // how far the job has come
-	meter    *usage.Meter       // what it has used
-	width    *usage.WidthWatch  // whether it keeps more threads busy than planned
-	history  *usage.History     // what earlier tasks used
-	outbox   *outbox.Outbox     // what has gone to the project
-	page     *page.Keeper       // the timeline and the page
+	front     frontend.Frontend    // who asked for the task, and on which terms
+	inbox     *events.Inbox        // signals and requests
+	slot      *slot.Slot           // the folder, and the state on disk
+	gate      *admit.Gate          // the grant, the plan and the claim
+	gpus      *gpu.Monitor         // the cards
+	group     *cgroup.Group        // the processes
+	runner    *steps.Runner        // what runs now
+	archives  *archives.Archives   // inputs and outputs
+	isolation *isolation.Isolation // the sandbox and the images
+	progress  *progress.Tracker    // how far the job has come
+	meter     *usage.Meter         // what it has used
+	width     *usage.WidthWatch    // whether it keeps more threads busy than planned
+	history   *usage.History       // what earlier tasks used
+	outbox    *outbox.Outbox       // what has gone to the project
+	page      *page.Keeper         // the timeline and the page
 }
 
 // fate is how the run ends.
@@ -89,16 +91,17 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 	t := &Task{
 		job: j, log: log, fate: fate{ofInput: order.Problem},
 		front: front, inbox: events.NewInbox(alarm, front, guard), slot: folder, group: group,
-		gate:     admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
-		gpus:     gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
-		runner:   steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log, wake),
-		archives: archives.New(j, log),
-		progress: progress.NewTracker(j),
-		meter:    usage.NewMeter(group, log),
-		width:    usage.NewWidthWatch(group),
-		history:  usage.NewHistory(j, log, wake),
-		outbox:   outbox.New(front.Project(), log, wake),
-		page:     page.NewKeeper(log, front.OfferPage, wake),
+		gate:      admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
+		gpus:      gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
+		runner:    steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log, wake),
+		archives:  archives.New(j, log),
+		isolation: isolation.New(j, log, wake),
+		progress:  progress.NewTracker(j),
+		meter:     usage.NewMeter(group, log),
+		width:     usage.NewWidthWatch(group),
+		history:   usage.NewHistory(j, log, wake),
+		outbox:    outbox.New(front.Project(), log, wake),
+		page:      page.NewKeeper(log, front.OfferPage, wake),
 	}
 	t.meter.Restore(folder.Saved()) // a run that never restores still reports the CPU time on record
 	return t, nil
@@ -136,6 +139,7 @@ func (t *Task) snapshot() status.Snapshot {
 		State: now, Saved: t.slot.Saved(), OwnsFolder: t.slot.Owned(),
 		Confinement: t.group.Backend(), Usage: t.group.Usage(), Activity: t.runner.Activity(),
 		Cards: t.gpus.Cards(), Card: t.gpus.Assignment(), GPUNow: t.gpus.Latest(), GPUReport: t.gpus.Report(),
+		Sandbox: t.isolation.Report(), Seal: t.isolation.Seal(),
 		Suspended: t.suspended(), WaitsFor: t.gate.WaitsFor(), Ending: t.fate.ending,
 		SecondsLeft: t.meter.SecondsLeft(t.job, len(now.Shares), t.history.Steps()),
 		Use:         t.meter.Use(t.history.WithThisTask()),
@@ -146,7 +150,7 @@ func (t *Task) snapshot() status.Snapshot {
 func (t *Task) setting() launch.Setting {
 	return launch.Setting{
 		Job: t.job, Terms: t.front.Terms(), Plan: t.gate.Allotment().Plan, Card: t.gpus.Assignment(),
-		Unpacked: t.archives.Folders(), Activated: t.archives.Activated(), Scratch: t.slot.Scratch(),
+		Unpacked: t.archives.Folders(), Activated: t.archives.Activated(), Scratch: t.slot.Scratch(), Box: t.isolation.Box(),
 	}
 }
 

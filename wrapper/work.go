@@ -74,9 +74,20 @@ func (t *Task) wrapUp(setting launch.Setting) {
 		t.slot.MendListing()
 		t.runner.StartHelper(setting, *zip)
 		t.phase = running
-	} else if err := outputs.CheckAll(t.job, t.state().Sent.Uploads); err != nil {
+	} else if !t.outbox.Busy() || t.isolation.Seal() == nil { // an early upload may be moving one
+		t.handInOutputs()
+	}
+}
+
+func (t *Task) handInOutputs() {
+	uploaded := t.state().Sent.Uploads
+	done, err := t.isolation.Deliver(uploaded)
+	if done && err == nil {
+		err = outputs.CheckAll(t.job, uploaded)
+	}
+	if err != nil {
 		t.end(ending.Failed(err))
-	} else {
+	} else if done {
 		t.end(ending.Done())
 	}
 }

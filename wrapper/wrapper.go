@@ -15,6 +15,7 @@ import (
 	"allot/internal/frontend"
 	"allot/internal/launch"
 	"allot/internal/proc"
+	"allot/internal/sandbox"
 )
 
 // Options is what a command line can say about a task. A zero leaves a matter to Allot.
@@ -43,6 +44,9 @@ func RunHelper(args []string) (status int, isHelper bool) {
 	}
 	if status, isStage := launch.RunStage(args); isStage {
 		return status, true
+	}
+	if sandbox.RunKeeper(args) {
+		return 0, true
 	}
 	isHelper, err := gpu.RunChild(args)
 	if !isHelper {

@@ -80,6 +80,23 @@ func (g *Gate) WaitForDisk(now status.Snapshot, trouble error) *ending.Ending {
 	return waits.postponeForDisk(trouble)
 }
 
+// hostDelay spreads the waits for a change to the host over more than a week.
+const hostDelay = 3 * time.Hour
+
+// WaitForHost returns the ending of a task that this host cannot run until its owner has changed a setting.
+// A failure would only bring the next task, and so use up all that the project will send.
+func (g *Gate) WaitForHost(now status.Snapshot, cause error, notice string) *ending.Ending {
+	waits := g.waits.at(now)
+	if !waits.mayPostpone() {
+		return ending.CannotStart(cause)
+	}
+	g.log.Warn().Msg(cause.Error())
+	g.waits.exits++
+	end := ending.Postponed(hostDelay, notice)
+	end.Notice = true
+	return end
+}
+
 // DiskMayCause reports whether a full or read-only disk can lead to this ending.
 func DiskMayCause(end *ending.Ending) bool { return end.Is(report.Failed) || end.Is(report.Stalled) }
 

@@ -181,8 +181,13 @@ func (a *Archives) helperFor(s launch.Setting, request unpack.Request) Action {
 	}
 	request.Names, request.StockRules = s.Names(a.index), a.job.Format == job.XML
 	a.current.intoSlot = request.CacheDir == ""
-	// A set-up command is the project's own program, and may exit with 0 when the host shuts down.
-	return Action{Helper: &launch.Helper{Name: "unpacking " + request.Name, Spec: helperSpec(unpackRole, request), Trusted: len(request.Setup) == 0}}
+	if s.Box.Restricts() && len(request.Setup) > 0 {
+		request.Sandbox = &unpack.Sandbox{Policy: s.Box.Policy(), Holds: s.Box.Support().Report()}
+	}
+	return Action{Helper: &launch.Helper{
+		Name: "unpacking " + request.Name, Spec: helperSpec(unpackRole, request), Unconfined: true,
+		Trusted: len(request.Setup) == 0, // a set-up command is the project's own program, and may exit with 0 when the host shuts down
+	}}
 }
 
 // record notes that the archive is in place, and reports whether there is news to save.

@@ -51,7 +51,7 @@ func (a *Archives) halfUnpackedMark() string { return fmt.Sprint("allot_unpackin
 
 func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action {
 	c, cached := &a.current, request
-	cached.CacheDir, cached.Sharing.Logged = cacheDir(s.Terms.Folders), slices.Clip(a.cache.logged)
+	cached.CacheDir, cached.Sharing.Logged = CacheDir(s.Terms.Folders), slices.Clip(a.cache.logged)
 	cached.Sharing.Task = cache.Task{
 		ID: filepath.Join(s.Terms.Folders.Slot, request.Into), State: filepath.Join(s.Terms.Folders.Slot, state.File), Resumed: a.index < a.unpacked,
 	}
@@ -124,7 +124,9 @@ func (a *Archives) use(held *cache.Held, request unpack.Request) {
 	maps.Copy(folders, a.folders)
 	folders[request.Into] = held.Dir
 	a.folders, a.cache.held = folders, append(a.cache.held, held)
-	linkIntoSlot(held.Dir, request.Into)
+	if !request.Image {
+		linkIntoSlot(held.Dir, request.Into)
+	}
 }
 
 // Finish tells the cache that the task has done all its work, and will not come back to its entries.

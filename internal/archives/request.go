@@ -46,7 +46,8 @@ func newRequest(s launch.Setting, archive job.Unpack, name string) unpack.Reques
 	}
 }
 
-func cacheDir(folders terms.Folders) string {
+// CacheDir is where the cache of a task with these folders is.
+func CacheDir(folders terms.Folders) string {
 	if folders.Project != "" {
 		return filepath.Join(folders.Project, "allot_cache")
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"allot/internal/atomicfile"
+	"allot/internal/taskfiles"
 )
 
 const (
@@ -106,7 +107,7 @@ func (c *Client) ReleaseTrickles(last int) {
 // RequestUpload writes the file that asks for a finished output to be uploaded now. The client looks
 // for it after AnnounceUploads.
 func RequestUpload(logicalName string) error {
-	return os.WriteFile(uploadPrefix+logicalName, nil, 0o666)
+	return taskfiles.WriteFile(uploadPrefix+logicalName, nil, 0o666)
 }
 
 // AnnounceUploads tells the client that there are new requests from RequestUpload.

@@ -49,6 +49,9 @@ func Resolve(name string) string {
 	return LocalText(stockxml.Unescape(strings.TrimSpace(target)))
 }
 
+// SoftLink returns the text of a soft link to a path that is relative to the slot.
+func SoftLink(target string) string { return "<soft_link>" + Escape(target) + "</soft_link>\n" }
+
 // DiskUse returns the size of the slot as the client counts it. To that the client adds the outputs
 // that are already in the project's folder.
 func DiskUse() (bytes uint64) {
@@ -63,10 +66,13 @@ func DiskUse() (bytes uint64) {
 	return bytes
 }
 
+// PackagedDataDirs are where Linux's packages put the client's data directory.
+var PackagedDataDirs = []string{"/var/lib/boinc-client", "/var/lib/boinc"}
+
 // FindDataDir returns the client's data directory, or "": the one that the current folder is in, or
 // else where packages put it.
 func FindDataDir() string {
-	candidates := []string{".", "..", filepath.Join("..", ".."), "/var/lib/boinc-client", "/var/lib/boinc"}
+	candidates := append([]string{".", "..", filepath.Join("..", "..")}, PackagedDataDirs...)
 	if data, _ := ReadInitData(); data.BoincDir != "" {
 		return data.BoincDir
 	}

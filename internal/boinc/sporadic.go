@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 
+	"allot/internal/taskfiles"
 	"allot/internal/textfile"
 )
 
@@ -17,7 +18,7 @@ const toAppFile, fromAppFile = "ca", "ac"
 
 // RelaySporadic starts relaying. Call it with a nil Client too: the app expects the files.
 func (c *Client) RelaySporadic() error {
-	file, err := os.OpenFile(fromAppFile, os.O_CREATE|os.O_RDONLY|syscall.O_NONBLOCK, 0o666)
+	file, err := taskfiles.OpenFile(fromAppFile, os.O_CREATE|os.O_RDONLY|syscall.O_NONBLOCK, 0o666)
 	if err != nil {
 		return err
 	}
@@ -32,7 +33,7 @@ func (c *Client) RelaySporadic() error {
 
 // write works in place, since an app may keep the file open.
 func (s *sporadic) write(state int) error {
-	file, err := os.OpenFile(toAppFile, os.O_CREATE|os.O_WRONLY, 0o666)
+	file, err := taskfiles.OpenFile(toAppFile, os.O_CREATE|os.O_WRONLY, 0o666)
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,7 @@ func Examine(p Patient) (Report, error) {
 		r.add("confinement", Problem, "leave out --confine, so that Allot chooses what works", "%v", err)
 	}
 	r.checkCounts()
+	r.checkIsolation()
 	r.checkGPUs(p)
 	r.checkClient(p.BoincDir)
 	return r, nil

@@ -49,16 +49,16 @@ func (s Setting) cpuShare(index int, role scheduler.Role, values *job.Values) pr
 	return share
 }
 
-// limitCounts returns the spec that starts a program on its share of the CPUs.
-func (l *Launcher) limitCounts(spec proc.Spec) proc.Spec {
+// place returns the spec that starts a program on its share of the CPUs, and those that it is to find online.
+func (l *Launcher) place(spec proc.Spec) (placed proc.Spec, online []int) {
 	if spec.Share.Count == 0 {
-		return spec
+		return spec, nil
 	}
 	cpus, pinned := l.starter.Place(spec.Share)
 	if pinned {
 		spec.PinTo = cpus
 	}
-	return withView(spec, cpus[:min(len(cpus), spec.Share.Count-spec.Share.Unlisted)])
+	return spec, cpus[:min(len(cpus), spec.Share.Count-spec.Share.Unlisted)]
 }
 
 // A CountGap says what a step with limit_cpu_count = "all" still sees of this host, with the remedy.

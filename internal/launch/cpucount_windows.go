@@ -25,3 +25,5 @@ func withView(spec proc.Spec, _ []int) proc.Spec { return spec }
 
 // RunStage is for Linux, where a copy of Allot stands between fork and exec.
 func RunStage([]string) (status int, isStage bool) { return 0, false }
+
+func needsView([]int) bool { return false }

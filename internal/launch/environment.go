@@ -11,6 +11,7 @@ import (
 
 	"allot/internal/job"
 	"allot/internal/proc"
+	"allot/internal/sandbox"
 	"allot/scheduler"
 )
 
@@ -63,9 +64,13 @@ func (s Setting) inheritedEnvironment(cleared bool) environment {
 			e[name] = value
 		}
 	}
-	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), "allot_tmp", longestTemp)
+	if s.Box.Restricts() {
+		s.useSandboxFolders(e, cleared)
+		return e
+	}
+	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), sandbox.TempDir, longestTemp)
 	if !cleared {
-		s.replaceFolder(e, homeVariable, e[homeVariable], "allot_home", longestHome)
+		s.replaceFolder(e, homeVariable, e[homeVariable], homeDir, longestHome)
 	}
 	return e
 }
@@ -87,7 +92,11 @@ func (s Setting) SetupVariables() []job.Variable {
 func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, values *job.Values) (environment, error) {
 	step := &s.Job.Steps[run.Index]
 	if run.inherited == nil {
-		run.inherited = s.inheritedEnvironment(step.ClearEnv)
+		if run.container != nil {
+			run.inherited = run.container.environment(s)
+		} else {
+			run.inherited = s.inheritedEnvironment(step.ClearEnv)
+		}
 		run.inherited.activate(s, step)
 	}
 	e := maps.Clone(run.inherited)
@@ -119,7 +128,9 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 		}
 	}
 	s.Card.Fence(e)
-	e.addPrograms(s, step, values)
+	if e.addPrograms(s, step, values); run.container != nil {
+		run.container.addDrivers(e)
+	}
 	if limitsAll {
 		e[allCountsVariable] = strconv.Itoa(cpuCount)
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"allot/internal/proc"
+	"allot/internal/taskfiles"
 )
 
 // The path of a Unix socket may have 107 bytes, and programs make sockets in both of these folders.
@@ -14,6 +15,24 @@ const (
 	// A program may store its home's path, and the shorter way ends with this run. So it is kept for the worst cases.
 	longestHome = 75
 )
+
+const homeDir = "allot_home"
+
+// hostFolderVariables name folders and sockets of the user's, which a sandboxed program cannot reach.
+var hostFolderVariables = []string{
+	"TMP", "TEMP", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS",
+}
+
+// useSandboxFolders gives a sandboxed program a temporary folder and a home that it can write to.
+func (s Setting) useSandboxFolders(e environment, cleared bool) {
+	for _, name := range hostFolderVariables {
+		delete(e, name)
+	}
+	e[tempVariable] = s.Box.Temp()
+	if home := filepath.Join(s.Scratch, homeDir); !cleared && taskfiles.MkdirAll(home, 0o700) == nil {
+		e[homeVariable] = home
+	}
+}
 
 // replaceFolder points a variable to a folder of the task, unless dir can be written to. It does so only
 // where it must, since what is in the slot counts toward the task's disk bound.

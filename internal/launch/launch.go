@@ -48,6 +48,7 @@ type Step struct {
 	Shared *output.SharedFiles
 
 	inherited environment // kept, since a queue may start thousands of programs
+	container *container  // nil unless the step has an image
 }
 
 // mayHoldBack reports whether a unit's output can wait for the unit's end. A unit that resumes from a
@@ -63,6 +64,8 @@ type Helper struct {
 	Spec proc.Spec
 	// Trusted says that it exits with 0 only when its work is done, and never in answer to a signal.
 	Trusted bool
+	// Unconfined keeps it out of the task's sandbox, since it must write to the cache.
+	Unconfined bool
 }
 
 // StartProgram starts a step's main program or one of its workers. workers is how many this run of the step has.
@@ -80,7 +83,7 @@ func (l *Launcher) StartProgram(s Setting, step *Step, role scheduler.Role, work
 	names.lasting = definition.Daemon
 	names.lineBuffered = definition.LineBuffered && role.Kind == scheduler.Main
 	followStdout := definition.ProgressPattern != "" && definition.ProgressLog == "" && role.Kind == scheduler.Main
-	return l.start(spec, filepath.Base(spec.Args[0]), names, followStdout)
+	return l.start(spec, enclosure{s.Box, step.container}, filepath.Base(spec.Args[0]), names, followStdout)
 }
 
 // StartHelper starts a helper.
@@ -89,20 +92,27 @@ func (l *Launcher) StartHelper(s Setting, helper Helper) (*Process, error) {
 	spec.Env = s.helperEnvironment(false)
 	spec.Stdin, spec.Stdout, spec.Stderr = nil, nil, nil // so that start connects them, and follows its errors
 	s.setPriority(&spec, job.PriorityUnset)
-	return l.start(spec, "allot", streamNames{}, false)
+	if helper.Unconfined {
+		s.Box = nil
+	}
+	return l.start(spec, enclosure{box: s.Box}, "allot", streamNames{}, false)
 }
 
 // start is the one place where a spec becomes a process.
-func (l *Launcher) start(spec proc.Spec, name string, names streamNames, followStdout bool) (*Process, error) {
+func (l *Launcher) start(spec proc.Spec, in enclosure, name string, names streamNames, followStdout bool) (*Process, error) {
 	p := &Process{name: name}
 	closeOurEnds, err := l.connect(&spec, p, names, followStdout)
 	defer closeOurEnds()
 	if err != nil {
 		return nil, err
 	}
-	p.run = diagnose.Run{Spec: spec, Started: time.Now()}
-	if p.family, err = l.starter.Start(l.limitCounts(spec)); err != nil {
-		return nil, startError(spec, err)
+	p.run, p.inImage = diagnose.Run{Spec: spec, Started: time.Now()}, in.container != nil
+	enclosed, err := in.enclose(l.place(spec))
+	if err != nil {
+		return nil, err
+	}
+	if p.family, err = l.starter.Start(enclosed); err != nil {
+		return nil, in.startError(spec, err)
 	}
 	return p, nil
 }
@@ -126,6 +136,16 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 	} else if run.ResumeFrom != "" && len(step.ResumeCommand) > 0 {
 		command, values.Checkpoint = step.ResumeCommand, asArgument(s.pathFor(step, run.ResumeFrom))
 	}
+	if run.container == nil {
+		if run.container, err = s.containerOf(step); err != nil {
+			return spec, names, err
+		}
+	}
+	if command[0] == job.EntryPoint {
+		if command, err = run.container.entryPoint(step.AppendArgs && len(s.Terms.Args) > 0); err != nil {
+			return spec, names, err
+		}
+	}
 	if role.Kind != scheduler.Server {
 		spec.Stop = proc.StopRule{Signal: step.StopSignal, Launcher: step.Launcher, ChildrenWork: step.WaitForChildren}
 	}
@@ -145,7 +165,11 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 		return spec, names, err
 	}
 	spec.Env = environment.list()
-	if spec.Args[0], err = findProgram(command[0], spec.Args[0], environment["PATH"]); err != nil {
+	find, stat := findProgram, os.Stat
+	if c := run.container; c != nil {
+		find, stat = c.findProgram, c.stat
+	}
+	if spec.Args[0], err = find(command[0], spec.Args[0], environment["PATH"]); err != nil {
 		return spec, names, err
 	}
 	// The path stays relative if it can. A script gets it as $0, and the client's folder may have spaces in its name.
@@ -153,7 +177,7 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 	if spec.Dir != "" {
 		spec.Path = folders.Absolute(spec.Path)
 		spec.Args[0] = spec.Path
-		if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
+		if info, err := stat(spec.Dir); err != nil || !info.IsDir() {
 			return spec, names, fmt.Errorf("its folder %s does not exist", spec.Dir)
 		}
 	}

@@ -3,11 +3,12 @@ package launch
 import (
 	_ "embed"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
+
+	"allot/internal/taskfiles"
 )
 
 // defaultThreadVariables only give a runtime's thread pool its default size. A program can still
@@ -82,8 +83,8 @@ func (l *Launcher) writeSitecustomize(scratch string) (dir string, err error) {
 		return l.pythonDir, nil
 	}
 	dir = filepath.Join(scratch, "allot_python")
-	if err = os.MkdirAll(dir, 0o777); err == nil {
-		err = os.WriteFile(filepath.Join(dir, "sitecustomize.py"), sitecustomize, 0o666)
+	if err = taskfiles.MkdirAll(dir, 0o777); err == nil {
+		err = taskfiles.WriteFile(filepath.Join(dir, "sitecustomize.py"), sitecustomize, 0o666)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot set up limit_cpu_count: %w", err)

@@ -17,6 +17,7 @@ type Process struct {
 	stdout     output.Followed
 	stderr     output.Tail // nil if we do not follow it
 	noTerminal error
+	inImage    bool
 }
 
 // NoTerminal says why a step with line_buffered has got no terminal, if it has not.
@@ -30,6 +31,9 @@ func (p *Process) Name() string { return p.name }
 
 // LikelyCause explains an ended program's failure if that came from how the app was packaged, or returns "".
 func (p *Process) LikelyCause(exit proc.Exit) string {
+	if p.inImage { // its paths mean other files than they do to us
+		return ""
+	}
 	return p.run.Failure(exit, p.LastErrors())
 }
 

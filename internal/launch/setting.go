@@ -11,6 +11,7 @@ import (
 	"allot/internal/conda"
 	"allot/internal/job"
 	"allot/internal/proc"
+	"allot/internal/sandbox"
 	"allot/internal/terms"
 	"allot/plan"
 )
@@ -24,6 +25,7 @@ type Setting struct {
 	Unpacked  map[string]string     // the folder of each cached archive, by its "into"
 	Activated map[int]conda.Changes // of each conda environment, by the index of its archive
 	Scratch   string                // the folder for files that Allot and its programs exchange
+	Box       *sandbox.Box          // nil unless the task has a sandbox or an image
 }
 
 // NoStep asks Values for the macros outside any step.

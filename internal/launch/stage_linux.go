@@ -30,9 +30,11 @@ var checkView = sync.OnceValue(func() error {
 	return proc.TryWithOwnMounts(proc.Self(stageRole, topology.FormatList(allowed[:1])))
 })
 
+func needsView(cpus []int) bool { return len(cpus) > 0 && cpuview.HidesAny(cpus) && checkView() == nil }
+
 // withView returns a spec that starts the same program, which then finds only these CPUs online.
 func withView(spec proc.Spec, cpus []int) proc.Spec {
-	if len(cpus) == 0 || !cpuview.HidesAny(cpus) || checkView() != nil {
+	if !needsView(cpus) {
 		return spec
 	}
 	stage := proc.Self(stageRole, append([]string{topology.FormatList(cpus), spec.Path}, spec.Args...)...)

@@ -10,6 +10,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/output"
 	"allot/internal/proc"
+	"allot/internal/taskfiles"
 )
 
 // streamNames holds the files of a program's streams. An empty path is inherited.
@@ -80,11 +81,11 @@ func (to sink) open() (*os.File, error) {
 	}
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	if to.empty { // on Windows, O_TRUNC would cancel O_APPEND
-		_ = os.Truncate(to.path, 0) // it may not be there; OpenFile reports any other error
+		_ = taskfiles.Truncate(to.path, 0) // it may not be there; OpenFile reports any other error
 	}
-	file, err := os.OpenFile(to.path, flags, 0o666)
-	if os.IsNotExist(err) && to.makeFolder && os.MkdirAll(filepath.Dir(to.path), 0o777) == nil {
-		file, err = os.OpenFile(to.path, flags, 0o666)
+	file, err := taskfiles.OpenFile(to.path, flags, 0o666)
+	if os.IsNotExist(err) && to.makeFolder && taskfiles.MkdirAll(filepath.Dir(to.path), 0o777) == nil {
+		file, err = taskfiles.OpenFile(to.path, flags, 0o666)
 	}
 	if err == nil && to.heldBack {
 		output.MarkWriter(file)
@@ -156,9 +157,9 @@ func openInput(path string) (*os.File, error) {
 		if err := refusePipe(path); err != nil {
 			return nil, err
 		}
-		return os.Open(path)
+		return taskfiles.Open(path)
 	case console.IsTerminal(os.Stdin): // the kernel would stop a background group that read from it
-		return os.Open(os.DevNull)
+		return taskfiles.Open(os.DevNull)
 	}
 	return os.Stdin, nil
 }

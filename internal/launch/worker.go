@@ -56,7 +56,7 @@ func (l *Launcher) StartWorker(s Setting, step *Step, role scheduler.Role, worke
 	if w.errorsJoin {
 		spec.Stderr = spec.Stdout
 	}
-	w.Process, err = l.start(spec, name, names, false)
+	w.Process, err = l.start(spec, enclosure{s.Box, step.container}, name, names, false)
 	if w.Feed.Start(); err != nil {
 		w.Feed.Close()
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/state"
 	"allot/internal/status"
+	"allot/internal/taskfiles"
 )
 
 // order is all that one batch depends on, so that it can be prepared on another goroutine.
@@ -97,7 +98,7 @@ func (o order) readSettled(path string) []byte {
 	if age := time.Since(info.ModTime()); !o.last && age >= 0 && age < 100*time.Millisecond {
 		return nil
 	}
-	file, err := os.Open(path)
+	file, err := taskfiles.Open(path)
 	if err != nil {
 		return nil
 	}
@@ -118,7 +119,7 @@ func (o order) requestUploads(b *batch) {
 			if _, err := os.Stat(name + ".ready"); index == o.finished && err != nil {
 				continue
 			}
-			if err := requestUpload(name); err != nil {
+			if err := o.requestUpload(name); err != nil {
 				b.uploadErrs = append(b.uploadErrs, fmt.Errorf("cannot upload %s early: %w", name, err))
 			}
 			b.sent.Uploads = append(slices.Clip(b.sent.Uploads), name)
@@ -126,12 +127,15 @@ func (o order) requestUploads(b *batch) {
 	}
 }
 
-func requestUpload(name string) error {
+func (o order) requestUpload(name string) error {
 	if _, err := os.Stat(boinc.Resolve(name)); err != nil {
 		return err
 	}
 	if info, err := os.Lstat(name); err == nil && info.Mode().IsRegular() && boinc.Resolve(name) == name {
 		return errors.New("it is no link to an output file; declare it in the output template, without <copy_file/>")
+	}
+	if err := o.now.Seal.DeliverEarly(name); err != nil {
+		return err
 	}
 	return boinc.RequestUpload(name)
 }

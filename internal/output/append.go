@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"allot/internal/taskfiles"
 )
 
 const noteFile = "appending.json"
@@ -23,7 +25,7 @@ type appendNote struct {
 
 // readNote finds none in a file that is cut short, since the append had not begun then.
 func readNote(folder string) (note appendNote, ok bool) {
-	text, err := os.ReadFile(filepath.Join(folder, noteFile))
+	text, err := taskfiles.ReadFile(filepath.Join(folder, noteFile))
 	return note, err == nil && json.Unmarshal(text, &note) == nil
 }
 
@@ -36,10 +38,10 @@ type notepad struct {
 
 func (p *notepad) write(note appendNote) (err error) {
 	if p.file == nil {
-		if err = os.MkdirAll(p.folder, 0o777); err != nil {
+		if err = taskfiles.MkdirAll(p.folder, 0o777); err != nil {
 			return err
 		}
-		if p.file, err = os.Create(filepath.Join(p.folder, noteFile)); err != nil {
+		if p.file, err = taskfiles.Create(filepath.Join(p.folder, noteFile)); err != nil {
 			return err
 		}
 	}
@@ -55,7 +57,7 @@ func (p *notepad) erase() { _, _ = p.file.WriteAt([]byte{' '}, 0) }
 // remove deletes the file by name, since RemoveAll cannot empty a folder under Wine.
 func (p *notepad) remove() {
 	p.file.Close()
-	_ = os.Remove(filepath.Join(p.folder, noteFile))
+	_ = taskfiles.Remove(filepath.Join(p.folder, noteFile))
 }
 
 // undo cuts the unit's output off the shared file, and returns how much was there.
@@ -66,7 +68,7 @@ func (n appendNote) undo() (cut int64, err error) {
 	case size > n.End:
 		return 0, errors.New("something else has written to the file since")
 	default:
-		return size - n.Start, os.Truncate(n.File, n.Start)
+		return size - n.Start, taskfiles.Truncate(n.File, n.Start)
 	}
 }
 
@@ -83,7 +85,7 @@ func (c *copying) advance(notes *notepad, step int, budget int64) (copied int64,
 	var from io.ReaderAt = bytes.NewReader(text)
 	size := int64(len(text))
 	if !inMemory {
-		file, err := os.Open(c.path)
+		file, err := taskfiles.Open(c.path)
 		if err != nil {
 			return 0, false, err
 		}
@@ -100,7 +102,7 @@ func (c *copying) advance(notes *notepad, step int, budget int64) (copied int64,
 			return 0, false, err
 		}
 	}
-	to, err := os.OpenFile(c.shared, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	to, err := taskfiles.OpenFile(c.shared, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return 0, false, err
 	}

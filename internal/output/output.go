@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"allot/internal/taskfiles"
 )
 
 // Kept is how much of a stream's end is at hand.
@@ -35,7 +37,7 @@ func TailOfFile(path string, offset, limit int64) (string, error) {
 	} else if !info.Mode().IsRegular() { // opening a FIFO would block
 		return "", fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	file, err := taskfiles.Open(path)
 	if err != nil {
 		return "", err
 	}

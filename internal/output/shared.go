@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"allot/internal/plural"
+	"allot/internal/taskfiles"
 )
 
 const (
@@ -74,14 +75,14 @@ func OpenSharedFiles(scratch string, step int, units UnitLog, total int, warn fu
 	if left > 0 {
 		warn(fmt.Sprintf("dropped %s of output from units that were running when the last run was killed", plural.Of(int(left), "byte")))
 	}
-	_ = os.RemoveAll(s.folder)
+	_ = taskfiles.RemoveAll(s.folder)
 	return s
 }
 
 // Hold returns the name of a new file, to which a run of a unit must write in place of shared.
 func (s *SharedFiles) Hold(unit int, shared string) (path string, err error) {
 	s.held[unit] = s.newRun(unit, shared)
-	return s.held[unit].path, os.MkdirAll(s.folder, 0o777)
+	return s.held[unit].path, taskfiles.MkdirAll(s.folder, 0o777)
 }
 
 // Spool is Hold for a unit whose output passes through Allot. The caller closes it before the unit ends.
@@ -105,7 +106,7 @@ func (s *SharedFiles) drop(h heldOutput) {
 	if size := sizeOf(h.path); size > 0 {
 		s.warnOfDrop(h.unit, size, h.shared)
 	}
-	_ = os.Remove(h.path)
+	_ = taskfiles.Remove(h.path)
 }
 
 func (s *SharedFiles) warnOfDrop(unit int, bytes int64, shared string) {
@@ -123,7 +124,7 @@ func (s *SharedFiles) DropFailed(unit int) (message string) {
 		message = fmt.Sprintf("dropped %s that unit %d wrote for %s before it failed, ending with %q",
 			plural.Of(int(size), "byte"), unit, filepath.Base(h.shared), end)
 	}
-	_ = os.Remove(h.path)
+	_ = taskfiles.Remove(h.path)
 	delete(s.held, unit)
 	return message
 }
@@ -136,7 +137,7 @@ func (s *SharedFiles) KeepWholeLines() {
 		h.spool.toDisk()
 		end, err := TailOfFile(h.path, 0, copyAtOnce)
 		half := int64(len(end) - 1 - strings.LastIndexByte(end, '\n'))
-		if err != nil || os.Truncate(h.path, sizeOf(h.path)-half) != nil {
+		if err != nil || taskfiles.Truncate(h.path, sizeOf(h.path)-half) != nil {
 			continue // Close drops it
 		}
 		if half > 0 {
@@ -241,7 +242,7 @@ func (s *SharedFiles) record() {
 		s.notes.erase()
 	}
 	if _, inMemory := c.spool.inMemory(); !inMemory {
-		_ = os.Remove(c.path)
+		_ = taskfiles.Remove(c.path)
 	}
 }
 
@@ -282,7 +283,7 @@ func (s *SharedFiles) Close() {
 		s.drop(s.held[unit])
 	}
 	s.notes.remove()
-	_ = os.RemoveAll(s.folder)
+	_ = taskfiles.RemoveAll(s.folder)
 }
 
 func sizeOf(path string) int64 {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"allot/internal/taskfiles"
 )
 
 // Making and removing a file costs more than all the rest of a short unit, so this much stays in memory.
@@ -80,10 +82,10 @@ func (s *Spool) spill() (err error) {
 	if s.onDisk {
 		return nil
 	}
-	if err = os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
+	if err = taskfiles.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
 		return err
 	}
-	if s.file, err = os.Create(s.path); err != nil {
+	if s.file, err = taskfiles.Create(s.path); err != nil {
 		return err
 	}
 	_, err = s.file.Write(s.text)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"allot/internal/taskfiles"
 )
 
 // uploadRoom is how large the log may be once it is escaped. The server has 64 KiB for it together with
@@ -60,7 +62,7 @@ func (l *Log) followReplacement() {
 	if named, err := os.Stat(l.file.Name()); err == nil && (os.SameFile(named, own) || !named.Mode().IsRegular()) {
 		return
 	}
-	file, err := os.OpenFile(l.file.Name(), os.O_RDWR|os.O_CREATE, 0o666)
+	file, err := taskfiles.OpenFile(l.file.Name(), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return
 	}

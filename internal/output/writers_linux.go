@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"allot/internal/taskfiles"
 )
 
 // MarkWriter lets hasWriter see a file that a program is about to inherit. The lock lasts until the
@@ -13,7 +15,7 @@ func MarkWriter(file *os.File) { _ = unix.Flock(int(file.Fd()), unix.LOCK_SH|uni
 
 // hasWriter is false on a file system with no locks.
 func hasWriter(path string) bool {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := taskfiles.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return false
 	}

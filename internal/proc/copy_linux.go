@@ -16,18 +16,23 @@ type systemCall struct {
 // forkCopy forks a copy of this process that makes these calls and exits with 0. That takes a tenth of
 // the time that a new program needs to start. The caller must wait for it before anybody calls Reap.
 func forkCopy(calls ...systemCall) (pid int, err error) {
+	return withSignalsBlocked(new(unix.Sigset_t), func() (uintptr, syscall.Errno) { return forkAndCall(calls) })
+}
+
+// withSignalsBlocked makes a fork. The copy has none of the runtime's other threads, so no signal handler
+// may run in it. The usual mask is stored in before.
+func withSignalsBlocked(before *unix.Sigset_t, fork func() (uintptr, syscall.Errno)) (pid int, err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	// The copy has none of the runtime's other threads, so no signal handler may run in it.
-	var all, before unix.Sigset_t
+	var all unix.Sigset_t
 	for i := range all.Val {
 		all.Val[i] = ^all.Val[i]
 	}
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, before); err != nil {
 		return 0, err
 	}
-	child, errno := forkAndCall(calls)
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+	child, errno := fork()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, before, nil)
 	if errno != 0 {
 		return 0, errno
 	}

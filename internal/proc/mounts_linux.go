@@ -14,13 +14,16 @@ import (
 
 // giveOwnMounts lets a child mount what only it and its descendants see. Without root that takes a user
 // namespace, in which the child keeps its user. Root would lose its rights over other users' files in one.
-func giveOwnMounts(sys *syscall.SysProcAttr) {
+func giveOwnMounts(sys *syscall.SysProcAttr, ownUser bool) {
 	sys.Cloneflags = unix.CLONE_NEWNS
-	if user, group := os.Geteuid(), os.Getegid(); user != 0 {
+	if user, group := os.Geteuid(), os.Getegid(); user != 0 || ownUser {
 		sys.Cloneflags |= unix.CLONE_NEWUSER
 		sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: user, HostID: user, Size: 1}}
 		sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: group, HostID: group, Size: 1}}
 		sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
+	}
+	if ownUser { // overlayfs works with the rights of whoever mounted it, and needs those over files
+		sys.AmbientCaps = append(sys.AmbientCaps, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN)
 	}
 }
 

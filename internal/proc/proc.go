@@ -24,11 +24,20 @@ type Spec struct {
 	PinTo     []int    // the CPUs that it is born on; empty for all of ours
 	OwnMounts bool     // it may mount what only it and its descendants see
 
+	OwnUser   bool       // with OwnMounts: it is a helper with all rights in a user namespace of its own
+	Enclosure *Enclosure // nil for none. With one, Dir must be set.
+
 	Stop StopRule // Windows ignores it
 
 	// Only Windows, which has neither argument lists nor signals, uses these.
 	CommandLine string // if set, it follows Args[0] as it stands, in place of the other Args
 	Scratch     string // the folder for the program's stop file
+}
+
+// Enclosure is what a program is born into. It has no capabilities there, and can gain none.
+type Enclosure struct {
+	Namespaces []*os.File // to join, the user namespace first
+	Rules      *os.File   // a Landlock ruleset, or nil
 }
 
 // StopRule says how a program is asked to save and exit. With the zero value it gets SIGTERM.

@@ -53,13 +53,18 @@ type signalAction struct {
 	rest           [2]uint64
 }
 
+const signalMaskBytes = 8
+
+func readSignalAction(sig syscall.Signal) (action signalAction, ok bool) {
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&action)), signalMaskBytes, 0, 0)
+	return action, errno == 0
+}
+
 // changeSignalAction makes a change that os/signal does not offer.
 func changeSignalAction(sig syscall.Signal, change func(*signalAction)) {
-	const maskBytes = 8
-	var action signalAction
-	if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&action)), maskBytes, 0, 0); errno == 0 {
+	if action, ok := readSignalAction(sig); ok {
 		change(&action)
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, signalMaskBytes, 0, 0)
 	}
 }
 

@@ -33,6 +33,12 @@ var optionalCalls = []systemCall{
 	// It is the flags for namespaces that are optional. With CLONE_FS the kernel refuses the call.
 	{number: unix.SYS_CLONE, args: [5]uintptr{unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_FS}},
 	{number: unix.SYS_STATX, args: [5]uintptr{badDescriptor}},
+	{number: unix.SYS_SETNS, args: [5]uintptr{badDescriptor}},
+	{number: unix.SYS_OPENAT2, args: [5]uintptr{badDescriptor}},
+	{number: unix.SYS_CLOSE_RANGE, args: [5]uintptr{badDescriptor}},
+	{number: unix.SYS_LANDLOCK_CREATE_RULESET},
+	{number: unix.SYS_LANDLOCK_ADD_RULE, args: [5]uintptr{badDescriptor}},
+	{number: unix.SYS_LANDLOCK_RESTRICT_SELF, args: [5]uintptr{badDescriptor}},
 }
 
 func isFiltered() bool {

@@ -207,12 +207,15 @@ func AwaitStoppedHelpers() {
 var outsiders = map[int]bool{}
 
 func forkExec(spec Spec, cgroup *os.File, onOurDeath syscall.Signal) (int, error) {
+	if spec.Enclosure != nil {
+		return forkIntoEnclosure(spec, cgroup, onOurDeath)
+	}
 	sys := &syscall.SysProcAttr{Setpgid: true, Pdeathsig: onOurDeath}
 	if cgroup != nil {
 		sys.UseCgroupFD, sys.CgroupFD = true, int(cgroup.Fd())
 	}
 	if spec.OwnMounts {
-		giveOwnMounts(sys)
+		giveOwnMounts(sys, spec.OwnUser)
 	}
 	files := []uintptr{spec.Stdin.Fd(), spec.Stdout.Fd(), spec.Stderr.Fd()}
 	return syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: files, Sys: sys})

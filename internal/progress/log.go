@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"allot/internal/output"
+	"allot/internal/taskfiles"
 )
 
 const (
@@ -44,7 +45,7 @@ func (l *Log) withFile(use func(*os.File)) {
 	if info, err := os.Stat(l.path); err != nil || !info.Mode().IsRegular() { // opening a FIFO would block
 		return
 	}
-	if file, err := os.Open(l.path); err == nil {
+	if file, err := taskfiles.Open(l.path); err == nil {
 		defer file.Close()
 		l.size, _ = file.Seek(0, io.SeekEnd)
 		use(file)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"allot/internal/slotnames"
+	"allot/internal/taskfiles"
 )
 
 // SetAside renames each file that a program must not resume from to NAME.old, if it is there.
@@ -27,13 +28,13 @@ func (s *Slot) renameToOld(path string) error {
 	path = filepath.Clean(path)
 	old := path + ".old"
 	if s.restarts.Automatic { // nobody will look at it, and it counts against the disk bound
-		_ = os.RemoveAll(old)
+		_ = taskfiles.RemoveAll(old)
 	} else if isPresent(old) {
 		if err := s.moveToOldDir([]string{old}); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(path, old); err != nil {
+	if err := taskfiles.Rename(path, old); err != nil {
 		return s.cannotMove(err)
 	}
 	s.log.Info().Msgf("starting afresh: moved %s to %s", path, old)
@@ -55,14 +56,14 @@ func (s *Slot) moveToOldDir(paths []string) error {
 		}
 		inside := strings.TrimPrefix(path, filepath.VolumeName(path))
 		target := filepath.Join(s.oldDir, filepath.Join(string(filepath.Separator), inside)) // which drops any ".."
-		if !isPresent(target) && os.MkdirAll(filepath.Dir(target), 0o777) == nil && os.Rename(path, target) == nil {
+		if !isPresent(target) && taskfiles.MkdirAll(filepath.Dir(target), 0o777) == nil && taskfiles.Rename(path, target) == nil {
 			moved = append(moved, path)
 			continue
 		}
 		// It may be on another disk, or a file of the same name has been moved there already.
 		target = filepath.Join(unusedOldDir(filepath.Dir(path)), filepath.Base(path))
-		_ = os.MkdirAll(filepath.Dir(target), 0o777) // if this fails, so does Rename
-		if err := os.Rename(path, target); err != nil {
+		_ = taskfiles.MkdirAll(filepath.Dir(target), 0o777) // if this fails, so does Rename
+		if err := taskfiles.Rename(path, target); err != nil {
 			return s.cannotMove(err)
 		}
 		s.log.Info().Msgf("starting afresh: moved %s to %s", path, target)

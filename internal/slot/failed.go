@@ -13,6 +13,7 @@ import (
 
 	"allot/internal/report"
 	"allot/internal/state"
+	"allot/internal/taskfiles"
 )
 
 // failedUnits are the units that have failed for good.
@@ -61,10 +62,10 @@ func (u *Units) ListFailed() error {
 	failed := &u.slot.failed
 	failed.ofStep.Bytes, u.slot.saver.unitsUnsynced = int64(len(text)), true
 	if failed.earlier.Count == 0 && len(text) == 0 {
-		_ = os.Remove(state.FailedFile)
+		_ = taskfiles.Remove(state.FailedFile)
 		return nil
 	}
-	file, err := os.OpenFile(state.FailedFile, os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := taskfiles.OpenFile(state.FailedFile, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err == nil {
 		err = errors.Join(replaceEnd(file, failed.earlier.Bytes, text), file.Close())
 	}

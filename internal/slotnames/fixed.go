@@ -40,11 +40,14 @@ const Prefix = "allot_"
 // OldDir holds what fresh starts have set aside.
 const OldDir = Prefix + "old"
 
+// OutputsDir holds the outputs of a sandboxed task until it is done.
+const OutputsDir = Prefix + "outputs"
+
 // allotNames follow Prefix. A test fails if the source has a name that they do not cover.
 var allotNames = []string{
 	"*.new", // drafts
-	"activation", "cache", "failed.txt", "home", "image_[0-9]*", "inputs", "ledger", "old", "output.zip", "page.html", "probe_*", "processes.json", "profiles",
-	"progress", "python", "report.json", "reserve", "sent.json", "state.json", "stop_[0-9]*", "timeline.json", "tmp",
+	"activation", "cache", "failed.txt", "home", "image_[0-9]*", "inputs", "ledger", "old", "output.zip", "outputs", "overlay", "page.html", "probe_*", "processes.json", "profiles",
+	"progress", "python", "report.json", "reserve", "seals", "sent.json", "state.json", "stop_[0-9]*", "timeline.json", "tmp",
 	"trickle_*", "unit_inputs.txt", "unit_output", "units.log", "unpacking_[0-9]*",
 }
 

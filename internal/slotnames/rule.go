@@ -140,7 +140,8 @@ func (r *Rule) linkedFile(path string) (target string, isLink bool) {
 		return "", false
 	}
 	target = r.Follow(target)
-	return target, r.project == "" || r.key(filepath.Dir(target)) == r.key(r.project)
+	folder := r.key(filepath.Dir(target))
+	return target, r.project == "" || folder == r.key(r.project) || folder == OutputsDir
 }
 
 // IsClientLink reports whether a path is the client's link to a file in the project's folder.
@@ -158,7 +159,7 @@ func (r *Rule) IsOutputLink(path string) bool {
 	}
 	_, missing := os.Lstat(target)
 	suffix, afterTask := strings.CutPrefix(filepath.Base(target), r.task.Name)
-	return missing != nil || r.task.Name != "" && afterTask && outputSuffix().MatchString(suffix)
+	return missing != nil || filepath.Dir(target) == OutputsDir || r.task.Name != "" && afterTask && outputSuffix().MatchString(suffix)
 }
 
 // Target follows a symlink, and returns the first name on the way that has an owner. All of the

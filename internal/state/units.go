@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"allot/internal/taskfiles"
 )
 
 // UnitsFile lists the finished units of the queue in progress: a header with the version and the
@@ -43,7 +45,7 @@ func HasUnits(dir string, step int) bool {
 
 // OpenUnits continues the log of this step, or starts one.
 func OpenUnits(dir string, step, units int) (*Units, error) {
-	file, err := os.OpenFile(filepath.Join(dir, UnitsFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := taskfiles.OpenFile(filepath.Join(dir, UnitsFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, fmt.Errorf("cannot record finished units: %w", err)
 	}
@@ -55,7 +57,7 @@ func OpenUnits(dir string, step, units int) (*Units, error) {
 		valid = len(header) + u.replay(reader)
 	}
 	// By name, since Windows does not let a file that is open for appending be cut.
-	if err = os.Truncate(file.Name(), int64(valid)); err == nil && valid == 0 {
+	if err = taskfiles.Truncate(file.Name(), int64(valid)); err == nil && valid == 0 {
 		_, err = file.WriteString(header)
 	}
 	if err != nil {
@@ -150,7 +152,7 @@ func (u *Units) add(unit int, line string) error {
 // anew, so that another goroutine can go on appending.
 func SyncUnits(dir string) error {
 	for _, name := range []string{UnitsFile, FailedFile} {
-		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
+		file, err := taskfiles.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
 		if errors.Is(err, fs.ErrNotExist) { // no unit has failed, or a program has deleted it
 			continue
 		} else if err == nil {

@@ -15,6 +15,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/progress"
 	"allot/internal/report"
+	"allot/internal/seal"
 	"allot/internal/state"
 	"allot/internal/terms"
 	"allot/internal/version"
@@ -46,6 +47,9 @@ type Snapshot struct {
 	Card      gpu.Assignment
 	GPUNow    gpu.Reading
 	GPUReport *report.GPU
+
+	Sandbox *report.Sandbox // nil with none
+	Seal    *seal.Seal      // nil unless the outputs are kept in the slot
 
 	Suspended   bool
 	WaitsFor    string   // the memory that the task waits for, if it does
@@ -111,7 +115,7 @@ func (s Snapshot) Report() report.Report {
 		Confinement: s.Confinement, CPUs: s.Plan.CPUs, CPUsUsed: round(now.CPU / max(now.Wall, 0.001)), CPUsWanted: s.WantedCPUs(),
 		MeanCPUs: s.meanGrant(), CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
 		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Workers: s.mostWorkers(), Starts: now.Starts,
-		TooWide: s.Wide(), GPU: s.GPUReport, FractionDone: s.FractionDone(), Credit: s.Credit(),
+		TooWide: s.Wide(), GPU: s.GPUReport, Sandbox: s.Sandbox, FractionDone: s.FractionDone(), Credit: s.Credit(),
 	}
 	failed := now.Failed.Plus(now.Step.Failed)
 	r.FailedUnits, r.FirstFailed = failed.Count, failed.First

@@ -11,6 +11,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/plural"
+	"allot/internal/sandbox"
 	"allot/internal/slotnames"
 	"allot/internal/state"
 	"allot/scheduler"
@@ -43,6 +44,13 @@ func (a *activity) howItFailed(f scheduler.Failure) string {
 		return f.Program.(*launch.Process).Name() + " " + a.crew.howItEnded(f.Exit)
 	}
 	return f.Program.(*launch.Process).Name() + " " + f.Exit.String()
+}
+
+// hintAtDenial is for a step that has failed. Nothing tells Allot what the sandbox has refused.
+func (a *activity) hintAtDenial(errorOutput []string) {
+	if r := a.runner; a.step != nil && r.setting.Box.Restricts() && r.repeats.denials.Within(1) {
+		r.log.Warn().Msgf("sandbox: %s has failed: %s", a.name, sandbox.DenialHint(errorOutput))
+	}
 }
 
 // ownFailure is the ending for output that Allot could not write for a program.

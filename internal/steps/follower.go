@@ -12,6 +12,7 @@ import (
 	"allot/internal/launch"
 	"allot/internal/progress"
 	"allot/internal/state"
+	"allot/internal/taskfiles"
 	"allot/scheduler"
 )
 
@@ -63,7 +64,7 @@ func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog
 	// is also the checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes even that.
 	isThisStepsLog := setting.Job.Format != job.XML && earlier.Record() > 0
 	if f.file.Path == setting.OwnProgressFile() || (!isCheckpoint && !isThisStepsLog) {
-		_ = os.Remove(f.file.Path)
+		_ = taskfiles.Remove(f.file.Path)
 	} else if !isCheckpoint {
 		f.file.SkipEarlierRun()
 	}

@@ -50,6 +50,7 @@ func (a *activity) giveUp(f scheduler.Failure) (goesOn bool) {
 	if r.repeats.givenUp.Within(30) {
 		r.log.Warn().Msgf("%s%s; the step goes on without it (%d of the %d that may fail)", a.describe(f), lastWords, failed, a.step.Workers.MaxFailed)
 	}
+	a.hintAtDenial(lastErrors)
 	if dropped := a.dropOutputOf(f); dropped != "" {
 		r.warnOfLoss(dropped)
 	}

@@ -45,7 +45,7 @@ type Runner struct {
 
 	kills        killLog
 	toldOddities map[proc.Oddity]bool
-	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, workers, silences, givenUp, shortUnits, resizes console.Repeats }
+	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, workers, silences, givenUp, shortUnits, resizes, denials console.Repeats }
 }
 
 // NewRunner returns a runner that can start programs once Confine has succeeded. wake, which any goroutine may
@@ -240,6 +240,7 @@ func (r *Runner) Outcome() (o Outcome) {
 	case verdict == scheduler.Failed:
 		o.Result, o.Failure, o.ExitCode = Failed, a.failureEnding(failure), failure.Exit.Code
 		o.Failure.Err = a.withHistory(o.Failure.Err, failure)
+		a.hintAtDenial(o.Failure.ErrorOutput)
 	}
 	return o
 }

@@ -7,11 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"allot/internal/diagnose"
 	"allot/internal/proc"
+	"allot/internal/report"
+	"allot/internal/sandbox"
 )
 
 // DirMacro, anywhere in a word of Request.Setup, stands for the folder's final path.
@@ -30,7 +33,25 @@ func ProgramDirs(dir string) []string {
 	return subdirs
 }
 
-func runSetup(words []string, dir string) error {
+// Sandbox is the task's sandbox, and how far it holds on this host.
+type Sandbox struct {
+	Policy sandbox.Policy
+	Holds  report.Sandbox
+}
+
+// run runs a set-up command, which may also write to its own folder. A nil sandbox restricts nothing.
+func (s *Sandbox) run(cmd *exec.Cmd) error {
+	if s == nil {
+		return cmd.Run()
+	}
+	policy := s.Policy
+	if !sandbox.Within(policy.Slot, cmd.Dir) { // there it is open already, and may be a link to anywhere
+		policy.Write = append(slices.Clone(policy.Write), cmd.Dir)
+	}
+	return sandbox.Run(cmd, policy, s.Holds)
+}
+
+func runSetup(words []string, dir string, box *Sandbox) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -60,7 +81,7 @@ func runSetup(words []string, dir string) error {
 		lockedBefore[path] = true
 		return nil
 	})
-	runErr := explainSetup(cmd, cmd.Run())
+	runErr := explainSetup(cmd, box.run(cmd))
 	if errors.Is(runErr, exec.ErrWaitDelay) {
 		runErr = nil
 	} else if runErr != nil && (output.mentionsFullDisk || !hasRoom(dir)) {
@@ -75,6 +96,9 @@ func runSetup(words []string, dir string) error {
 	})
 	if runErr != nil && filepath.Base(args[0]) == "conda-unpack" && findProgram("python", dir) == "python" {
 		runErr = fmt.Errorf("%w; the environment has no Python, so add the package python to it, and pack it again", runErr)
+	}
+	if runErr != nil && box != nil {
+		runErr = fmt.Errorf("%w; %s", runErr, sandbox.DenialHint(nil))
 	}
 	if runErr != nil {
 		return fmt.Errorf("its setup command %q failed: %w", args[0], runErr)

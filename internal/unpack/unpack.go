@@ -30,6 +30,7 @@ type Request struct {
 	MaxCacheSize uint64         // 0: no bound
 	MaxCacheAge  time.Duration  // 0: no bound
 	Setup        []string       // run once in the unpacked folder; may hold DirMacro
+	Sandbox      *Sandbox       // for Setup; nil with none
 	Recipe       []string       // what else the result of Setup depends on; part of the cache's key
 	Sharing      Sharing        // not used without a cache
 	Image        bool           // the archive is a container image
@@ -141,7 +142,7 @@ func (req Request) fill(dir string, bound limits, alreadyDone float64, progress 
 		return err
 	}
 	if len(req.Setup) > 0 {
-		if err := runSetup(req.Setup, dir); err != nil {
+		if err := runSetup(req.Setup, dir, req.Sandbox); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,199 @@
+// Package isolation owns a task's sandbox and the roots of its images, from the check of the host to the
+// tidying of the slot. Package sandbox enforces what this one decides.
+package isolation
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/rs/zerolog"
+
+	"allot/internal/background"
+	"allot/internal/boinc"
+	"allot/internal/ending"
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/report"
+	"allot/internal/sandbox"
+	"allot/internal/seal"
+	"allot/internal/state"
+)
+
+// Isolation does nothing for a task with neither a sandbox nor an image. One goroutine must make all calls.
+type Isolation struct {
+	job *job.Job
+	log zerolog.Logger
+
+	restricts bool
+	box       *sandbox.Box // nil if the task needs none
+	seal      *seal.Seal   // nil unless the task has been sandboxed under a client
+	report    *report.Sandbox
+	opened    bool // programs may have run in the box
+	inSlot    bool
+
+	delivery, tidying chore
+}
+
+// New touches nothing. wake is called, from another goroutine, when work in the background has ended.
+func New(j *job.Job, log zerolog.Logger, wake func()) *Isolation {
+	idle := chore{worker: background.NewWorker[error](wake)}
+	return &Isolation{job: j, log: log, delivery: idle, tidying: idle}
+}
+
+// Box returns what programs must be started in, or nil if there is nothing.
+func (i *Isolation) Box() *sandbox.Box {
+	if !i.opened {
+		return nil
+	}
+	return i.box
+}
+
+// Seal returns nil unless the task's outputs are kept in its slot.
+func (i *Isolation) Seal() *seal.Seal { return i.seal }
+
+// Report is nil unless the task has a sandbox, and the host has been asked.
+func (i *Isolation) Report() *report.Sandbox { return i.report }
+
+// Prepare is for a task that has just taken its folder. It checks that no step has swapped the job, and
+// starts to make the namespaces, so that they are ready when the task is.
+func (i *Isolation) Prepare(s launch.Setting) *ending.Ending {
+	if i.inSlot = seal.Applies(s.Terms) && runtime.GOOS == "linux"; i.inSlot {
+		var err error
+		if i.seal, err = seal.Load(i.job, s.Terms); err != nil {
+			return ending.BadInput(err, boinc.ExitBadJobFile)
+		}
+	}
+	if i.restricts = i.job.Sandbox != nil || s.Terms.Sandbox; i.restricts || i.job.HasImages() {
+		i.box = sandbox.New(i.restricts, i.job.Sandbox != nil && i.job.Sandbox.Network)
+	}
+	return nil
+}
+
+// Unfit says why this host cannot run the task as its job demands. The volunteer may be able to change that.
+type Unfit struct {
+	Notice string // short, for the volunteer
+	cause  error
+}
+
+func (u *Unfit) Error() string { return u.cause.Error() }
+
+// Begin makes all ready for the first program. The error may be an *Unfit.
+func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
+	if i.box == nil {
+		return nil
+	}
+	if i.inSlot && i.restricts && i.seal == nil {
+		if i.seal, err = seal.Make(i.job, s.Terms, s.Names(0)); err != nil {
+			return err
+		}
+	}
+	policy := i.policy(s)
+	if i.inSlot && saved.Starts > 1 { // the last run may have been killed before it could tidy
+		tidySlot(policy)
+	}
+	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
+		removeOwnFolders(policy.Scratch)
+	}
+	if err := i.box.Open(policy); err != nil {
+		return err
+	}
+	if i.restricts {
+		i.report = new(i.box.Support().Report())
+	}
+	if err := i.checkHost(); err != nil {
+		return err
+	}
+	if i.opened = i.box.Restricts() || i.job.HasImages(); i.restricts {
+		i.logSupport()
+		i.box.RestrictOwnFiles()
+	}
+	if i.seal != nil && i.restricts {
+		return i.seal.Divert(saved.Sent.Uploads)
+	}
+	return nil
+}
+
+func (i *Isolation) checkHost() error {
+	support := i.box.Support()
+	isRequired := i.job.Sandbox != nil && i.job.Sandbox.Required
+	switch gap := support.Shortfall(); {
+	case errors.Is(support.NoNamespaces, sandbox.ErrNotLinux) && (isRequired || i.job.HasImages()):
+		return fmt.Errorf("cannot run the job: %w; release it for Linux alone, or move `image` to [step.linux] and leave out `required`", sandbox.ErrNotLinux)
+	case i.job.HasImages() && support.NoNamespaces != nil:
+		return &Unfit{
+			Notice: "This task runs in a container image, which this computer forbids. To run it, " + sandbox.NamespaceRemedy + ".",
+			cause: fmt.Errorf("cannot run an image, which needs user namespaces and Linux 5.12: %w; %s",
+				support.NoNamespaces, sandbox.NamespaceRemedy),
+		}
+	case isRequired && gap != nil:
+		return &Unfit{
+			Notice: "This task needs a sandbox, which this computer cannot enforce. To run it, " + gap.Remedy + ".",
+			cause:  fmt.Errorf("the job requires the sandbox, but %s; %s", gap.What, gap.Remedy),
+		}
+	}
+	return nil
+}
+
+func (i *Isolation) logSupport() {
+	support := i.box.Support()
+	i.log.Info().Msg("sandbox: " + support.Summary())
+	for _, gap := range support.Gaps() {
+		i.log.Warn().Msgf("sandbox: %s; %s", gap.What, gap.Remedy)
+	}
+}
+
+// Deliver hands the outputs to the client once all steps have ended. Call it until it is done.
+func (i *Isolation) Deliver(uploaded []string) (done bool, err error) {
+	if sealed := i.seal; sealed != nil {
+		return i.delivery.do(func() error { return sealed.Deliver(uploaded) })
+	}
+	return true, nil
+}
+
+// Tidy is for the end of a run, when no program is left. Call it until it is done.
+func (i *Isolation) Tidy(end *ending.Ending) (done bool) {
+	if _, _ = i.delivery.worker.Take(); i.delivery.worker.Busy() { // a quit has come during it
+		return false
+	}
+	if i.box != nil {
+		i.box.Close()
+	}
+	if !i.opened {
+		return true
+	}
+	policy, inSlot := i.box.Policy(), i.inSlot
+	done, _ = i.tidying.do(func() error {
+		if end.Is(report.Done) { // after a failure the scientist may want to look, or to go on
+			removeOwnFolders(policy.Scratch)
+		}
+		if inSlot {
+			tidySlot(policy)
+		}
+		return nil
+	})
+	return done
+}
+
+// Finish is for a task that has told the client that it will not run again.
+func (i *Isolation) Finish() {
+	if i.seal != nil {
+		i.seal.Remove()
+	}
+}
+
+// chore is work that a run does once, in the background.
+type chore struct {
+	worker background.Worker[error]
+	done   bool
+}
+
+// do starts the work at its first call, and reports whether that has ended.
+func (c *chore) do(work func() error) (done bool, err error) {
+	if !c.done && !c.worker.Busy() {
+		c.worker.Start(work)
+	}
+	err, ended := c.worker.Take()
+	c.done = c.done || ended
+	return c.done, err
+}

@@ -1,0 +1,125 @@
+package isolation
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot/internal/archives"
+	"allot/internal/boinc"
+	"allot/internal/job"
+	"allot/internal/launch"
+	"allot/internal/proc"
+	"allot/internal/sandbox"
+	"allot/internal/terms"
+)
+
+// policy decides what the task's programs may use. Nothing in it may depend on what a step can change in a client's slot.
+func (i *Isolation) policy(s launch.Setting) sandbox.Policy {
+	folders := s.Terms.Folders
+	p := sandbox.Policy{
+		Restricts: i.restricts, Network: !i.restricts || i.job.Sandbox != nil && i.job.Sandbox.Network,
+		Slot: folders.Slot, Scratch: s.Scratch, Write: slices.Compact([]string{folders.Slot, s.Scratch}),
+		Read: []string{proc.Self("").Path}, GPU: s.Card.Given || !s.Terms.GPU.OnlyIfGiven,
+	}
+	if slices.ContainsFunc(i.job.Unpacks, func(u job.Unpack) bool { return u.Cache }) {
+		cache := archives.CacheDir(folders)
+		_ = os.MkdirAll(cache, 0o775) // it must exist before the sandbox does; if it cannot, archives go into the slot
+		p.Read = append(p.Read, cache)
+	}
+	uses := usesOf(i.job, *s.Values(launch.NoStep))
+	if folders.Project != "" {
+		p.Routes = []string{folders.Project, folders.Slot + "/../../projects/" + filepath.Base(folders.Project)} // as the client's links have it
+		switch {
+		case !i.restricts:
+			p.Write = append(p.Write, folders.Project)
+		case uses.projectDir || i.seal == nil:
+			p.Read = append(p.Read, folders.Project)
+		default:
+			p.Read = append(p.Read, i.seal.Readable()...)
+		}
+	}
+	if i.restricts {
+		p.Hidden = i.secrets(folders)
+	}
+	w := widening{policy: &p, terms: s.Terms, warn: i.log.Warn}
+	if !folders.Reused { // at a desk, a job's files need not lie in its folder
+		w.addFiles(uses.files)
+	}
+	if keys := i.job.Sandbox; keys != nil {
+		w.addKeys(keys, *s.Values(launch.NoStep))
+	}
+	return p
+}
+
+// clientSecrets are the names in a data directory that may be links to other places. Debian keeps the RPC password in /etc.
+var clientSecrets = []string{"gui_rpc_auth.cfg", "account_*.xml", "acct_mgr_*.xml", "client_state*.xml", "slots", "projects", "projects/*"}
+
+// secrets lists the places that stay hidden even inside a folder that steps may read.
+func (i *Isolation) secrets(folders terms.Folders) (hidden []string) {
+	places := append([]string{os.Getenv("HOME"), "/home", "/root", "/run/user", folders.Data}, boinc.PackagedDataDirs...)
+	for _, data := range append([]string{folders.Data}, boinc.PackagedDataDirs...) {
+		for _, pattern := range clientSecrets {
+			names, _ := fs.Glob(os.DirFS(data), pattern)
+			for _, name := range names {
+				if _, err := os.Readlink(filepath.Join(data, name)); err == nil {
+					places = append(places, filepath.Join(data, name))
+				}
+			}
+		}
+	}
+	for _, place := range places {
+		switch real, _ := sandbox.Trace(place); {
+		case !filepath.IsAbs(place) || sandbox.HoldsSystemFolder(real) || slices.Contains(hidden, real):
+		case !sandbox.Within(folders.Slot, real):
+			hidden = append(hidden, real)
+		case !folders.Reused:
+			i.log.Warn().Msgf("sandbox: %s is open to steps, since it lies in the task's folder; run the task in a folder of its own", place)
+		}
+	}
+	return hidden
+}
+
+// uses is what a job's texts name outside the slot.
+type uses struct {
+	projectDir bool
+	files      []string // as written
+}
+
+func usesOf(j *job.Job, values job.Values) (u uses) {
+	values.File = func(name string) string {
+		u.files = append(u.files, name)
+		return name
+	}
+	note := func(texts ...job.Text) {
+		for _, text := range texts {
+			text.Expand(&values)
+			u.projectDir = u.projectDir || text.Uses("project_dir")
+		}
+	}
+	noteProgram := func(command []job.Text, env []job.Variable, streams job.Streams, onHost bool) {
+		note(command...)
+		note(streams.Stdin)
+		for _, variable := range env {
+			note(variable.Value)
+		}
+		if onHost && len(command) > 0 && strings.Contains(string(command[0]), "/") {
+			u.files = append(u.files, command[0].Expand(&values))
+		}
+	}
+	for _, archive := range j.Unpacks {
+		noteProgram(archive.Setup, nil, job.Streams{}, true)
+	}
+	for _, step := range j.Steps {
+		note(step.Dir)
+		noteProgram(step.Command, slices.Concat(j.Env, step.Env), step.Streams, step.Image == "")
+		noteProgram(step.ResumeCommand, nil, job.Streams{}, step.Image == "")
+		if w := step.Workers; w != nil {
+			note(w.Inputs)
+			noteProgram(w.Command, w.Env, w.Streams, step.Image == "")
+		}
+	}
+	return u
+}

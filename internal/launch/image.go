@@ -1,0 +1,112 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot/internal/boinc"
+	"allot/internal/image"
+	"allot/internal/job"
+	"allot/internal/sandbox"
+)
+
+// defaultImagePath is the PATH in an image that sets none, as under Docker.
+const defaultImagePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// container is the image that a step runs in.
+type container struct {
+	sandbox.Image
+	name   string
+	config image.Config
+	box    *sandbox.Box
+	slot   string
+}
+
+// containerOf mounts a step's image. It returns nil for a step that has none.
+func (s Setting) containerOf(step *job.Step) (c *container, err error) {
+	archive, hasImage := s.Job.UnpackOfImage(step.Image)
+	if !hasImage {
+		return nil, nil
+	}
+	c = &container{name: step.Image, box: s.Box, slot: s.Terms.Folders.Slot}
+	c.Dir, c.Name = s.Values(NoStep).Dir(archive.Into), archive.Into
+	if c.config, err = image.ReadConfig(c.Dir); err != nil {
+		return nil, err
+	}
+	return c, s.Box.Mount(c.Image)
+}
+
+// environment has none of the host's variables, which describe another system, but those that number the cards.
+func (c *container) environment(s Setting) environment {
+	e := environment{"PATH": defaultImagePath, homeVariable: sandbox.ImageHome}
+	for _, entry := range c.config.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		e[name] = value
+	}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); s.Card.DependsOn(name) {
+			e[name] = value
+		}
+	}
+	return e
+}
+
+// addDrivers puts the host's libraries before any that the image has by the same name, which would not fit the host's driver.
+func (c *container) addDrivers(e environment) {
+	if _, err := c.stat(sandbox.DriverDir); err == nil && c.box.Policy().GPU {
+		e.prepend("LD_LIBRARY_PATH", sandbox.DriverDir)
+	}
+}
+
+func (c *container) stat(path string) (os.FileInfo, error) {
+	if !filepath.IsAbs(path) {
+		path = c.slot + "/" + path
+	}
+	return c.box.Stat(c.Image, path)
+}
+
+func (c *container) hasFile(path string) bool {
+	info, err := c.stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// entryPoint returns the image's own command. As under Docker, arguments replace its default ones.
+func (c *container) entryPoint(hasArguments bool) (command []job.Text, err error) {
+	words := c.config.Entrypoint
+	if len(words) == 0 || !hasArguments {
+		words = slices.Concat(words, c.config.Cmd)
+	}
+	if len(words) == 0 {
+		return nil, fmt.Errorf("%w: %s has no entry point; give the step a command", ErrNoProgram, c.name)
+	}
+	for i, word := range words {
+		// The image expects to start in its own working folder, and starts in the slot. A bare program name is for PATH.
+		own := filepath.Join("/", c.config.WorkingDir, word)
+		if isPath := i > 0 || strings.Contains(word, "/"); isPath && !filepath.IsAbs(word) && !c.hasFile(word) && c.hasFile(own) {
+			word = own
+		}
+		command = append(command, job.Literal(word))
+	}
+	return command, nil
+}
+
+// findProgram is like the function of that name, inside the image.
+func (c *container) findProgram(word job.Text, name, searchPath string) (string, error) {
+	candidates := []string{name}
+	if !filepath.IsAbs(name) && !strings.HasPrefix(string(word), "${file:") {
+		candidates[0] = boinc.Resolve(name)
+	}
+	if filepath.Base(name) == name {
+		for _, dir := range filepath.SplitList(searchPath) {
+			candidates = append(candidates, filepath.Join(cmp.Or(dir, "."), name))
+		}
+	}
+	if i := slices.IndexFunc(candidates, c.hasFile); i >= 0 {
+		return candidates[i], nil
+	}
+	return "", fmt.Errorf("%w %s: it is neither a file of the task nor in the image %s", ErrNoProgram, name, c.name)
+}

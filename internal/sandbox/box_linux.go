@@ -1,0 +1,223 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"allot/internal/proc"
+	"allot/internal/taskfiles"
+	"allot/internal/topology"
+)
+
+// Box holds the namespaces and rules that a task's programs share. One goroutine must make all calls.
+type Box struct {
+	policy  Policy
+	support Support
+	keeper  *keeper  // nil without namespaces
+	network *os.File // nil if programs use the host's
+	roots   map[Image]*root
+	temp    string // as programs name it
+	ownTemp bool   // it lies outside the task's folder, and must be removed
+	files   []*os.File
+}
+
+// root is one view of the file system. Without namespaces it has only rules.
+type root struct {
+	user, mounts, folder, rules *os.File
+	request                     int
+	views                       map[string]*os.File // copies of mounts, by the CPUs that they show
+}
+
+// New starts the keeper, and does not wait for it. The caller must be the goroutine that reaps, and must call Close.
+func New(restricts, network bool) *Box {
+	b := &Box{roots: map[Image]*root{}, support: Support{NetworkWanted: network || !restricts}, temp: "/tmp"}
+	if b.keeper, b.support.NoNamespaces = startKeeper(); b.keeper != nil && !b.support.NetworkWanted {
+		b.keeper.send(request{Network: true})
+	}
+	return b
+}
+
+// Open finds out what the host allows, and builds that.
+func (b *Box) Open(policy Policy) error {
+	b.policy = policy
+	s := &b.support
+	s.LandlockABI, s.NoLandlock = landlockABI()
+	if b.keeper != nil {
+		b.openNamespaces()
+	}
+	if s.NoNamespaces == nil {
+		return b.addRules(b.roots[Image{}])
+	}
+	s.NoOwnNetwork, b.network = s.NoNamespaces, nil
+	return b.openWithoutNamespaces()
+}
+
+// openNamespaces builds the host's root even for a task that has only images, since that shows whether mounts work.
+func (b *Box) openNamespaces() {
+	number := b.keeper.send(request{Root: &b.policy})
+	if !b.support.NetworkWanted {
+		files, err := b.receive()
+		if b.support.NoOwnNetwork = err; err == nil {
+			b.network = files[0]
+		}
+	}
+	if b.roots[Image{}], b.support.NoNamespaces = b.receiveRoot(number); b.support.NoNamespaces != nil {
+		b.keeper.close()
+		b.keeper = nil
+	}
+}
+
+// longestTemp leaves room for the path of a Unix socket in the temporary folder.
+const longestTemp = 50
+
+func (b *Box) openWithoutNamespaces() (err error) {
+	if !b.policy.Restricts {
+		return nil
+	}
+	if b.temp = filepath.Join(b.policy.Scratch, TempDir); len(b.temp) > longestTemp {
+		if short, err := os.MkdirTemp("/tmp", "allot_"); err == nil {
+			b.temp, b.ownTemp = short, true
+		}
+	}
+	temp, err := makeOwnFolder(filepath.Split(b.temp))
+	if err != nil {
+		return fmt.Errorf("cannot make the sandbox's temporary folder: %w", err)
+	}
+	defer temp.Close()
+	r := &root{}
+	if b.roots[Image{}] = r; b.support.NoLandlock == nil {
+		r.rules, err = hostRules(b.policy, fdPath(temp))
+		b.files = append(b.files, r.rules)
+	}
+	return err
+}
+
+func (b *Box) receive() ([]*os.File, error) {
+	files, err := b.keeper.receive()
+	b.files = append(b.files, files...)
+	return files, err
+}
+
+func (b *Box) receiveRoot(number int) (*root, error) {
+	files, err := b.receive()
+	if err != nil {
+		return nil, err
+	}
+	return &root{user: files[0], mounts: files[1], folder: files[2], request: number, views: map[string]*os.File{}}, nil
+}
+
+func (b *Box) addRules(r *root) (err error) {
+	if b.policy.Restricts && b.support.NoLandlock == nil {
+		r.rules, err = rootRules(b.policy, r.folder, b.network != nil)
+		b.files = append(b.files, r.rules)
+	}
+	return err
+}
+
+func (b *Box) rootOf(image Image) (*root, error) {
+	if r := b.roots[image]; r != nil {
+		return r, nil
+	}
+	r, err := b.receiveRoot(b.keeper.send(request{Root: &b.policy, Image: image}))
+	if err == nil {
+		err = b.addRules(r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot mount its image: %w", err)
+	}
+	b.roots[image] = r
+	return r, nil
+}
+
+// RestrictOwnFiles gives package taskfiles the rights of a step. It gets none in /proc, where Allot's own memory is a file.
+func (b *Box) RestrictOwnFiles() {
+	if b.support.NoLandlock != nil {
+		return
+	}
+	policy := b.policy
+	ruleset := sync.OnceValues(func() (*os.File, error) { return taskRules(policy).build(0) })
+	taskfiles.Restrict(func() error {
+		rules, err := ruleset()
+		if err != nil {
+			return err
+		}
+		return restrictThread(rules)
+	})
+}
+
+// Enclose has a program born in the sandbox, in an image, or both. With cpus, its /proc and /sys show only those.
+func (b *Box) Enclose(spec *proc.Spec, image Image, cpus []int) error {
+	r, err := b.rootOf(image)
+	if err != nil {
+		return err
+	}
+	spec.Dir, spec.Enclosure = cmp.Or(spec.Dir, b.policy.Slot), &proc.Enclosure{Rules: r.rules}
+	if b.keeper == nil {
+		return nil
+	}
+	mounts, err := b.viewOf(r, cpus)
+	spec.Enclosure.Namespaces = slices.DeleteFunc([]*os.File{r.user, mounts, b.network}, func(file *os.File) bool { return file == nil })
+	return err
+}
+
+func (b *Box) viewOf(r *root, cpus []int) (*os.File, error) {
+	if len(cpus) == 0 {
+		return r.mounts, nil
+	}
+	list := topology.FormatList(cpus)
+	if r.views[list] == nil {
+		b.keeper.send(request{CPUs: cpus, ViewOf: r.request})
+		files, err := b.receive()
+		if err != nil {
+			return nil, fmt.Errorf("cannot hide the other CPUs from it: %w", err)
+		}
+		r.views[list] = files[0]
+	}
+	return r.views[list], nil
+}
+
+// Stat looks at a file as the programs in an image see it. The path is absolute.
+func (b *Box) Stat(image Image, path string) (fs.FileInfo, error) {
+	r, err := b.rootOf(image)
+	if err != nil {
+		return nil, err
+	}
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	fd, err := -1, error(unix.EAGAIN)
+	for err == unix.EAGAIN { // a rename anywhere on the host makes the kernel give up on a ".."
+		fd, err = unix.Openat2(int(r.folder.Fd()), path, &how)
+	}
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	return file.Stat()
+}
+
+// Mount builds an image's root, so that later calls for it cannot fail on that.
+func (b *Box) Mount(image Image) error {
+	_, err := b.rootOf(image)
+	return err
+}
+
+// Close lets go of the namespaces, which end with their last program.
+func (b *Box) Close() {
+	if b.keeper != nil {
+		b.keeper.close()
+	}
+	for _, file := range b.files {
+		file.Close()
+	}
+	if b.ownTemp {
+		_ = os.RemoveAll(b.temp)
+	}
+	b.keeper, b.files, b.ownTemp = nil, nil, false
+}

@@ -1,0 +1,199 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"allot/internal/cpuview"
+	"allot/internal/proc"
+)
+
+// The keeper is a copy of Allot that has all rights in the task's user namespace, which Allot itself cannot
+// join. It builds the other namespaces, and hands them over through the socket that is its standard input.
+const keeperRole = "allot:keeper"
+
+// request asks for one thing. The answer is an error's text, or else some open files.
+type request struct {
+	Network bool    // a network namespace
+	Root    *Policy // the user namespace, a mount namespace, and its root folder
+	Image   Image   // for Root; the zero value asks for the host's folders
+	// CPUs asks for a copy of the mount namespace that came with the request numbered ViewOf, which shows only these.
+	CPUs   []int
+	ViewOf int
+}
+
+// keeper is Allot's end. One goroutine must make all calls.
+type keeper struct {
+	socket   *os.File
+	encoder  *gob.Encoder
+	requests int
+	stop     func()
+}
+
+func startKeeper() (*keeper, error) {
+	if err := proc.MayUseNamespaces(); err != nil {
+		return nil, err
+	}
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	k, spec := &keeper{socket: os.NewFile(uintptr(ends[0]), "keeper")}, proc.Self(keeperRole)
+	spec.Stdin, spec.OwnMounts, spec.OwnUser = os.NewFile(uintptr(ends[1]), "keeper"), true, true
+	defer spec.Stdin.Close()
+	if k.stop, err = proc.StartBeside(spec); err != nil {
+		k.socket.Close()
+		if errors.Is(err, unix.ENOSPC) { // whose own text would blame the disk
+			err = errors.New("user.max_user_namespaces allows no more")
+		}
+		return nil, err
+	}
+	k.encoder = gob.NewEncoder(k.socket)
+	return k, nil
+}
+
+func (k *keeper) close() {
+	k.stop()
+	k.socket.Close()
+}
+
+const (
+	answerBytes = 1024 // every answer has this size, so that two never run together
+	mostFiles   = 3
+)
+
+// send returns the request's number. receive takes the answers in order.
+func (k *keeper) send(r request) int {
+	_ = k.encoder.Encode(r) // receive notices a keeper that has gone
+	k.requests++
+	return k.requests - 1
+}
+
+func (k *keeper) receive() (files []*os.File, err error) {
+	text, rights := make([]byte, answerBytes), make([]byte, unix.CmsgSpace(4*mostFiles))
+	n, rightsBytes := 0, 0
+	for err = unix.EINTR; err == unix.EINTR; {
+		n, rightsBytes, _, _, err = unix.Recvmsg(int(k.socket.Fd()), text, rights, unix.MSG_CMSG_CLOEXEC|unix.MSG_WAITALL)
+	}
+	if n < answerBytes {
+		return nil, errors.New("the helper that builds them has died")
+	}
+	messages, _ := unix.ParseSocketControlMessage(rights[:rightsBytes])
+	if len(messages) == 0 {
+		return nil, errors.New(unix.ByteSliceToString(text))
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	for _, fd := range fds {
+		files = append(files, os.NewFile(uintptr(fd), "namespace"))
+	}
+	return files, err
+}
+
+// RunKeeper does the work of the keeper, if args are its own. It ends when Allot does.
+func RunKeeper(args []string) (isKeeper bool) {
+	if args[0] != keeperRole {
+		return false
+	}
+	runtime.LockOSThread() // so that no request gets the main thread, whose namespaces /proc/self shows
+	decoder, built := gob.NewDecoder(os.Stdin), &namespaces{}
+	for {
+		var r request
+		if decoder.Decode(&r) != nil {
+			return true
+		}
+		text, done := make([]byte, answerBytes), make(chan []*os.File)
+		go func() {
+			runtime.LockOSThread() // never unlocked, since the thread ends up in other namespaces
+			files, err := built.serve(r)
+			if err != nil {
+				copy(text[:answerBytes-1], err.Error())
+				files = nil
+			}
+			done <- files
+		}()
+		files := <-done
+		built.answers = append(built.answers, files)
+		_ = unix.Sendmsg(0, text, rightsTo(files), nil, 0) // if Allot has gone, the next read says so
+	}
+}
+
+func rightsTo(files []*os.File) []byte {
+	if len(files) == 0 {
+		return nil
+	}
+	var fds []int
+	for _, file := range files {
+		fds = append(fds, int(file.Fd()))
+	}
+	return unix.UnixRights(fds...)
+}
+
+// namespaces is what the keeper has built.
+type namespaces struct {
+	answers         [][]*os.File
+	hasSharedMemory bool
+}
+
+func (n *namespaces) serve(r request) ([]*os.File, error) {
+	if r.Network {
+		network, err := newNetwork()
+		return []*os.File{network}, err
+	}
+	if r.Root != nil && r.Root.Restricts && !n.hasSharedMemory {
+		if err := mountSharedMemory(); err != nil {
+			return nil, err
+		}
+		n.hasSharedMemory = true
+	}
+	err := os.NewSyscallError("unshare", unix.Unshare(unix.CLONE_FS))
+	if err == nil && r.Root == nil {
+		err = os.NewSyscallError("setns", unix.Setns(int(n.answers[r.ViewOf][1].Fd()), unix.CLONE_NEWNS))
+	}
+	if err != nil {
+		return nil, err
+	}
+	mounts, err := unshare(unix.CLONE_NEWNS, "mnt")
+	if err != nil {
+		return nil, err
+	} else if r.Root == nil {
+		return []*os.File{mounts}, cpuview.Mount(r.CPUs)
+	}
+	user, errUser := os.Open("/proc/self/ns/user")
+	if err := cmp.Or(errUser, buildRoot(*r.Root, r.Image)); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenFile("/", unix.O_PATH, 0)
+	return []*os.File{user, mounts, root}, err
+}
+
+// unshare moves the calling thread into a new namespace, and opens that.
+func unshare(kind int, name string) (*os.File, error) {
+	if err := unix.Unshare(kind); errors.Is(err, unix.ENOSPC) {
+		return nil, fmt.Errorf("user.max_%s_namespaces allows no more", name)
+	} else if err != nil {
+		return nil, os.NewSyscallError("unshare", err)
+	}
+	return os.Open("/proc/thread-self/ns/" + name)
+}
+
+// newNetwork makes a network that has nothing but loopback.
+func newNetwork() (*os.File, error) {
+	network, err := unshare(unix.CLONE_NEWNET, "net")
+	if err != nil {
+		return nil, err
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socket", err)
+	}
+	defer func() { _ = unix.Close(socket) }()
+	loopback, _ := unix.NewIfreq("lo")
+	loopback.SetUint16(unix.IFF_UP)
+	return network, os.NewSyscallError("loopback", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
+}

@@ -1,0 +1,109 @@
+// Package sandbox keeps programs from what is not their task's, and gives them an image as their root.
+//
+// It has two layers, and uses each where the host allows it. In a mount namespace, a program sees a root
+// that holds only what it may use. Landlock refuses it any other file, and any signal to another process.
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Policy says what a task's programs may use. Its paths are absolute, and may have links and ".." in them.
+// It is plain data, so that it can be sent to a helper.
+type Policy struct {
+	// Restricts is false for a task that has images and no sandbox. Its paths then only say what an image holds.
+	Restricts bool
+	Network   bool
+
+	Slot        string // the working folder
+	Scratch     string // holds the temporary folder, the home, and what programs write to an image
+	Read, Write []string
+	Hidden      []string // out of reach even inside a folder of Read or Write. Their own entries there still count.
+	Routes      []string // other ways to the same files, whose links must exist
+	GPU         bool
+}
+
+// These are the names that the sandbox has in Policy.Scratch.
+const (
+	TempDir    = "allot_tmp"
+	OverlayDir = "allot_overlay"
+)
+
+// systemFolders hold the host's programs, libraries and settings. The last ones are for Nix, Guix and Snap.
+var systemFolders = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/var/cache/fontconfig",
+	"/nix/store", "/gnu/store", "/run/current-system", "/run/opengl-driver", "/snap",
+}
+
+// plainDevices reach nothing of the volunteer's.
+var plainDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+
+// networkFiles may be links out of /etc.
+var networkFiles = []string{"/etc/resolv.conf", "/etc/hosts"}
+
+// Within reports whether a clean path is a folder or lies beneath it.
+func Within(folder, path string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}
+
+// HoldsSystemFolder reports whether hiding a folder would hide the host's programs too.
+func HoldsSystemFolder(folder string) bool {
+	return slices.ContainsFunc(systemFolders, func(system string) bool { return Within(folder, system) })
+}
+
+// InSystemFolder reports whether a real path is one that every sandbox can read.
+func InSystemFolder(path string) bool { return innermost(systemFolders, path) > 0 }
+
+// Link is a symbolic link.
+type Link struct{ Path, Target string }
+
+// Trace returns the real path of a file, which need not exist, and the links that lead there.
+func Trace(path string) (real string, links []Link) {
+	const mostLinks = 40 // as in the kernel
+	real = "/"
+	for rest := strings.Split(path, "/"); len(rest) > 0; {
+		next := filepath.Join(real, rest[0])
+		rest = rest[1:]
+		if next == real {
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil || len(links) == mostLinks {
+			real = next
+			continue
+		}
+		links, rest = append(links, Link{next, target}), append(strings.Split(target, "/"), rest...)
+		if filepath.IsAbs(target) {
+			real = "/"
+		}
+	}
+	return real, links
+}
+
+// RealPaths applies Trace to each path.
+func RealPaths(paths ...string) (real []string) {
+	for _, path := range paths {
+		traced, _ := Trace(path)
+		real = append(real, traced)
+	}
+	return real
+}
+
+// Hider returns a function that reports whether a real path is hidden, and no entry of Read or Write opens it again.
+func (p Policy) Hider() func(real string) bool {
+	hidden, open := RealPaths(p.Hidden...), RealPaths(slices.Concat(p.Read, p.Write)...)
+	return func(real string) bool { return innermost(hidden, real) > innermost(open, real) }
+}
+
+// innermost returns the length of the longest folder that holds a path, or 0 if none does.
+func innermost(folders []string, path string) (length int) {
+	for _, folder := range folders {
+		if Within(folder, path) {
+			length = max(length, len(folder))
+		}
+	}
+	return length
+}

@@ -1,0 +1,276 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// A root is built in three parts. First the host's files are picked up as detached mounts. Then the thread
+// moves into the empty root, and lets go of the host's. Only then are the mounts put in place, so that no link
+// in an image or in the temporary folder can lead one out of the root.
+
+// Two folders that every host has, and that no root takes from it, serve as places to mount on.
+const (
+	sharedMemoryDir = "/sys/kernel"
+	buildingSite    = "/dev"
+)
+
+const (
+	readOnly = unix.MOUNT_ATTR_RDONLY
+	writable = 0
+)
+
+// piece is one mount of a root.
+type piece struct {
+	path   string
+	source *os.File // nil for a new, empty folder, which is read-only in the end
+	isFile bool
+	// optional pieces are left out if the image has no place for them.
+	optional bool
+}
+
+// layout is all that goes into a root.
+type layout struct {
+	pieces []piece
+	links  []Link
+	err    error
+}
+
+// pick adds a file or folder of the host at another path. It leaves out one that is missing or out of this user's reach.
+func (l *layout) pick(from, to string, attributes uint64) {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, from, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTDIR) {
+		return
+	}
+	var info unix.Stat_t
+	if err == nil {
+		// A private mount does not get the host's later ones, which would be writable.
+		change := unix.MountAttr{Attr_set: attributes | unix.MOUNT_ATTR_NOSUID, Propagation: unix.MS_PRIVATE}
+		err = cmp.Or(unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &change), unix.Fstat(fd, &info))
+	}
+	if err != nil {
+		l.err = cmp.Or(l.err, fmt.Errorf("mount of %s: %w", to, err))
+		return
+	}
+	l.pieces = append(l.pieces, piece{path: to, source: os.NewFile(uintptr(fd), to), isFile: info.Mode&unix.S_IFMT != unix.S_IFDIR})
+}
+
+// show adds files of the host under their own paths, with the links that lead to them.
+func (l *layout) show(attributes uint64, paths ...string) {
+	for _, path := range paths {
+		real, links := Trace(path)
+		switch l.links = append(l.links, links...); {
+		case real == "/":
+			l.show(attributes, slices.DeleteFunc(glob("/*"), func(top string) bool { return slices.Contains(ownFolders, top) })...)
+		case !Within("/proc", real) && (attributes == writable || !l.shows(real)):
+			l.pick(real, real, attributes)
+		}
+	}
+}
+
+// ownFolders are those that the root makes for itself.
+var ownFolders = []string{"/dev", "/proc", "/sys", "/tmp"}
+
+// shows reports whether a path is one of the pieces already.
+func (l *layout) shows(path string) bool {
+	return slices.ContainsFunc(l.pieces, func(p piece) bool { return p.path == path })
+}
+
+// hide covers the hidden paths that lie inside a piece.
+func (l *layout) hide(paths []string) {
+	shown := slices.Clone(l.pieces)
+	for _, path := range RealPaths(paths...) {
+		isInside := func(p piece) bool { return Within(p.path, path) }
+		if info, err := os.Stat(path); err != nil || l.shows(path) || !slices.ContainsFunc(shown, isInside) {
+			continue
+		} else if info.IsDir() {
+			l.pieces = append(l.pieces, piece{path: path})
+		} else { // a device that cannot be opened
+			l.pick(os.DevNull, path, readOnly|unix.MOUNT_ATTR_NODEV)
+		}
+	}
+}
+
+func (l *layout) addDevices(p Policy) {
+	l.pieces = append(l.pieces, piece{path: "/dev"})
+	for _, device := range p.devices() {
+		l.pick(device, device, readOnly) // which keeps its mode as it is, and still lets it be written to
+	}
+	if p.Restricts {
+		l.pick(sharedMemoryDir, "/dev/shm", writable)
+	} else {
+		l.pick("/dev/shm", "/dev/shm", writable)
+	}
+	l.links = append(l.links, Link{"/dev/fd", "/proc/self/fd"}, Link{"/dev/stdin", "fd/0"}, Link{"/dev/stdout", "fd/1"},
+		Link{"/dev/stderr", "fd/2"}, Link{"/dev/ptmx", "pts/ptmx"})
+}
+
+// addForImage adds what an image needs of the host.
+func (l *layout) addForImage(p Policy) {
+	first := len(l.pieces)
+	for _, path := range networkFiles {
+		l.pick(path, path, readOnly)
+	}
+	for _, path := range p.drivers() {
+		l.pick(path, filepath.Join(DriverDir, filepath.Base(path)), readOnly)
+	}
+	if p.GPU {
+		for _, path := range driverFiles {
+			l.pick(path, path, readOnly)
+		}
+	}
+	for i := range l.pieces[first:] {
+		l.pieces[first+i].optional = true
+	}
+}
+
+// addTemp makes the task's temporary folder the root's /tmp.
+func (l *layout) addTemp(p Policy) {
+	temp, err := makeOwnFolder(p.Scratch, TempDir)
+	if l.err = cmp.Or(l.err, err); err == nil {
+		defer temp.Close()
+		l.pick(threadFDPath(temp), "/tmp", writable)
+	}
+}
+
+// makeOwnFolder opens a folder beneath one that programs can write to. It follows no link out of there.
+func makeOwnFolder(parent, name string) (*os.File, error) {
+	root, err := os.OpenRoot(parent)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(name, 0o700); err != nil {
+		return nil, err
+	}
+	return root.Open(name)
+}
+
+func threadFDPath(file *os.File) string { return fmt.Sprint("/proc/thread-self/fd/", file.Fd()) }
+
+func mountSharedMemory() error { return mountNew("tmpfs", sharedMemoryDir, "mode=1777") }
+
+func mountNew(kind, path, options string) error {
+	if err := unix.Mount("allot", path, kind, unix.MS_NOSUID, options); err != nil {
+		return fmt.Errorf("mount of %s: %w", kind, err)
+	}
+	return nil
+}
+
+// buildRoot replaces the root of the calling thread, which must have a mount namespace of its own.
+func buildRoot(p Policy, image Image) error {
+	l := &layout{}
+	defer func() {
+		for _, piece := range l.pieces {
+			piece.source.Close()
+		}
+	}()
+	l.show(writable, p.Write...)
+	l.show(readOnly, p.Read...)
+	if image.Dir == "" {
+		l.show(readOnly, slices.Concat(systemFolders, networkFiles, p.drivers())...)
+	}
+	if l.hide(p.Hidden); image.Dir != "" {
+		l.addForImage(p)
+	} else if !l.shows("/tmp") {
+		l.addTemp(p)
+	}
+	l.addDevices(p)
+	if p.Restricts { // so that the host's own folder shows again in /sys
+		l.err = cmp.Or(l.err, unix.Unmount(sharedMemoryDir, unix.MNT_DETACH))
+	}
+	l.pick("/sys", "/sys", readOnly)
+	for _, route := range p.Routes {
+		_, links := Trace(route)
+		l.links = append(l.links, links...)
+	}
+	// Outer folders go first. /proc comes last, since its links lead out of any root.
+	slices.SortStableFunc(l.pieces, func(a, b piece) int { return len(a.path) - len(b.path) })
+	if l.pick("/proc", "/proc", writable); l.err != nil {
+		return l.err
+	}
+	if err := enterRoot(p, image); err != nil {
+		return err
+	}
+	if image.Dir == "" {
+		return l.assemble("/")
+	}
+	furnishImage()
+	return l.assemble()
+}
+
+func enterRoot(p Policy, image Image) (err error) {
+	if image.Dir == "" {
+		err = mountNew("tmpfs", buildingSite, "mode=755")
+	} else {
+		err = mountImage(p, image)
+	}
+	if err == nil {
+		err = unix.Chdir(buildingSite)
+	}
+	if err == nil {
+		err = os.NewSyscallError("pivot_root", unix.PivotRoot(".", "."))
+	}
+	if err == nil { // the host's root now lies over the new one
+		err = os.NewSyscallError("umount", unix.Unmount(".", unix.MNT_DETACH))
+	}
+	return err
+}
+
+// assemble puts the pieces in place. It then makes the empty folders read-only, and those in frozen too.
+func (l *layout) assemble(frozen ...string) error {
+	last := len(l.pieces) - 1
+	for i, p := range l.pieces {
+		if i == last {
+			l.addLinksAndTerminals()
+		}
+		if err := p.attach(); err != nil && !p.optional {
+			return fmt.Errorf("mount on %s: %w", p.path, err)
+		} else if p.source == nil {
+			frozen = append(frozen, p.path)
+		}
+	}
+	for _, path := range frozen {
+		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: readOnly}); err != nil {
+			return fmt.Errorf("mount on %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// addLinksAndTerminals ignores errors: a link may have come with its folder, and programs can do without a terminal.
+func (l *layout) addLinksAndTerminals() {
+	for _, link := range l.links {
+		if os.MkdirAll(filepath.Dir(link.Path), 0o755) == nil {
+			_ = os.Symlink(link.Target, link.Path)
+		}
+	}
+	if os.Mkdir("/dev/pts", 0o755) == nil {
+		_ = mountNew("devpts", "/dev/pts", "newinstance,ptmxmode=0666")
+	}
+}
+
+func (p piece) attach() error {
+	var err error
+	if !p.isFile {
+		err = os.MkdirAll(p.path, 0o755)
+	} else if _, missing := os.Lstat(p.path); missing != nil {
+		err = cmp.Or(os.MkdirAll(filepath.Dir(p.path), 0o755), unix.Mknod(p.path, unix.S_IFREG|0o644, 0))
+	}
+	switch {
+	case err != nil:
+		return err
+	case p.source == nil:
+		return mountNew("tmpfs", p.path, "mode=755")
+	case p.isFile: // over a link, if the image has one there
+		return unix.MoveMount(int(p.source.Fd()), "", unix.AT_FDCWD, p.path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	return unix.MoveMount(int(p.source.Fd()), "", unix.AT_FDCWD, p.path, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS)
+}

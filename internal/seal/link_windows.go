@@ -1,0 +1,8 @@
+package seal
+
+import (
+	"errors"
+	"os"
+)
+
+func hardLink(*os.File, string) error { return errors.ErrUnsupported }

@@ -1,0 +1,157 @@
+package seal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"allot/internal/atomicfile"
+	"allot/internal/boinc"
+	"allot/internal/job"
+	"allot/internal/slotnames"
+)
+
+// An output moves in three parts: it gets its second name, the link is changed, and the first name goes.
+// So a kill at any moment leaves the link with a whole file.
+
+func (o output) staged() string       { return filepath.Join(slotnames.OutputsDir, o.File) }
+func (s *Seal) final(o output) string { return filepath.Join(s.folders.Project, o.File) }
+
+// Divert leads the link of each output into the slot, and moves there what an earlier run has written.
+// uploaded lists the outputs that the client has taken already.
+func (s *Seal) Divert(uploaded []string) error {
+	return s.eachOutput(uploaded, "keep %s in the slot", func(slot *os.Root, o output) error {
+		if err := slot.MkdirAll(slotnames.OutputsDir, 0o777); err != nil || !leadsTo(o.Name, s.final(o)) {
+			return err
+		}
+		if err := takeIn(slot, s.final(o), o.staged()); err != nil {
+			return err
+		}
+		if err := s.relink(slot, o.Name, o.staged()); err != nil {
+			return err
+		}
+		_ = os.Remove(s.final(o))
+		return nil
+	})
+}
+
+// Deliver moves the outputs to where the client looks for them. No program may be running.
+func (s *Seal) Deliver(uploaded []string) error {
+	return s.eachOutput(uploaded, "hand %s to the client", func(slot *os.Root, o output) error {
+		if err := s.handOut(slot, o); err != nil || !leadsTo(o.Name, o.staged()) {
+			return err
+		}
+		fromSlot, err := filepath.Rel(s.folders.Slot, s.final(o))
+		if err == nil {
+			err = s.relink(slot, o.Name, fromSlot)
+		}
+		if err == nil {
+			_ = slot.Remove(o.staged())
+		}
+		return err
+	})
+}
+
+// DeliverEarly gives the client one output, and leaves it in the slot for later steps. A nil seal has nothing to do.
+func (s *Seal) DeliverEarly(name string) error {
+	if s == nil {
+		return nil
+	}
+	return s.eachOutput(nil, "hand %s to the client", func(slot *os.Root, o output) error {
+		if o.Name != job.CleanName(name) {
+			return nil
+		}
+		return s.handOut(slot, o)
+	})
+}
+
+func (s *Seal) eachOutput(except []string, action string, work func(slot *os.Root, o output) error) error {
+	slot, err := os.OpenRoot(".")
+	if err != nil {
+		return err
+	}
+	defer slot.Close()
+	for _, o := range s.Outputs {
+		if slices.ContainsFunc(except, func(name string) bool { return job.CleanName(name) == o.Name }) {
+			continue
+		}
+		if err := work(slot, o); err != nil {
+			return fmt.Errorf("cannot "+action+": %w", fmt.Sprintf("the output %.200q", o.Name), err)
+		}
+	}
+	return nil
+}
+
+// leadsTo is false for a link that a step has written over.
+func leadsTo(link, target string) bool {
+	follow := func(path string) string {
+		dir, _ := os.Getwd()
+		if !filepath.IsAbs(path) {
+			path = dir + "/" + path
+		}
+		return slotnames.FollowAbsolute(path)
+	}
+	return follow(boinc.Resolve(link)) == follow(target)
+}
+
+// relink keeps the kind of the client's link. target is relative to the slot.
+func (s *Seal) relink(slot *os.Root, link, target string) (err error) {
+	draft := atomicfile.Draft(link)
+	_ = slot.Remove(draft)
+	if _, notSymlink := slot.Readlink(link); notSymlink == nil {
+		err = slot.Symlink(s.folders.Absolute(target), draft)
+	} else {
+		err = slot.WriteFile(draft, []byte(boinc.SoftLink(target)), 0o666)
+	}
+	if err != nil {
+		return err
+	}
+	return slot.Rename(draft, link)
+}
+
+// handOut takes only a plain file of the slot. The client would follow a link, and upload whatever that leads to.
+func (s *Seal) handOut(slot *os.Root, o output) error {
+	file, err := slot.OpenFile(o.staged(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return errors.New("it is no plain file, and BOINC uploads only those")
+	}
+	_ = os.Remove(s.final(o))
+	if hardLink(file, s.final(o)) == nil {
+		return nil
+	}
+	return copyTo(file, func() (*os.File, error) { return os.Create(s.final(o)) })
+}
+
+func takeIn(slot *os.Root, from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return nil // no step has written it yet
+	}
+	defer file.Close()
+	_ = slot.Remove(to)
+	if hardLink(file, to) == nil {
+		return nil
+	}
+	return copyTo(file, func() (*os.File, error) { return slot.Create(to) })
+}
+
+// copyTo is for a slot that is on another disk than the project's folder.
+func copyTo(from *os.File, create func() (*os.File, error)) error {
+	to, err := create()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Sync(), to.Close())
+}
