@@ -160,6 +160,7 @@ func addCmdline(o *wrapper.Options, file wrapper.Options) {
 	o.AsWrapper = o.CPUs == 0 && o.Memory == 0 // so that reasons spell a flag as it was typed
 	o.CPUs, o.Memory, o.Workers = cmp.Or(o.CPUs, file.CPUs), cmp.Or(o.Memory, file.Memory), cmp.Or(o.Workers, file.Workers)
 	o.GPU, o.MaxThreads, o.MemoryGrant = cmp.Or(o.GPU, file.GPU), cmp.Or(o.MaxThreads, file.MaxThreads), cmp.Or(o.MemoryGrant, file.MemoryGrant)
+	o.Sandbox = o.Sandbox || file.Sandbox
 	o.NoLearning = true // a task learns from its project's profiles, and never from this user's
 	o.Args = slices.Concat(o.Args, file.Args)
 	if file.Set != nil {

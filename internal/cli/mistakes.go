@@ -97,6 +97,9 @@ func warnOfFilesBesideJob(cmd *cobra.Command, options wrapper.Options) {
 	}
 	for _, step := range j.Steps {
 		words := step.Command
+		if step.Image != "" {
+			words = slices.Concat([]job.Text{job.Literal(step.Image)}, words)
+		}
 		if step.Workers != nil {
 			words = slices.Concat(words, step.Workers.Command)
 		}

@@ -75,7 +75,7 @@ func (o *ordering) ship(file string, p shipment.Platform) (*shipment.Shipment, e
 	if err := j.Declare(o.files, o.inputs, o.outputs); err != nil {
 		return nil, err
 	}
-	return shipment.List(j, p.Name)
+	return shipment.List(j, p)
 }
 
 func (o *ordering) order(s *shipment.Shipment) (w workunit.Workunit, err error) {

@@ -28,6 +28,8 @@ type planView struct {
 	Unpacks []unpackView `json:"unpacks"`
 	Steps   []stepView   `json:"steps"`
 	Zip     *zipView     `json:"zip_output,omitempty"`
+	Images  []imageView  `json:"images,omitempty"`
+	Sandbox *sandboxView `json:"sandbox,omitempty"`
 
 	AppConfig *configView `json:"app_config,omitempty"`
 }
@@ -42,11 +44,15 @@ type unpackView struct {
 
 type stepView struct {
 	plan.Step
-	Daemon        bool     `json:"daemon"`
-	Units         int      `json:"units"`
-	Command       []string `json:"command"`
-	WorkerCommand []string `json:"worker_command,omitempty"`
+	Daemon         bool     `json:"daemon"`
+	Units          int      `json:"units"`
+	Command        []string `json:"command"`
+	WorkerCommand  []string `json:"worker_command,omitempty"`
+	Image          string   `json:"image,omitempty"`
+	RunsEntryPoint bool     `json:"runs_entry_point,omitempty"`
 	programView
+
+	afterEntryPoint []string // the arguments for an entry point that is not known
 }
 
 type zipView struct {
@@ -94,7 +100,7 @@ func showPlan(out io.Writer, options wrapper.Options, config *configView) error 
 	if err != nil {
 		return err
 	}
-	view, err := viewPlan(setup, options.Args)
+	view, err := viewPlan(setup, options)
 	if err != nil {
 		return err
 	}
@@ -108,12 +114,20 @@ func showPlan(out io.Writer, options wrapper.Options, config *configView) error 
 	return exitStatus(1)
 }
 
-func viewPlan(setup *wrapper.Setup, args []string) (planView, error) {
+func viewPlan(setup *wrapper.Setup, options wrapper.Options) (planView, error) {
 	j := setup.Job
 	view := planView{Version: 1, Job: j.File, Plan: setup.Plan, Unpacks: []unpackView{}, Steps: []stepView{}}
 	view.GPUs = append([]gpu.Card{}, setup.Host.GPUs...)
 	view.Warnings = append([]string{}, slices.Concat(j.Warnings, setup.Plan.Warnings)...)
+	view.Sandbox = viewSandbox(j, options.Sandbox, setup.Values(launch.NoStep))
 	for _, u := range j.Unpacks {
+		if u.Image {
+			shown, warning := viewImage(j, u, setup.Values(launch.NoStep))
+			if view.Images = append(view.Images, shown); warning != "" {
+				view.Warnings = append(view.Warnings, warning)
+			}
+			continue
+		}
 		shown := viewUnpack(u, setup.Values(-1))
 		view.Unpacks = append(view.Unpacks, shown)
 		if warning := conda.CheckArchive(u, shown.Archive, boinc.Resolve(shown.Archive)); warning != "" {
@@ -125,7 +139,7 @@ func viewPlan(setup *wrapper.Setup, args []string) (planView, error) {
 		if err != nil {
 			return view, err
 		}
-		view.Steps = append(view.Steps, viewStep(setup, i, args, found))
+		view.Steps = append(view.Steps, viewStep(setup, i, options.Args, found, entryPointOf(view.Images, j.Steps[i].Image)))
 		if warning = cmp.Or(warning, warnOfMaxFailed(j, i, view.Steps[i])); warning != "" {
 			view.Warnings = append(view.Warnings, warning)
 		}
@@ -146,8 +160,8 @@ func viewUnpack(u job.Unpack, values *job.Values) unpackView {
 	return view
 }
 
-// viewStep takes the paths of the step's inputs, as far as they are known.
-func viewStep(setup *wrapper.Setup, index int, args, inputs []string) stepView {
+// viewStep takes the paths of the step's inputs and its image's entry point, as far as they are known.
+func viewStep(setup *wrapper.Setup, index int, args, inputs, entryPoint []string) stepView {
 	step, values := &setup.Job.Steps[index], setup.Values(index)
 	view := stepView{Step: setup.Plan.Steps[index], Daemon: step.Daemon, Units: values.Units}
 	view.Command, view.programView = job.ExpandAll(step.Command, values), viewProgram(step, *values)
@@ -156,6 +170,11 @@ func viewStep(setup *wrapper.Setup, index int, args, inputs []string) stepView {
 		launch.SetInput(values, inputs[0])
 	}
 	last := &view.Command
+	if view.Image, view.RunsEntryPoint = step.Image, step.RunsEntryPoint(); view.RunsEntryPoint {
+		if view.Command = append([]string{}, entryPoint...); len(entryPoint) == 0 {
+			last = &view.afterEntryPoint
+		}
+	}
 	if step.HasPool() {
 		values.Threads = view.WorkerThreads
 		_, values.Units = plan.Share(max(view.Units, view.Workers), view.Workers, 0)

@@ -44,7 +44,7 @@ func warnOfNoInputs(j *job.Job, index int, source inputs.Source, noMatch error) 
 	source.Folder = slot.Absolute(source.Folder)
 	for _, u := range j.Unpacks {
 		into, name, example := slot.Absolute(u.Into), u.Archive.Expand(source.Values), ""
-		if !isWithin(source.Folder, into) && !isWithin(into, source.Folder) {
+		if u.Image || !isWithin(source.Folder, into) && !isWithin(into, source.Folder) {
 			continue
 		}
 		if len(u.Setup) > 0 { // it may make the files

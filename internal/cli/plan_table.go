@@ -33,7 +33,7 @@ func (v planView) table() string {
 	for _, section := range []struct {
 		title string
 		lines []string
-	}{{"Would run", v.actions()}, {"GPUs", v.cards()}, {"Why", v.Reasons}, {"Warnings", v.Warnings}} {
+	}{{"Would run", v.actions()}, {"Sandbox", v.Sandbox.lines()}, {"GPUs", v.cards()}, {"Why", v.Reasons}, {"Warnings", v.Warnings}} {
 		if len(section.lines) > 0 {
 			fmt.Fprintf(&out, "\n%s:\n", section.title)
 		}
@@ -58,6 +58,9 @@ func (v planView) actions() (lines []string) {
 			lines = append(lines, "  activated as by conda")
 		}
 	}
+	for _, im := range v.Images {
+		lines = append(lines, "unpack the image "+quoteWord(im.Archive)+", once for each host")
+	}
 	for i, s := range v.Steps {
 		label := fmt.Sprintf("step %d", i+1)
 		if s.Daemon {
@@ -66,9 +69,14 @@ func (v planView) actions() (lines []string) {
 		which := ", unit 0: "
 		if len(s.Command) > 0 {
 			lines, which = append(lines, label+": "+quoteCommand(s.Command)), ", worker 0: "
+		} else if s.RunsEntryPoint {
+			lines = append(lines, strings.TrimSpace(label+": (the image's entry point) "+quoteCommand(s.afterEntryPoint)))
 		}
 		if len(s.WorkerCommand) > 0 {
 			lines = append(lines, label+which+quoteCommand(s.WorkerCommand))
+		}
+		if s.Image != "" {
+			lines = append(lines, "  in the image: "+quoteWord(s.Image))
 		}
 		lines = append(lines, s.details(s.Units)...)
 	}

@@ -4,11 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"allot/internal/testkit"
+	"allot/internal/testkit/images"
 )
 
 // The scripts run the real binary, since it starts copies of itself.
@@ -27,7 +29,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "image": writeImage},
 	})
 }
 
@@ -40,4 +42,17 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
+}
+
+// image FILE ARCH [WORDS...] writes an image with 5 MB of files in a small archive. The first word is its
+// entry point, and the others are the default arguments. The ARCH "own" is this computer's.
+func writeImage(ts *testscript.TestScript, _ bool, args []string) {
+	im := images.Image{Layers: []images.Entries{{images.File("data", strings.Repeat("x", 5_000_000))}}, Compression: "gzip"}
+	if args[1] != "own" {
+		im.Arch = args[1]
+	}
+	if words := args[2:]; len(words) > 0 {
+		im.Config.Entrypoint, im.Config.Cmd = words[:1], words[1:]
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), im.OCI().Tar(), 0o644))
 }

@@ -22,6 +22,16 @@ const EntryPoint Text = "${entry_point}"
 // RunsEntryPoint reports whether the step's command comes from its image.
 func (s *Step) RunsEntryPoint() bool { return len(s.Command) == 1 && s.Command[0] == EntryPoint }
 
+// CheckEntryPoint takes the command that an image has of its own. It fails if there is none, and a step needs one.
+func (j *Job) CheckEntryPoint(image string, command []string) error {
+	for i := range j.Steps {
+		if s := &j.Steps[i]; s.Image == image && s.RunsEntryPoint() && len(command) == 0 {
+			return fmt.Errorf("%s:%d: the image %s has no entry point; give %s a command", j.File, s.Line, image, j.StepLabel(i))
+		}
+	}
+	return nil
+}
+
 // HasImages reports whether any step runs in an image.
 func (j *Job) HasImages() bool {
 	return slices.ContainsFunc(j.Unpacks, func(u Unpack) bool { return u.Image })

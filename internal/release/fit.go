@@ -45,7 +45,7 @@ func doubtsFor(p shipment.Platform, s *shipment.Shipment) (doubts []string) {
 	}
 	var archives, ownArchives int
 	for _, u := range s.Job.Unpacks {
-		if file, found := s.Find(shipment.ArchiveName(s.Job, u)); found {
+		if file, found := s.Find(shipment.ArchiveName(s.Job, u)); found && !u.Image {
 			archives++
 			if file.ForPlatform || p == shipment.ThisPlatform() {
 				ownArchives++

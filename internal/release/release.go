@@ -142,7 +142,7 @@ func shipFor(p shipment.Platform, request Request) (*shipment.Shipment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, cmp.Or(errors.Join(s.Problems...), whyNotFor(p, s))
+	return s, cmp.Or(errors.Join(s.Problems...), checkIsolation(p, s), whyNotFor(p, s))
 }
 
 func (r *Release) warn(format string, args ...any) {
@@ -156,7 +156,7 @@ func (r *Release) addPlatform(p shipment.Platform, binary string, s *shipment.Sh
 	if err != nil {
 		return err
 	}
-	for _, warning := range slices.Concat(s.Warnings, w.Warnings, doubtsFor(p, s)) {
+	for _, warning := range slices.Concat(s.Warnings, w.Warnings, doubtsFor(p, s), isolationNotes(p, s)) {
 		r.warn("%s", warning)
 	}
 	if isOtherCommit(binary) {

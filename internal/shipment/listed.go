@@ -16,7 +16,7 @@ import (
 func (l *lister) addListed() error {
 	for _, entry := range l.Job.Files {
 		pattern, matchesAny := job.CleanName(entry.Pattern), false
-		for _, folder := range []string{l.Folder, filepath.Join(l.Folder, l.platform)} {
+		for _, folder := range []string{l.Folder, filepath.Join(l.Folder, l.Platform.Name)} {
 			if _, err := os.Stat(folder); err != nil || folder != l.Folder && !filepath.IsLocal(pattern) {
 				break
 			}

@@ -28,6 +28,8 @@ type mention struct {
 	line int
 	// needed says that the task is sure to fail without the file, unless something makes it first.
 	needed bool
+	// inImage says that it is the program of a step with an image, which may hold it.
+	inImage bool
 }
 
 // mentions collects them in the order of the job.
@@ -56,7 +58,9 @@ func mentionsOf(j *job.Job) []mention {
 	}
 	m.addVariables(j.Env, 1)
 	for _, step := range j.Steps {
-		m.addCommand(step.Command, &step)
+		if !step.RunsEntryPoint() {
+			m.addCommand(step.Command, &step)
+		}
 		m.addCommand(step.ResumeCommand, &step)
 		m.addVariables(step.Env, step.Line)
 		m.addStreams(step.Streams, step.Line)
@@ -92,7 +96,7 @@ func (m *mentions) expand(text job.Text, line int) string {
 
 func (m *mentions) add(name string, as role, line int, needed bool) {
 	if name = job.CleanName(name); name != "." && !strings.Contains(name, elsewhere) {
-		m.list = append(m.list, mention{name, as, line, needed})
+		m.list = append(m.list, mention{name: name, role: as, line: line, needed: needed})
 	}
 }
 
@@ -121,8 +125,7 @@ func (m *mentions) addVariables(variables []job.Variable, line int) {
 func (m *mentions) addCommand(command []job.Text, step *job.Step) {
 	for i, text := range command {
 		if i == 0 && !text.Uses("project_dir") {
-			// A bare name may also be found in PATH.
-			m.addName(text, program, step.Line, strings.HasPrefix(string(text), "${file:") || strings.HasPrefix(string(text), "./"))
+			m.addProgram(text, step)
 			continue
 		}
 		plain := m.expand(text, step.Line)
@@ -132,6 +135,15 @@ func (m *mentions) addCommand(command []job.Text, step *job.Step) {
 		if plain != "" && !filepath.IsAbs(plain) {
 			m.add(path.Join(m.expand(step.Dir, step.Line), plain), word, step.Line, false)
 		}
+	}
+}
+
+func (m *mentions) addProgram(text job.Text, step *job.Step) {
+	first := len(m.list)
+	// A bare name may also be found in PATH.
+	m.addName(text, program, step.Line, strings.HasPrefix(string(text), "${file:") || strings.HasPrefix(string(text), "./"))
+	if len(m.list) > first {
+		m.list[first].inImage = step.Image != ""
 	}
 }
 

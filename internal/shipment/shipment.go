@@ -37,11 +37,12 @@ type Output struct {
 
 // Shipment is the files of a job on one platform.
 type Shipment struct {
-	Job     *job.Job
-	Folder  string // the job's
-	App     []File // the job itself, and then the others by name
-	Inputs  []File
-	Outputs []Output
+	Job      *job.Job
+	Platform Platform
+	Folder   string // the job's
+	App      []File // the job itself, and then the others by name
+	Inputs   []File
+	Outputs  []Output
 
 	// VersionFlags are those of the version.xml beside the job, such as "beta".
 	VersionFlags []string
@@ -56,13 +57,13 @@ type Shipment struct {
 // MostAppFiles keeps a version's description, with a signature for each file, within the server's 256 KiB.
 const MostAppFiles = 200
 
-// List finds the files beside the job. A file in the folder named platform takes the place of the one beside the job.
-func List(j *job.Job, platform string) (*Shipment, error) {
+// List finds the files beside the job. A file in the folder with the platform's name takes the place of the one beside the job.
+func List(j *job.Job, p Platform) (*Shipment, error) {
 	folder, err := filepath.Abs(filepath.Dir(j.File))
 	if err != nil {
 		return nil, err
 	}
-	l := &lister{Shipment: &Shipment{Job: j, Folder: folder, mentions: mentionsOf(j)}, platform: platform, app: map[string]*File{}}
+	l := &lister{Shipment: &Shipment{Job: j, Platform: p, Folder: folder, mentions: mentionsOf(j)}, app: map[string]*File{}}
 	l.listOutputs()
 	for _, list := range []func() error{l.addExistingVersion, l.addListed, l.addMentioned, l.addQueueInputs} {
 		if err := list(); err != nil {
@@ -110,10 +111,10 @@ func (s *Shipment) Names() (names []string) {
 	return names
 }
 
-// UnshippedPrograms lists the commands' programs that are no file of the app. They come from an archive or the host.
+// UnshippedPrograms lists the commands' programs that are no file of the app, and run in no image. They come from an archive or the host.
 func (s *Shipment) UnshippedPrograms() (names []string) {
 	for _, m := range s.mentions {
-		if _, isShipped := s.Find(m.name); m.role == program && !isShipped && !slices.Contains(names, m.name) {
+		if _, isShipped := s.Find(m.name); m.role == program && !m.inImage && !isShipped && !slices.Contains(names, m.name) {
 			names = append(names, m.name)
 		}
 	}
@@ -137,9 +138,8 @@ func (s *Shipment) checkNames() error {
 // lister builds a Shipment.
 type lister struct {
 	*Shipment
-	platform string
-	app      map[string]*File
-	brought  map[string]bool // see broughtByArchives
+	app     map[string]*File
+	brought map[string]bool // see broughtByArchives
 }
 
 func (l *lister) at(line int) string {
@@ -198,7 +198,7 @@ func (s *Shipment) BelongsToTask(name string) bool {
 
 // locate returns the file for a logical name, if there is one beside the job.
 func (l *lister) locate(name string) (File, bool) {
-	if file, found := describe(name, filepath.Join(l.Folder, l.platform, name)); found {
+	if file, found := describe(name, filepath.Join(l.Folder, l.Platform.Name, name)); found {
 		file.ForPlatform = true
 		return file, true
 	}

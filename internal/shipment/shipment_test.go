@@ -30,7 +30,7 @@ func list(t *testing.T, jobFile, text string, files ...string) (*Shipment, error
 	if err != nil {
 		return nil, err
 	}
-	s, err := List(j, "windows_x86_64")
+	s, err := List(j, PlatformOf("windows", "amd64"))
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +75,8 @@ func TestWhatShipsAndWhatIsCopied(t *testing.T) {
 		{`step = [{workers = {inputs = "in/*.txt", command = ["x", "${input}"]}}]`, "in/a.txt in/b.dat", "in/a.txt"},
 		{`step = [{command = ["sh", "run.sh"], dir = "work"}]`, "work/run.sh run.sh", "work/run.sh+"},
 		{`files = ["*.dll"]` + "\n" + `step = [{command = ["solve"]}]`, "solve windows_x86_64/a.dll windows_x86_64/solve", "a.dll+ solve+"},
+		{`step = [{image = "app.tar"}, {image = "app.tar", command = ["/opt/python", "run.py", "/opt/lib.py"]}]`, "app.tar run.py ${entry_point}", "app.tar run.py+"},
+		{`files = ["*.tar"]` + "\n" + `input = [{name = "b.tar"}]` + "\n" + `step = [{image = "a.tar"}, {image = "b.tar"}]`, "a.tar b.tar", "a.tar <b.tar"},
 		{`<job_desc><task><application>w</application><command_line>in boinc_resolve(big) 5</command_line><stdout_filename>log</stdout_filename></task></job_desc>`,
 			"w in big log", "big in+ w"},
 	} {

@@ -30,6 +30,10 @@ func (s *Shipment) Measure(guess bool) (sizes workunit.Sizes, warnings []string,
 			file, _ = describe(name, terms.Folders{Slot: s.Folder}.Absolute(name))
 		}
 		switch {
+		case file.Source != "" && u.Image:
+			if unpacked, err = unpack.MeasureImage(file.Source, s.Platform.Processor); err != nil {
+				return sizes, nil, fmt.Errorf("cannot use the image %s: %w", file.Source, err)
+			}
 		case file.Source != "":
 			if unpacked, err = unpack.Measure(file.Source); err != nil {
 				return sizes, nil, fmt.Errorf("cannot measure %s: %w", file.Source, err)

@@ -80,6 +80,9 @@ func (w *Workunit) Table() string {
 		card += fmt.Sprintf(", of compute capability %d.%d or more", w.GPUCapability/100, w.GPUCapability%100)
 	}
 	fmt.Fprintf(&out, "\n- GPU: %s\n- Disk: up to %s for each task\n", card, size.Format(w.DiskBound))
+	if w.NeedsUserNamespaces {
+		out.WriteString("- System: Linux, with user namespaces allowed\n")
+	}
 	if w.DownloadBytes > 0 {
 		fmt.Fprintf(&out, "- Download: %s for the first task\n", size.Format(w.DownloadBytes))
 	}

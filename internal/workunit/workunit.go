@@ -52,14 +52,15 @@ type Workunit struct {
 	DownloadBytes uint64 `json:"download_bytes"`
 	CacheBytes    uint64 `json:"cache_bytes"`
 
-	GPU           bool     `json:"uses_gpu"`
-	GPUCapability int      `json:"gpu_compute_capability,omitempty"` // major*100 + minor
-	GPUMemory     uint64   `json:"gpu_memory_bytes"`
-	Requirements  []Width  `json:"requirements"` // the narrowest first
-	Classes       []Class  `json:"plan_classes"`
-	ClassesXML    string   `json:"plan_class_spec"`
-	Reasons       []string `json:"reasons"`
-	Warnings      []string `json:"warnings"`
+	GPU                 bool     `json:"uses_gpu"`
+	GPUCapability       int      `json:"gpu_compute_capability,omitempty"` // major*100 + minor
+	GPUMemory           uint64   `json:"gpu_memory_bytes"`
+	NeedsUserNamespaces bool     `json:"needs_user_namespaces,omitempty"`
+	Requirements        []Width  `json:"requirements"` // the narrowest first
+	Classes             []Class  `json:"plan_classes"`
+	ClassesXML          string   `json:"plan_class_spec"`
+	Reasons             []string `json:"reasons"`
+	Warnings            []string `json:"warnings"`
 
 	app string
 }
@@ -90,6 +91,7 @@ const (
 // Make computes the workunit.
 func Make(r Request) (Workunit, error) {
 	w := Workunit{Version: 1, GPU: r.UsesGPU, Warnings: []string{}}
+	w.NeedsUserNamespaces = r.Job.HasImages() || r.Job.Sandbox != nil && r.Job.Sandbox.Required && !r.Job.Sandbox.Network
 	var err error
 	if w.CommandLine, err = commandLine(r.Set); err != nil {
 		return w, err

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime"
+	"slices"
+	"strings"
+
+	"allot/internal/boinc"
+	"allot/internal/image"
+	"allot/internal/job"
+)
+
+// sandboxView is what the job and the user ask of the sandbox. What a host can enforce is for 'allot doctor' to say.
+type sandboxView struct {
+	ByJob    bool     `json:"by_job"`
+	ByFlag   bool     `json:"by_flag"`
+	Read     []string `json:"read"`
+	Write    []string `json:"write"`
+	Network  bool     `json:"network"`
+	Required bool     `json:"required"`
+}
+
+func viewSandbox(j *job.Job, byFlag bool, values *job.Values) *sandboxView {
+	if j.Sandbox == nil && !byFlag {
+		return nil
+	}
+	var asked job.Sandbox
+	if j.Sandbox != nil {
+		asked = *j.Sandbox
+	}
+	return &sandboxView{
+		ByJob: j.Sandbox != nil, ByFlag: byFlag, Network: asked.Network, Required: asked.Required,
+		Read: job.ExpandAll(asked.Read, values), Write: job.ExpandAll(asked.Write, values),
+	}
+}
+
+func (v *sandboxView) lines() []string {
+	if v == nil {
+		return nil
+	}
+	var sources []string
+	if v.ByJob {
+		sources = append(sources, "the job")
+	}
+	if v.ByFlag {
+		sources = append(sources, "--sandbox")
+	}
+	lines := []string{"asked for by " + strings.Join(sources, " and ") + ": programs may use the task's own files, and read the system's"}
+	if len(v.Read) > 0 {
+		lines = append(lines, "they may also read: "+quoteCommand(v.Read))
+	}
+	if len(v.Write) > 0 {
+		lines = append(lines, "they may also write: "+quoteCommand(v.Write))
+	}
+	if v.ByFlag && len(v.Read)+len(v.Write) > 0 {
+		lines = append(lines, "--sandbox drops those that lie in the client's data directory or a home folder")
+	}
+	lines = append(lines, map[bool]string{true: "they may use the network", false: "they have no network"}[v.Network])
+	if v.Required {
+		lines = append(lines, "a host that cannot enforce this does not run the task")
+	}
+	return lines
+}
+
+// imageView is one of the job's images. Only its name is known until the file is there.
+type imageView struct {
+	Archive    string   `json:"archive"`
+	Layers     int      `json:"layers,omitempty"`
+	EntryPoint []string `json:"entry_point,omitempty"` // with its default arguments
+}
+
+// viewImage returns no warning for an image that is not there, since a workunit may bring it.
+func viewImage(j *job.Job, u job.Unpack, values *job.Values) (view imageView, warning string) {
+	view.Archive = u.Archive.Expand(values)
+	info, err := image.Inspect(boinc.Resolve(view.Archive), runtime.GOARCH)
+	if errors.Is(err, fs.ErrNotExist) {
+		return view, ""
+	} else if err != nil {
+		return view, fmt.Sprintf("%s:%d: cannot use the image %s: %v", j.File, u.Line, view.Archive, err)
+	}
+	view.Layers, view.EntryPoint = info.Layers, slices.Concat(info.Config.Entrypoint, info.Config.Cmd)
+	if err := j.CheckEntryPoint(view.Archive, view.EntryPoint); err != nil {
+		warning = err.Error()
+	}
+	return view, warning
+}
+
+// entryPointOf returns nil if the image could not be read.
+func entryPointOf(images []imageView, name string) []string {
+	for _, im := range images {
+		if im.Archive == name {
+			return im.EntryPoint
+		}
+	}
+	return nil
+}
