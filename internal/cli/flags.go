@@ -84,8 +84,12 @@ func addRunFlags(flags *pflag.FlagSet, o *wrapper.Options) {
 	addConfineFlag(flags, &o.Confine)
 	flags.BoolVar(&o.NoCPULimit, "no-cpu-limit", false, "size the task to its budget, but do not hold it there")
 	flags.BoolVar(&o.LimitCPUCount, "limit-cpu-count", false, "make programs count only the CPUs that the plan gives them")
-	flags.BoolVar(&o.Sandbox, "sandbox", false, "keep programs from the network, and from files that are not the task's")
+	addSandboxFlag(flags, &o.Sandbox)
 	flags.BoolVar(&o.Fresh, "fresh", false, "start again, and do not continue an interrupted run")
+}
+
+func addSandboxFlag(flags *pflag.FlagSet, on *bool) {
+	flags.BoolVar(on, "sandbox", false, "keep programs from the network, and from files that are not the task's")
 }
 
 func addConfineFlag(flags *pflag.FlagSet, backend *string) {

@@ -11,6 +11,7 @@ import (
 	"allot/gpu"
 	"allot/internal/boinc"
 	"allot/internal/conda"
+	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/plan"
@@ -139,7 +140,7 @@ func viewPlan(setup *wrapper.Setup, options wrapper.Options) (planView, error) {
 		if err != nil {
 			return view, err
 		}
-		view.Steps = append(view.Steps, viewStep(setup, i, options.Args, found, entryPointOf(view.Images, j.Steps[i].Image)))
+		view.Steps = append(view.Steps, viewStep(setup, i, options.Args, found, configOf(view.Images, j.Steps[i].Image)))
 		if warning = cmp.Or(warning, warnOfMaxFailed(j, i, view.Steps[i])); warning != "" {
 			view.Warnings = append(view.Warnings, warning)
 		}
@@ -160,8 +161,8 @@ func viewUnpack(u job.Unpack, values *job.Values) unpackView {
 	return view
 }
 
-// viewStep takes the paths of the step's inputs and its image's entry point, as far as they are known.
-func viewStep(setup *wrapper.Setup, index int, args, inputs, entryPoint []string) stepView {
+// viewStep takes the paths of the step's inputs and its image's configuration, as far as they are known.
+func viewStep(setup *wrapper.Setup, index int, args, inputs []string, config image.Config) stepView {
 	step, values := &setup.Job.Steps[index], setup.Values(index)
 	view := stepView{Step: setup.Plan.Steps[index], Daemon: step.Daemon, Units: values.Units}
 	view.Command, view.programView = job.ExpandAll(step.Command, values), viewProgram(step, *values)
@@ -171,7 +172,7 @@ func viewStep(setup *wrapper.Setup, index int, args, inputs, entryPoint []string
 	}
 	last := &view.Command
 	if view.Image, view.RunsEntryPoint = step.Image, step.RunsEntryPoint(); view.RunsEntryPoint {
-		if view.Command = append([]string{}, entryPoint...); len(entryPoint) == 0 {
+		if view.Command = append([]string{}, config.Command(step.AppendArgs && len(args) > 0)...); len(view.Command) == 0 {
 			last = &view.afterEntryPoint
 		}
 	}

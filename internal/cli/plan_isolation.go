@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"runtime"
-	"slices"
 	"strings"
 
 	"allot/internal/boinc"
@@ -70,6 +69,8 @@ type imageView struct {
 	Archive    string   `json:"archive"`
 	Layers     int      `json:"layers,omitempty"`
 	EntryPoint []string `json:"entry_point,omitempty"` // with its default arguments
+
+	config image.Config
 }
 
 // viewImage returns no warning for an image that is not there, since a workunit may bring it.
@@ -81,19 +82,19 @@ func viewImage(j *job.Job, u job.Unpack, values *job.Values) (view imageView, wa
 	} else if err != nil {
 		return view, fmt.Sprintf("%s:%d: cannot use the image %s: %v", j.File, u.Line, view.Archive, err)
 	}
-	view.Layers, view.EntryPoint = info.Layers, slices.Concat(info.Config.Entrypoint, info.Config.Cmd)
+	view.Layers, view.EntryPoint, view.config = info.Layers, info.Config.Command(false), info.Config
 	if err := j.CheckEntryPoint(view.Archive, view.EntryPoint); err != nil {
 		warning = err.Error()
 	}
 	return view, warning
 }
 
-// entryPointOf returns nil if the image could not be read.
-func entryPointOf(images []imageView, name string) []string {
+// configOf returns an empty configuration if the image could not be read.
+func configOf(images []imageView, name string) image.Config {
 	for _, im := range images {
 		if im.Archive == name {
-			return im.EntryPoint
+			return im.config
 		}
 	}
-	return nil
+	return image.Config{}
 }

@@ -62,6 +62,7 @@ func rehearseCommand(*app) *cobra.Command {
 	flags.Var(commaList("F,F", number("F", 0.01, 1024, func(cpus float64) { options.Grants = append(options.Grants, cpus) })),
 		"grants", "the CPUs at each start, in turn (default: 1, and then up to 4)")
 	flags.StringArrayVar(&options.HostHas, "host-has", nil, "volunteers have this folder, or the program, library or Python package of this `NAME`; may be repeated")
+	addSandboxFlag(flags, &options.Sandbox)
 	flags.BoolVar(&options.Keep, "keep", false, "leave the scratch folder, to look at")
 	return cmd
 }

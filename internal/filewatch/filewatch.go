@@ -22,6 +22,8 @@ type Access struct {
 	Kind    Kind
 	Path    string // absolute, with its links not followed
 	Program string // the path of the program that asks
+	// Root is a folder that shows the program's root, in which Path and Program start. It is empty if that is ours.
+	Root string
 }
 
 // Judge returns the error that the call must fail with, or 0 to let it go on. It is called for one access at a time.

@@ -20,6 +20,7 @@ import (
 type Watch struct {
 	ours, theirs *os.File // the ends of the socket to the stage
 	calls        map[uint32][]pathArgument
+	root         os.FileInfo // ours
 	closing      atomic.Bool
 	served       chan struct{} // nil unless Begin has succeeded
 }
@@ -27,11 +28,15 @@ type Watch struct {
 // Prepare returns what to start in place of a program, which gets no standard input. Unless user is 0, the
 // program runs with that number as its user and group, which takes root. After the start, call Begin.
 func Prepare(spec proc.Spec, user int) (proc.Spec, *Watch, error) {
+	root, err := os.Stat("/")
+	if err != nil {
+		return spec, nil, err
+	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return spec, nil, err
 	}
-	w := &Watch{ours: os.NewFile(uintptr(pair[0]), "the stage"), theirs: os.NewFile(uintptr(pair[1]), "the watch"), calls: watchedCalls()}
+	w := &Watch{ours: os.NewFile(uintptr(pair[0]), "the stage"), theirs: os.NewFile(uintptr(pair[1]), "the watch"), calls: watchedCalls(), root: root}
 	stage := proc.Self(stageRole, append([]string{strconv.Itoa(user)}, spec.Args...)...)
 	spec.Path, spec.Args, spec.Stdin = stage.Path, stage.Args, w.theirs
 	return spec, w, nil
@@ -121,14 +126,22 @@ func (w *Watch) verdict(c call, judge Judge) syscall.Errno {
 		if path == "" {
 			continue
 		}
-		program := c.link("exe")
+		program, root := c.link("exe"), w.rootOf(c)
 		for _, kind := range c.kinds(argument) {
-			if errno := judge(Access{Kind: kind, Path: path, Program: program}); errno != 0 {
+			if errno := judge(Access{Kind: kind, Path: path, Program: program, Root: root}); errno != 0 {
 				return errno
 			}
 		}
 	}
 	return 0
+}
+
+func (w *Watch) rootOf(c call) string {
+	root := fmt.Sprintf("/proc/%d/root", c.thread)
+	if info, err := os.Stat(root); err != nil || os.SameFile(info, w.root) {
+		return ""
+	}
+	return root
 }
 
 func (c call) kinds(argument pathArgument) []Kind {

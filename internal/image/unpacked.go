@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // An unpacked image is a folder with these two names in it.
@@ -20,6 +21,14 @@ type Config struct {
 	Entrypoint []string
 	Cmd        []string
 	WorkingDir string
+}
+
+// Command returns the image's own command. As under Docker, arguments replace the default ones of an entry point.
+func (c Config) Command(hasArguments bool) []string {
+	if hasArguments && len(c.Entrypoint) > 0 {
+		return c.Entrypoint
+	}
+	return slices.Concat(c.Entrypoint, c.Cmd)
 }
 
 // ReadConfig reads the configuration of an unpacked image.

@@ -74,12 +74,9 @@ func (c *container) hasFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// entryPoint returns the image's own command. As under Docker, arguments replace its default ones.
+// entryPoint returns the image's own command.
 func (c *container) entryPoint(hasArguments bool) (command []job.Text, err error) {
-	words := c.config.Entrypoint
-	if len(words) == 0 || !hasArguments {
-		words = slices.Concat(words, c.config.Cmd)
-	}
+	words := c.config.Command(hasArguments)
 	if len(words) == 0 {
 		return nil, fmt.Errorf("%w: %s has no entry point; give the step a command", ErrNoProgram, c.name)
 	}

@@ -10,14 +10,24 @@ import (
 	"allot/internal/plural"
 )
 
-// checks lists each check's name and its function, in the order of the result.
-var checks = []struct {
+type namedCheck struct {
 	name  string
 	judge func(*record) findings
-}{
-	{"run", checkRun}, {"files", checkFiles}, {"host", checkHost}, {"progress", checkProgress}, {"suspend", checkSuspend},
-	{"checkpoint", checkCheckpoint}, {"quit", checkQuit}, {"restart", checkRestart},
-	{"threads", checkThreads}, {"memory", checkMemory}, {"disk", checkDisk}, {"processes", checkProcesses}, {"outputs", checkOutputs},
+}
+
+// checksFor lists the checks that apply to a job, in the order of the result.
+func checksFor(o Options) []namedCheck {
+	checks := []namedCheck{{"run", checkRun}, {"files", checkFiles}, {"host", checkHost}}
+	if o.isSandboxed() {
+		checks = append(checks, namedCheck{"sandbox", checkSandbox})
+	}
+	if o.hasImages() {
+		checks = append(checks, namedCheck{"image", checkImage})
+	}
+	return append(checks, []namedCheck{
+		{"progress", checkProgress}, {"suspend", checkSuspend}, {"checkpoint", checkCheckpoint}, {"quit", checkQuit}, {"restart", checkRestart},
+		{"threads", checkThreads}, {"memory", checkMemory}, {"disk", checkDisk}, {"processes", checkProcesses}, {"outputs", checkOutputs},
+	}...)
 }
 
 // findings are the parts of one check's answer. The most severe gives the status.
@@ -61,15 +71,15 @@ func (r *Result) add(name string, f findings) {
 
 func judge(r *record) Result {
 	result := Result{Version: 1, OK: true, Finished: r.outcome == finished, Unchecked: []string{}, LastLines: r.errors}
-	for _, check := range checks {
+	for _, check := range checksFor(r.Options) {
 		result.add(check.name, check.judge(r))
 	}
 	return result
 }
 
-func notStarted(faults findings) Result {
+func notStarted(o Options, faults findings) Result {
 	result := Result{Version: 1}
-	for _, check := range checks {
+	for _, check := range checksFor(o) {
 		if check.name == "files" {
 			result.add(check.name, faults)
 		} else {

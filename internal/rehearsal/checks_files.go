@@ -113,13 +113,24 @@ func (r *record) besideJob(name string) string {
 	return ""
 }
 
+// softwareNotFound lists the programs, libraries and modules that errors name, except those that only were not shipped.
+func (r *record) softwareNotFound() (names []string) {
+	for _, missing := range r.notFound {
+		if missing.isSoftware && r.besideJob(missing.name) == "" && !slices.Contains(names, missing.name) {
+			names = append(names, missing.name)
+		}
+	}
+	return names
+}
+
 func checkHost(r *record) (f findings) {
 	const remedy = "ship it in an archive with [[unpack]], or as a file of the app"
 	lacking := r.hiddenFiles(true)
-	for _, missing := range r.notFound {
-		isListed := slices.ContainsFunc(lacking, func(path string) bool { return filepath.Base(path) == filepath.Base(missing.name) })
-		if missing.isSoftware && r.besideJob(missing.name) == "" && !isListed {
-			lacking = append(lacking, missing.name)
+	for _, name := range r.softwareNotFound() {
+		hasName := func(path string) bool { return filepath.Base(path) == filepath.Base(name) }
+		isDenied := slices.ContainsFunc(slices.Collect(maps.Keys(r.files.denied)), hasName)
+		if !slices.ContainsFunc(lacking, hasName) && !isDenied && !r.lacksSoftwareInImage() {
+			lacking = append(lacking, name)
 		}
 	}
 	if len(lacking) > 0 {

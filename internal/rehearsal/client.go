@@ -63,6 +63,9 @@ func (c *client) start(cpus float64, saved state.State, judge filewatch.Judge) (
 
 func (c *client) command() []string {
 	args := slices.Concat([]string{c.scratch.allot, "--allot-no-learn"}, allotFlags)
+	if c.options.Sandbox {
+		args = append(args, "--allot-sandbox")
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.options.Set)) {
 		args = append(args, "--allot-set", name+"="+c.options.Set[name])
 	}

@@ -48,7 +48,7 @@ type driver struct {
 
 func newDriver(o Options) (_ *driver, err error) {
 	j := o.Shipment.Job
-	d := &driver{record: record{Options: o, job: j}, observer: newObserver(j), signals: make(chan os.Signal, 1)}
+	d := &driver{record: record{Options: o, job: j, images: o.imageConfigs()}, observer: newObserver(j), signals: make(chan os.Signal, 1)}
 	signal.Notify(d.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer func() {
 		if err != nil {
@@ -58,7 +58,7 @@ func newDriver(o Options) (_ *driver, err error) {
 	if d.scratch, err = makeScratch(); err != nil {
 		return nil, err
 	}
-	d.files, err = newFileJudge(o, d.scratch)
+	d.files, err = newFileJudge(o, d.scratch, d.record.images)
 	if err != nil {
 		return nil, err
 	}
@@ -129,14 +129,15 @@ func (d *driver) drive() (*record, error) {
 		}
 		d.scratch.emptyTemp()
 	}
-	r.files, r.leftovers = d.files.result(), d.log.leftovers
+	r.files, r.leftovers, r.closedEntries, r.endedIn = d.files.result(), d.log.leftovers, d.log.closedEntries, d.observer.current
 	r.notFound = notFoundIn(slices.Concat([]string{r.failure}, r.errors, d.log.shellErrors))
 	r.newFiles, _ = slotnames.Present(before)
 	for i, output := range r.Shipment.Outputs {
 		output.Optional = output.Optional || !d.stepsAreFinished()
-		if !output.Copy && exists(output.Name) && boinc.Resolve(output.Name) == output.Name && !exists(d.scratch.uploadedFrom(i, output)) {
+		file := d.scratch.writtenTo(i, output)
+		if !output.Copy && exists(output.Name) && boinc.Resolve(output.Name) == output.Name && !exists(file) {
 			r.outputFaults = append(r.outputFaults, fmt.Errorf("a step wrote %q over BOINC's link to that output, so nothing is uploaded; give the step ${file:%[1]s}", output.Name))
-		} else if err := outputs.Check(r.job.Format, output.Output, d.scratch.uploadedFrom(i, output)); err != nil {
+		} else if err := outputs.Check(r.job.Format, output.Output, file); err != nil {
 			r.outputFaults = append(r.outputFaults, err)
 		}
 	}
@@ -226,6 +227,7 @@ func (d *driver) endRun(cpus float64, asked boinc.Request) (again bool) {
 	}
 	d.client.endRun()
 	r.runs = append(r.runs, runRecord{cpus: cpus, peakMemory: d.observer.peakMemory(), tooWide: last.TooWide})
+	r.sandbox = cmp.Or(last.Sandbox, r.sandbox)
 	wait, waits := boinc.TemporaryExitReason()
 	switch {
 	case exit == nil:

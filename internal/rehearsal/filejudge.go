@@ -14,6 +14,7 @@ import (
 
 	"allot/internal/diagnose"
 	"allot/internal/filewatch"
+	"allot/internal/image"
 	"allot/internal/slotnames"
 )
 
@@ -26,6 +27,9 @@ type fileRecord struct {
 	refused   map[string]bool           // paths outside the task's folders, which it could not write
 	strewn    map[string]bool           // paths that it made among the host's temporary files, and left there
 	fromHost  map[string]availability   // programs, libraries and packages of the system
+
+	denied          map[string]filewatch.Kind // paths that the sandbox kept from it
+	inWorkingFolder map[string]string         // names that were sought in vain in the slot, and the image's working folder that has them
 }
 
 // reuse says what a restarted step has done with the files that it wrote before the quit.
@@ -36,11 +40,13 @@ type reuse struct {
 
 // fileJudge lets the task see only what a volunteer's host would have, and notes what else it wanted.
 type fileJudge struct {
-	options     Options
-	scratch     *scratch
-	places      places
-	hostFolders []string
-	began       time.Time
+	options        Options
+	scratch        *scratch
+	places         places
+	hostFolders    []string
+	desk           string   // the job's folder
+	workingFolders []string // of the images
+	began          time.Time
 
 	mutex   sync.Mutex
 	seen    fileRecord
@@ -49,11 +55,17 @@ type fileJudge struct {
 	needed  map[string]bool // libraries that shipped ones need
 }
 
-func newFileJudge(o Options, s *scratch) (*fileJudge, error) {
+func newFileJudge(o Options, s *scratch, images map[string]image.Config) (*fileJudge, error) {
 	j := &fileJudge{options: o, scratch: s, began: time.Now(), written: map[string]time.Time{}, reuse: &reuse{}, needed: map[string]bool{}, seen: fileRecord{
 		unshipped: map[string]filewatch.Kind{}, misplaced: map[string]bool{}, linksRead: map[string]string{}, hidden: map[string]filewatch.Kind{},
 		refused: map[string]bool{}, strewn: map[string]bool{}, fromHost: map[string]availability{},
+		denied: map[string]filewatch.Kind{}, inWorkingFolder: map[string]string{},
 	}}
+	for _, config := range images {
+		if folder := filepath.Join("/", config.WorkingDir); folder != "/" {
+			j.workingFolders = append(j.workingFolders, folder)
+		}
+	}
 	for _, name := range o.HostHas {
 		folder, _ := filepath.Abs(name)
 		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
@@ -64,7 +76,8 @@ func newFileJudge(o Options, s *scratch) (*fileJudge, error) {
 		}
 		j.hostFolders = append(j.hostFolders, followLinks(folder))
 	}
-	j.places = newPlaces(s.root, o.Shipment.Folder, j.hostFolders)
+	j.desk = followLinks(o.Shipment.Folder)
+	j.places = newPlaces(s.root, j.desk, j.hostFolders)
 	return j, nil
 }
 
@@ -72,12 +85,18 @@ func (j *fileJudge) judge(a filewatch.Access) syscall.Errno {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	switch {
+	case a.Root != "":
+		return j.judgeInOwnRoot(a)
 	case a.Kind == filewatch.Write || a.Kind == filewatch.MakeFolder:
 		return j.judgeWrite(a)
 	case a.Program == j.scratch.allot && a.Kind != filewatch.Run: // it looks at the host, and follows the client's links
 		return 0
 	}
-	path := followLinks(a.Path)
+	return j.judgeRead(a, followLinks(a.Path))
+}
+
+// judgeRead takes the access's path with its links followed.
+func (j *fileJudge) judgeRead(a filewatch.Access, path string) syscall.Errno {
 	info, err := os.Stat(path)
 	switch place := j.places.of(path); {
 	case err != nil:
@@ -120,6 +139,8 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 	switch {
 	case a.Kind == filewatch.MakeFolder && exists(path):
 		return 0
+	case a.Program == j.scratch.allot && j.scratch.holdsOwnRoots(path):
+		return 0
 	// A link to a file of the system may be deleted or renamed, and only root could write through it.
 	case isWritable(path) && (isWritable(target) || j.places.of(target) == inSystem):
 		if a.Program != j.scratch.allot || filepath.Dir(path) == j.scratch.slot { // of what Allot writes, only the steps' streams matter
@@ -130,12 +151,16 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 		}
 		return 0
 	case a.Program != j.scratch.allot || j.places.of(target) == elsewhere:
-		// Python and fontconfig try to keep their caches beside what they read, and do without.
-		if !strings.Contains(path, "__pycache__") && !strings.Contains(path, "/fonts/") {
+		if !isOptionalCache(path) {
 			j.seen.refused[target] = true
 		}
 	}
 	return syscall.EACCES
+}
+
+// isOptionalCache is for Python and fontconfig, which try to keep their caches beside what they read, and do without.
+func isOptionalCache(path string) bool {
+	return strings.Contains(path, "__pycache__") || strings.Contains(path, "/fonts/")
 }
 
 // noteAbsent notes a name that would have been found at the desk.
@@ -168,10 +193,14 @@ func (j *fileJudge) noteOwnFile(a filewatch.Access, path string) {
 	if a.Kind == filewatch.Read && strings.Contains(filepath.Base(path), ".so") && j.places.of(a.Program) != inScratch {
 		j.noteLibrariesOf(path)
 	}
+	j.noteReuse(path, a.Kind)
+}
+
+func (j *fileJudge) noteReuse(path string, kind filewatch.Kind) {
 	// A file may have got its path when a folder above it was renamed.
 	for r := j.reuse; path != filepath.Dir(path) && !strings.Contains(path, "__pycache__"); path = filepath.Dir(path) {
 		if at := j.written[path]; at.After(r.from) && at.Before(r.to) {
-			r.read, r.found = r.read || a.Kind != filewatch.Look, true
+			r.read, r.found = r.read || kind != filewatch.Look, true
 		}
 	}
 }
@@ -248,6 +277,10 @@ func (j *fileJudge) result() fileRecord {
 		path := filepath.Join(j.scratch.slot, name)
 		return exists(path) || !j.written[path].IsZero()
 	})
+	isOwn := func(path string, _ filewatch.Kind) bool { return !j.written[privateKey(path)].IsZero() }
+	maps.DeleteFunc(j.seen.denied, isOwn)
+	maps.DeleteFunc(j.seen.hidden, isOwn)
+	maps.DeleteFunc(j.seen.inWorkingFolder, func(name, _ string) bool { return !j.written[filepath.Join(j.scratch.slot, name)].IsZero() })
 	maps.DeleteFunc(j.seen.strewn, func(path string, _ bool) bool { return !exists(path) })
 	return j.seen
 }

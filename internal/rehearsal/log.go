@@ -18,6 +18,8 @@ const mostLogBytes = 1 << 20
 type logReader struct {
 	offset    int64
 	leftovers []string // Allot's messages about processes that a step has left running
+	// closedEntries are its messages about entries of the sandbox's read and write that it has left out.
+	closedEntries []string
 	// shellErrors may say that a program is missing. A script goes on after that, and can end well.
 	shellErrors []string
 }
@@ -32,6 +34,10 @@ func (l *logReader) read() {
 		_, message, isWarning := strings.Cut(strings.TrimSpace(line), " allot: warning: ")
 		if isWarning && steps.TellsOfLeftovers(message) && !slices.Contains(l.leftovers, message) {
 			l.leftovers = append(l.leftovers, message)
+		}
+		entry, isOfSandbox := strings.CutPrefix(message, "sandbox: ")
+		if isOfSandbox && (strings.HasPrefix(entry, "read ") || strings.HasPrefix(entry, "write ")) && !slices.Contains(l.closedEntries, entry) {
+			l.closedEntries = append(l.closedEntries, entry)
 		}
 	}
 }

@@ -20,12 +20,18 @@ const (
 // places maps folders to their kind. The innermost one that holds a path counts.
 type places map[string]place
 
-func newPlaces(scratch, desk string, promised []string) places {
+// systemPlaces are the same for every job.
+func systemPlaces() places {
 	p := places{"/usr/local": elsewhere, "/tmp": inTemp, "/var/tmp": inTemp, "/dev/shm": inTemp}
 	for _, folder := range strings.Fields("/usr /bin /sbin /lib /lib32 /lib64 /etc /var /run /nix /proc /sys /dev") {
 		p[folder] = inSystem
 	}
-	p[followLinks(desk)] = elsewhere
+	return p
+}
+
+func newPlaces(scratch, desk string, promised []string) places {
+	p := systemPlaces()
+	p[desk] = elsewhere
 	for _, folder := range promised {
 		p[folder] = inPromised
 	}

@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"time"
 
+	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/report"
 )
@@ -13,6 +14,7 @@ type record struct {
 	job     *job.Job
 	outcome outcome
 	cutIn   int      // the step that was cut short, or noStep
+	endedIn int      // the step that ran last, or noStep if the task unpacked or zipped then
 	failure string   // why the task failed
 	errors  []string // the programs' last lines, if it did
 	steps   []stepRecord
@@ -22,6 +24,10 @@ type record struct {
 	files     fileRecord
 	notFound  []notFound
 	unwatched error // why no file was watched
+
+	sandbox       *report.Sandbox // of the last run that had one
+	closedEntries []string        // Allot's messages about entries of read and write that it has left out
+	images        map[string]image.Config
 
 	peakDisk     uint64
 	leftovers    []string // as Allot's log tells of them

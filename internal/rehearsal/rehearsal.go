@@ -22,6 +22,7 @@ type Options struct {
 	TimeLimit time.Duration // of the steps' run time; 0: none
 	HostHas   []string      // folders, and names of programs or libraries, that volunteers are known to have
 	HasGPU    bool
+	Sandbox   bool      // as a volunteer can ask for it
 	Keep      bool      // leave the scratch folder
 	Narration io.Writer // is told what happens meanwhile
 }
@@ -64,7 +65,7 @@ var ErrInterrupted = errors.New("the rehearsal was interrupted")
 // Run rehearses a job. It changes the current folder meanwhile, and makes this process the reaper of its descendants.
 func Run(o Options) (Result, error) {
 	if faults := faultsOfShipment(o.Shipment); len(faults) > 0 {
-		return notStarted(faults), nil
+		return notStarted(o, faults), nil
 	}
 	d, err := newDriver(o)
 	if err != nil {

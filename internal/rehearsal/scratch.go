@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"allot/internal/shipment"
+	"allot/internal/slotnames"
 )
 
 // scratch is a client's data directory with one project and one slot.
@@ -91,6 +92,14 @@ func (s *scratch) uploadedFrom(index int, output shipment.Output) string {
 		return filepath.Join(s.slot, output.Name)
 	}
 	return filepath.Join(s.project, outputName(index))
+}
+
+// writtenTo is uploadedFrom, except for an output that a sandboxed task still keeps in its slot because it is not done.
+func (s *scratch) writtenTo(index int, output shipment.Output) string {
+	if kept := filepath.Join(s.slot, slotnames.OutputsDir, outputName(index)); !output.Copy && exists(kept) {
+		return kept
+	}
+	return s.uploadedFrom(index, output)
 }
 
 func writeLink(entry, physical string) error {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const programEnding = ""
@@ -46,4 +48,21 @@ func (s *scratch) handOver(hostFolders []string) (staysRoot bool) {
 func isClosedToOthers(folder string) bool {
 	info, err := os.Stat(folder)
 	return err != nil || info.Mode()&0o001 == 0 || folder != "/" && isClosedToOthers(filepath.Dir(folder))
+}
+
+// isImage is false for the root that the sandbox makes of the host's folders, which is a tmpfs.
+func (r ownRoot) isImage() bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(r.at("/"), &disk) == nil && disk.Type != unix.TMPFS_MAGIC
+}
+
+// isReadOnly takes a path that is there. It does not follow a link at its end, which would lead into our own root.
+func (r ownRoot) isReadOnly(path string) bool {
+	file, err := unix.Open(r.at(path), unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(file) }()
+	var disk unix.Statfs_t
+	return unix.Fstatfs(file, &disk) == nil && disk.Flags&unix.ST_RDONLY != 0
 }

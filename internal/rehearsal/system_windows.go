@@ -20,3 +20,7 @@ func bareEnvironment(s *scratch, hostFolders []string) []string {
 }
 
 func (*scratch) handOver([]string) (staysRoot bool) { return false }
+
+// No program has a root of its own here.
+func (ownRoot) isImage() bool          { return false }
+func (ownRoot) isReadOnly(string) bool { return false }

@@ -28,7 +28,7 @@ func checkIsolation(p shipment.Platform, s *shipment.Shipment) error {
 		case err != nil:
 			return fmt.Errorf("cannot use the image %s on %s: %w", file.Name, p.Name, err)
 		}
-		if err := j.CheckEntryPoint(file.Name, slices.Concat(info.Config.Entrypoint, info.Config.Cmd)); err != nil {
+		if err := j.CheckEntryPoint(file.Name, info.Config.Command(false)); err != nil {
 			return err
 		}
 	}

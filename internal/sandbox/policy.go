@@ -61,7 +61,10 @@ func InSystemFolder(path string) bool { return innermost(systemFolders, path) > 
 type Link struct{ Path, Target string }
 
 // Trace returns the real path of a file, which need not exist, and the links that lead there.
-func Trace(path string) (real string, links []Link) {
+func Trace(path string) (real string, links []Link) { return TraceIn("", path) }
+
+// TraceIn is Trace for a program whose root is this folder.
+func TraceIn(root, path string) (real string, links []Link) {
 	const mostLinks = 40 // as in the kernel
 	real = "/"
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
@@ -70,7 +73,7 @@ func Trace(path string) (real string, links []Link) {
 		if next == real {
 			continue
 		}
-		target, err := os.Readlink(next)
+		target, err := os.Readlink(root + next)
 		if err != nil || len(links) == mostLinks {
 			real = next
 			continue

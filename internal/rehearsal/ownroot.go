@@ -1,0 +1,165 @@
+package rehearsal
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"allot/internal/filewatch"
+	"allot/internal/sandbox"
+	"allot/internal/slotnames"
+)
+
+// ownRoot is the root of a program in the sandbox or in an image, as a folder of /proc. Some of its paths
+// lead to the host's files of the same path. All others are private: the image, the sandbox's /tmp and
+// /dev/shm, and the empty folders that hold the rest.
+type ownRoot string
+
+func (r ownRoot) at(path string) string { return string(r) + path }
+
+func (r ownRoot) follow(path string) string {
+	real, _ := sandbox.TraceIn(string(r), path)
+	return real
+}
+
+// nearest returns a path if it is there, or else the innermost folder above it that is. The path has no links.
+func (r ownRoot) nearest(path string) string {
+	for path != "/" && !exists(r.at(path)) {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+func (r ownRoot) isPrivate(path string) bool {
+	path = r.nearest(path)
+	inner, errInner := os.Lstat(r.at(path))
+	outer, errOuter := os.Lstat(path)
+	return errInner != nil || errOuter != nil || !os.SameFile(inner, outer)
+}
+
+// isOfKernel is for a link that leads to where the watch does not look.
+func isOfKernel(path string) bool {
+	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(top string) bool { return sandbox.Within(top, path) }) && !sandbox.Within("/dev/shm", path)
+}
+
+// privateKey keeps a private path apart from the host's in fileJudge.written.
+func privateKey(path string) string { return "/\x00" + path }
+
+// judgeInOwnRoot judges the host's files as it would with no sandbox, and leaves the private ones to the task.
+func (j *fileJudge) judgeInOwnRoot(a filewatch.Access) syscall.Errno {
+	root := ownRoot(a.Root)
+	switch {
+	case a.Program == j.scratch.allot && a.Kind != filewatch.Run: // it builds the root, or zips the outputs
+		return 0
+	case a.Kind == filewatch.Write || a.Kind == filewatch.MakeFolder:
+		return j.judgeWriteIn(root, a)
+	}
+	path := root.follow(a.Path)
+	switch {
+	case isOfKernel(path):
+	case root.isPrivate(path):
+		j.notePrivateRead(root, path, a.Kind)
+	case !root.isImage():
+		return j.judgeRead(a, path)
+	case !exists(path):
+		j.noteAbsent(path, a.Kind)
+		j.noteInWorkingFolder(root, path)
+	default:
+		a.Kind = min(a.Kind, filewatch.Read) // a script's interpreter is the image's
+		return j.judgeRead(a, path)
+	}
+	return 0
+}
+
+func (j *fileJudge) notePrivateRead(root ownRoot, path string, kind filewatch.Kind) {
+	// The sandbox covers a hidden file with a device.
+	if info, err := os.Lstat(root.at(path)); err == nil && info.Mode()&os.ModeDevice == 0 {
+		if info.Mode().IsRegular() {
+			j.noteReuse(privateKey(path), kind)
+		}
+		return
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		j.noteAbsent(path, kind)
+		return
+	}
+	// An image has a /usr and an /opt of its own, and its programs search them in vain as anywhere.
+	place := j.places.of(path)
+	if root.isImage() && place != inScratch && place != inPromised && !sandbox.Within(j.desk, path) || isPythonsOwnSearch(path) {
+		return
+	}
+	if info.Mode().IsRegular() && (place == elsewhere || place == inTemp && kind != filewatch.Look) {
+		j.seen.hidden[path] = max(j.seen.hidden[path], kind)
+	}
+	if j.options.isSandboxed() {
+		j.seen.denied[path] = max(j.seen.denied[path], kind)
+	}
+}
+
+// noteInWorkingFolder is for a name that is not in the slot. An image's programs may expect to start in its own working folder.
+func (j *fileJudge) noteInWorkingFolder(root ownRoot, path string) {
+	name, inSlot := inside(j.scratch.slot, path)
+	for _, folder := range j.workingFolders {
+		if own := filepath.Join(folder, name); inSlot && exists(root.at(root.follow(own))) && root.isPrivate(root.follow(own)) {
+			j.seen.inWorkingFolder[name] = folder
+		}
+	}
+}
+
+func (j *fileJudge) judgeWriteIn(root ownRoot, a filewatch.Access) syscall.Errno {
+	folder, name := filepath.Split(strings.TrimRight(a.Path, "/"))
+	path := filepath.Join(root.follow(folder), name)
+	target, nearest := root.follow(path), root.nearest(path)
+	switch isPrivate := root.isPrivate(path); {
+	case isOfKernel(path) || a.Kind == filewatch.MakeFolder && nearest == path:
+	// Here the data directory may lie in the sandbox's /tmp. A volunteer's does not, and cannot be written.
+	case root.isReadOnly(nearest) || isPrivate && !root.isImage() && j.places.of(path) == inScratch:
+		j.noteDeniedWrite(path)
+		return syscall.EROFS
+	case isPrivate && nearest != path && nearest != filepath.Dir(path): // its folder is missing
+		if !root.isImage() && a.Kind == filewatch.Write && exists(filepath.Dir(path)) {
+			j.noteDeniedWrite(path)
+		}
+	case isPrivate && (isOfKernel(target) || root.isPrivate(target) || root.isReadOnly(root.nearest(target))):
+		j.written[privateKey(path)] = time.Now()
+	case !isPrivate && target != path && (root.isPrivate(target) || root.isReadOnly(root.nearest(target))): // a link that leads to nothing of the host's that could change
+		j.written[path] = time.Now()
+	case j.places.of(target) == inPromised: // the job has it in write, or it would be read-only
+		j.written[target] = time.Now()
+	case isPrivate:
+		a.Path = target
+		return j.judgeWrite(a)
+	default:
+		a.Path = path
+		return j.judgeWrite(a)
+	}
+	return 0
+}
+
+func (j *fileJudge) noteDeniedWrite(path string) {
+	switch {
+	case isOptionalCache(path):
+	case j.options.isSandboxed():
+		j.seen.denied[path] = filewatch.Write
+	default:
+		j.seen.refused[path] = true
+	}
+}
+
+// holdsOwnRoots reports whether a path lies where Allot keeps images and private folders. A link
+// there leads into such a root, and not to the host's file of that path.
+func (s *scratch) holdsOwnRoots(path string) bool {
+	for _, folder := range []string{s.project, s.slot} {
+		name, _ := strings.CutPrefix(path, filepath.Join(folder, slotnames.Prefix))
+		top, _, isBeneath := strings.Cut(name, "/")
+		isOwn := top == "cache" || slices.Contains([]string{sandbox.TempDir, sandbox.OverlayDir}, slotnames.Prefix+top)
+		if name != path && isBeneath && isOwn {
+			return true
+		}
+	}
+	return false
+}
