@@ -125,7 +125,7 @@ func (t *testTask) expect(want string) {
 	}
 }
 
-func (t *testTask) CacheDir() string { return cacheDir(t.setting.Terms.Folders) }
+func (t *testTask) cacheDir() string { return CacheDir(t.setting.Terms.Folders) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -165,7 +165,7 @@ func TestCrashAtAnyPointLosesNothing(t *testing.T) {
 		for crashAt, more := 0, true; more; crashAt++ {
 			task := newTestTask(t, job.Unpack{Archive: "a.zip", Into: ".", Remove: true}, cachedEnv)
 			if task.setting.Terms.DiskBound = 1e9; !cacheWorks {
-				write(t, task.CacheDir(), "in the way")
+				write(t, task.cacheDir(), "in the way")
 			}
 			for range crashAt {
 				task.next()
@@ -198,21 +198,21 @@ func TestCacheIsAskedAtEveryStart(t *testing.T) {
 	task.SaveTo(&task.saved)
 
 	task.restart()
-	makeWritable(task.CacheDir())
-	must(t, os.RemoveAll(task.CacheDir()))
+	makeWritable(task.cacheDir())
+	must(t, os.RemoveAll(task.cacheDir()))
 	task.expect("cache")
-	if dir := task.Folders()["env"]; !strings.HasPrefix(dir, task.CacheDir()) || !exists(filepath.Join(dir, "env.txt")) {
+	if dir := task.Folders()["env"]; !strings.HasPrefix(dir, task.cacheDir()) || !exists(filepath.Join(dir, "env.txt")) {
 		t.Errorf("the archive is not in %q", dir)
 	}
 }
 
 func TestArchiveThatWasBegunInTheSlotStaysThere(t *testing.T) {
 	task := newTestTask(t, cachedEnv)
-	write(t, task.CacheDir(), "in the way")
+	write(t, task.cacheDir(), "in the way")
 	if got := task.next() + " " + task.next(); got != "cache slot" {
 		t.Fatalf("the actions were %q", got)
 	}
-	must(t, os.Remove(task.CacheDir()))
+	must(t, os.Remove(task.cacheDir()))
 	task.restart()
 	task.expect("slot save")
 	task.restart()
