@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	pageName    = pflag.String("page", string(results.Benchmarks), "the page to measure: 'benchmarks', 'work' or 'vectors'")
+	pageName    = pflag.String("page", string(results.Benchmarks), "the page to measure: 'benchmarks', 'work', 'vectors' or 'isolation'")
 	stockPath   = pflag.String("stock", "", "BOINC's stock wrapper")
 	allotPath   = pflag.String("allot", "", "measure this binary in place of a build of the working tree")
 	earlierPath = pflag.String("earlier", "", "an earlier Allot, to measure beside this one")
@@ -88,7 +88,7 @@ func checkFlags(page results.Page, parts []part) error {
 	case pflag.NArg() > 0:
 		return fmt.Errorf("cannot use %q: see --help", pflag.Arg(0))
 	case len(parts) == 0:
-		return fmt.Errorf("cannot measure the page %q: the pages are %s, %s and %s", page, results.Benchmarks, results.Work, results.Vectors)
+		return fmt.Errorf("cannot measure the page %q: the pages are %s, %s, %s and %s", page, results.Benchmarks, results.Work, results.Vectors, results.Isolation)
 	case page == results.Work && runtime.NumCPU() != hostCPUs:
 		return fmt.Errorf("cannot measure this page on %d CPUs: start the run on %d, as with 'taskset -c 0,1'", runtime.NumCPU(), hostCPUs)
 	case page == results.Work && pflag.CommandLine.Changed("backends"):
@@ -97,7 +97,7 @@ func checkFlags(page results.Page, parts []part) error {
 		return errors.New("cannot compare: give --earlier PATH")
 	case !slices.ContainsFunc(parts, func(p part) bool { return selected(p.name) }):
 		return fmt.Errorf("cannot run only %q: the parts of this page are %v", *only, parts)
-	case page != results.Vectors && *stockPath == "" && *only == "" && !*quick:
+	case page != results.Vectors && page != results.Isolation && *stockPath == "" && *only == "" && !*quick:
 		return errors.New("cannot write the page without its peer: give --stock PATH, or --only or --quick")
 	case page == results.Work && *earlierPath == "" && *only == "" && !*quick:
 		return errors.New("cannot write the page without its peer: give --earlier PATH, or --only or --quick")

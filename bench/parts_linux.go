@@ -58,6 +58,8 @@ func partsOf(page results.Page) []part {
 		return workParts
 	case page == results.Vectors:
 		return vectorParts
+	case page == results.Isolation:
+		return []part{{"starts", isolation, 4 * time.Minute}}
 	case page != results.Benchmarks:
 		return nil
 	case *earlierPath != "":

@@ -18,6 +18,7 @@ const (
 	Benchmarks Page = "benchmarks" // what Allot costs, and whether it keeps its promises
 	Work       Page = "work"       // finished work per granted CPU second
 	Vectors    Page = "vectors"    // the Python package's vector environments
+	Isolation  Page = "isolation"  // what the sandbox and images add to a start
 )
 
 // File returns the page's name within the docs.

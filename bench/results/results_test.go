@@ -82,7 +82,7 @@ func TestOnlyAllotsMissesAreBold(t *testing.T) {
 }
 
 func TestTablesAreWholeWithNothingMeasured(t *testing.T) {
-	for _, name := range []Page{Benchmarks, Work, Vectors} {
+	for _, name := range []Page{Benchmarks, Work, Vectors, Isolation} {
 		page, _ := drawn(t, &Run{Page: name})
 		columns := 0
 		for line := range strings.Lines(page) {
