@@ -107,16 +107,24 @@ func (t *Task) confine() {
 	if err == nil {
 		err = t.isolation.Begin(t.setting(), t.state())
 	}
-	if unfit, ok := errors.AsType[*isolation.Unfit](err); ok {
-		t.end(t.gate.WaitForHost(t.snapshot(), err, unfit.Notice))
-		return
-	} else if err != nil {
+	if err != nil {
 		t.end(ending.CannotStart(err))
 		return
 	}
 	t.gpus.Watch()
 	t.due.begin()
 	t.phase = between
+}
+
+// isolate reports whether programs can start in the sandbox and images that the task asks for. If not, it ends the run.
+func (t *Task) isolate() (ready bool) {
+	err := t.isolation.Open()
+	if unfit, ok := errors.AsType[*isolation.Unfit](err); ok {
+		t.end(t.gate.WaitForHost(t.snapshot(), err, unfit.Notice))
+	} else if err != nil {
+		t.end(ending.CannotStart(err))
+	}
+	return err == nil
 }
 
 // waitForMemory is the work of the phase waiting.

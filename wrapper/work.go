@@ -31,7 +31,9 @@ func (t *Task) startNext() (wait time.Duration) {
 		t.save()
 		return atOnce
 	case t.archives.Unpacking():
-		t.unpack(setting)
+		if t.isolate() {
+			t.unpack(t.setting())
+		}
 		return atOnce
 	case !t.slot.Prepared():
 		if err := t.slot.Prepare(t.state()); err != nil {
@@ -40,7 +42,10 @@ func (t *Task) startNext() (wait time.Duration) {
 			t.save()
 		}
 		return atOnce
+	case !t.isolate(): // this late, so that the namespaces are built while the state is saved
+		return atOnce
 	}
+	setting = t.setting()
 	step, left := t.progress.NextStep()
 	if left && !t.gate.Admitted() {
 		t.ask()

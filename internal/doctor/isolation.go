@@ -21,7 +21,8 @@ func (r *Report) checkIsolation() {
 	box := sandbox.New(true, false)
 	defer proc.AwaitStoppedHelpers()
 	defer box.Close()
-	if err := box.Open(sandbox.Policy{Restricts: true, Slot: dir, Scratch: dir, Write: []string{dir}}); err != nil {
+	box.Order(sandbox.Policy{Restricts: true, Slot: dir, Scratch: dir, Write: []string{dir}})
+	if err := box.Open(); err != nil {
 		r.add("sandbox", Problem, "report this to Allot's maintainers", "%v", err)
 		return
 	}

@@ -43,7 +43,7 @@ func New(j *job.Job, log zerolog.Logger, wake func()) *Isolation {
 
 // Box returns what programs must be started in, or nil if there is nothing.
 func (i *Isolation) Box() *sandbox.Box {
-	if !i.opened {
+	if !i.opened || runtime.GOOS != "linux" {
 		return nil
 	}
 	return i.box
@@ -78,7 +78,7 @@ type Unfit struct {
 
 func (u *Unfit) Error() string { return u.cause.Error() }
 
-// Begin makes all ready for the first program. The error may be an *Unfit.
+// Begin is for a task that has been admitted. It decides what programs may use.
 func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
 	if i.box == nil {
 		return nil
@@ -95,7 +95,22 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
 	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
 		removeOwnFolders(policy.Scratch)
 	}
-	if err := i.box.Open(policy); err != nil {
+	if i.box.Order(policy); i.restricts {
+		i.box.RestrictOwnFiles()
+	}
+	if i.seal != nil && i.restricts {
+		return i.seal.Divert(saved.Sent.Uploads)
+	}
+	return nil
+}
+
+// Open must come before any program or helper starts. It waits for the namespaces, which take some
+// milliseconds to build. The error may be an *Unfit.
+func (i *Isolation) Open() error {
+	if i.box == nil || i.opened {
+		return nil
+	}
+	if err := i.box.Open(); err != nil {
 		return err
 	}
 	if i.restricts {
@@ -104,12 +119,8 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
 	if err := i.checkHost(); err != nil {
 		return err
 	}
-	if i.opened = i.box.Restricts() || i.job.HasImages(); i.restricts {
+	if i.opened = true; i.restricts {
 		i.logSupport()
-		i.box.RestrictOwnFiles()
-	}
-	if i.seal != nil && i.restricts {
-		return i.seal.Divert(saved.Sent.Uploads)
 	}
 	return nil
 }
@@ -159,7 +170,7 @@ func (i *Isolation) Tidy(end *ending.Ending) (done bool) {
 	if i.box != nil {
 		i.box.Close()
 	}
-	if !i.opened {
+	if i.Box() == nil {
 		return true
 	}
 	policy, inSlot := i.box.Policy(), i.inSlot

@@ -43,6 +43,7 @@ func (i *Isolation) policy(s launch.Setting) sandbox.Policy {
 	}
 	if i.restricts {
 		p.Hidden = i.secrets(folders)
+		p.Frames = slices.DeleteFunc([]string{folders.Data, folders.Project}, func(folder string) bool { return !folders.Reused || folder == "" })
 	}
 	w := widening{policy: &p, terms: s.Terms, warn: i.log.Warn}
 	if !folders.Reused { // at a desk, a job's files need not lie in its folder

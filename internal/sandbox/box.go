@@ -1,6 +1,6 @@
 package sandbox
 
-// Policy returns what the box was opened with.
+// Policy returns what the box was ordered with.
 func (b *Box) Policy() Policy { return b.policy }
 
 // Support says what the host has given. It is known once Open has returned.

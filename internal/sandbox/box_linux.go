@@ -44,13 +44,20 @@ func New(restricts, network bool) *Box {
 	return b
 }
 
-// Open finds out what the host allows, and builds that.
-func (b *Box) Open(policy Policy) error {
-	b.policy = policy
+// Order has the keeper build the host's root, and does not wait for it. A task that has only images gets
+// that root too, since it shows whether mounts work.
+func (b *Box) Order(policy Policy) {
+	if b.policy = policy; b.keeper != nil {
+		b.keeper.send(request{Root: &b.policy})
+	}
+	b.support.LandlockABI, b.support.NoLandlock = landlockABI()
+}
+
+// Open waits for what Order has asked for, and makes do with what the host allows.
+func (b *Box) Open() error {
 	s := &b.support
-	s.LandlockABI, s.NoLandlock = landlockABI()
 	if b.keeper != nil {
-		b.openNamespaces()
+		b.receiveNamespaces()
 	}
 	if s.NoNamespaces == nil {
 		return b.addRules(b.roots[Image{}])
@@ -59,16 +66,14 @@ func (b *Box) Open(policy Policy) error {
 	return b.openWithoutNamespaces()
 }
 
-// openNamespaces builds the host's root even for a task that has only images, since that shows whether mounts work.
-func (b *Box) openNamespaces() {
-	number := b.keeper.send(request{Root: &b.policy})
+func (b *Box) receiveNamespaces() {
 	if !b.support.NetworkWanted {
 		files, err := b.receive()
 		if b.support.NoOwnNetwork = err; err == nil {
 			b.network = files[0]
 		}
 	}
-	if b.roots[Image{}], b.support.NoNamespaces = b.receiveRoot(number); b.support.NoNamespaces != nil {
+	if b.roots[Image{}], b.support.NoNamespaces = b.receiveRoot(); b.support.NoNamespaces != nil {
 		b.keeper.close()
 		b.keeper = nil
 	}
@@ -105,7 +110,8 @@ func (b *Box) receive() ([]*os.File, error) {
 	return files, err
 }
 
-func (b *Box) receiveRoot(number int) (*root, error) {
+func (b *Box) receiveRoot() (*root, error) {
+	number := b.keeper.answers
 	files, err := b.receive()
 	if err != nil {
 		return nil, err
@@ -125,7 +131,8 @@ func (b *Box) rootOf(image Image) (*root, error) {
 	if r := b.roots[image]; r != nil {
 		return r, nil
 	}
-	r, err := b.receiveRoot(b.keeper.send(request{Root: &b.policy, Image: image}))
+	b.keeper.send(request{Root: &b.policy, Image: image})
+	r, err := b.receiveRoot()
 	if err == nil {
 		err = b.addRules(r)
 	}

@@ -20,8 +20,11 @@ func New(_, network bool) *Box {
 	return &Box{support: Support{NoNamespaces: ErrNotLinux, NoOwnNetwork: ErrNotLinux, NoLandlock: ErrNotLinux, NetworkWanted: network}}
 }
 
-// Open leaves the policy aside.
-func (*Box) Open(Policy) error { return nil }
+// Order leaves the policy aside.
+func (*Box) Order(Policy) {}
+
+// Open does nothing.
+func (*Box) Open() error { return nil }
 
 // RestrictOwnFiles does nothing.
 func (*Box) RestrictOwnFiles() {}

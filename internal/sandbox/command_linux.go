@@ -17,7 +17,8 @@ func Run(cmd *exec.Cmd, policy Policy, promised report.Sandbox) error {
 	box := New(true, policy.Network)
 	defer proc.AwaitStoppedHelpers()
 	defer box.Close()
-	if err := box.Open(policy); err != nil {
+	box.Order(policy)
+	if err := box.Open(); err != nil {
 		return err
 	} else if box.support.Report() != promised {
 		return errors.New("its sandbox is not as the task's: " + box.support.Summary())

@@ -36,7 +36,7 @@ func (p Policy) devices() []string {
 
 // drivers lists the host's driver libraries. Of those with one name it takes the first, as the loader would.
 func (p Policy) drivers() (paths []string) {
-	if !p.GPU {
+	if !p.GPU || len(glob("/dev/nvidia*", "/dev/dxg")) == 0 {
 		return nil
 	}
 	taken := map[string]bool{}

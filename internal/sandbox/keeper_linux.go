@@ -30,10 +30,10 @@ type request struct {
 
 // keeper is Allot's end. One goroutine must make all calls.
 type keeper struct {
-	socket   *os.File
-	encoder  *gob.Encoder
-	requests int
-	stop     func()
+	socket  *os.File
+	encoder *gob.Encoder
+	answers int // so far
+	stop    func()
 }
 
 func startKeeper() (*keeper, error) {
@@ -68,16 +68,13 @@ const (
 	mostFiles   = 3
 )
 
-// send returns the request's number. receive takes the answers in order.
-func (k *keeper) send(r request) int {
-	_ = k.encoder.Encode(r) // receive notices a keeper that has gone
-	k.requests++
-	return k.requests - 1
-}
+// send does not wait. receive takes the answers in order, and notices a keeper that has gone.
+func (k *keeper) send(r request) { _ = k.encoder.Encode(r) }
 
 func (k *keeper) receive() (files []*os.File, err error) {
 	text, rights := make([]byte, answerBytes), make([]byte, unix.CmsgSpace(4*mostFiles))
 	n, rightsBytes := 0, 0
+	k.answers++
 	for err = unix.EINTR; err == unix.EINTR; {
 		n, rightsBytes, _, _, err = unix.Recvmsg(int(k.socket.Fd()), text, rights, unix.MSG_CMSG_CLOEXEC|unix.MSG_WAITALL)
 	}

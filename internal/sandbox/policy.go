@@ -22,8 +22,11 @@ type Policy struct {
 	Scratch     string // holds the temporary folder, the home, and what programs write to an image
 	Read, Write []string
 	Hidden      []string // out of reach even inside a folder of Read or Write. Their own entries there still count.
-	Routes      []string // other ways to the same files, whose links must exist
-	GPU         bool
+	// Frames are folders that hold some of the task's files. They are read-only even in /tmp or an image, where
+	// a write to them would succeed and be lost.
+	Frames []string
+	Routes []string // other ways to the same files, whose links must exist
+	GPU    bool
 }
 
 // These are the names that the sandbox has in Policy.Scratch.

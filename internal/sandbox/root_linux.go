@@ -16,10 +16,10 @@ import (
 // moves into the empty root, and lets go of the host's. Only then are the mounts put in place, so that no link
 // in an image or in the temporary folder can lead one out of the root.
 
-// Two folders that every host has, and that no root takes from it, serve as places to mount on.
+// These are places to mount on for a moment. Every host has them, and no task's folder lies in them, as it may in /dev/shm.
 const (
 	sharedMemoryDir = "/sys/kernel"
-	buildingSite    = "/dev"
+	buildingSite    = "/sys/fs"
 )
 
 const (
@@ -83,12 +83,15 @@ func (l *layout) shows(path string) bool {
 	return slices.ContainsFunc(l.pieces, func(p piece) bool { return p.path == path })
 }
 
+// holds reports whether a path lies in a folder of the host that the root has.
+func (l *layout) holds(path string) bool {
+	return slices.ContainsFunc(l.pieces, func(p piece) bool { return p.source != nil && Within(p.path, path) })
+}
+
 // hide covers the hidden paths that lie inside a piece.
 func (l *layout) hide(paths []string) {
-	shown := slices.Clone(l.pieces)
 	for _, path := range RealPaths(paths...) {
-		isInside := func(p piece) bool { return Within(p.path, path) }
-		if info, err := os.Stat(path); err != nil || l.shows(path) || !slices.ContainsFunc(shown, isInside) {
+		if info, err := os.Stat(path); err != nil || l.shows(path) || !l.holds(path) {
 			continue
 		} else if info.IsDir() {
 			l.pieces = append(l.pieces, piece{path: path})
@@ -177,7 +180,13 @@ func buildRoot(p Policy, image Image) error {
 	if image.Dir == "" {
 		l.show(readOnly, slices.Concat(systemFolders, networkFiles, p.drivers())...)
 	}
-	if l.hide(p.Hidden); image.Dir != "" {
+	l.hide(p.Hidden)
+	for _, frame := range RealPaths(p.Frames...) {
+		if !l.holds(frame) {
+			l.pieces = append(l.pieces, piece{path: frame})
+		}
+	}
+	if image.Dir != "" {
 		l.addForImage(p)
 	} else if !l.shows("/tmp") {
 		l.addTemp(p)
