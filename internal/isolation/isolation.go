@@ -80,7 +80,7 @@ func (u *Unfit) Error() string { return u.cause.Error() }
 
 // Begin is for a task that has been admitted. It decides what programs may use.
 func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
-	if i.box == nil {
+	if i.box == nil || runtime.GOOS != "linux" {
 		return nil
 	}
 	if i.inSlot && i.restricts && i.seal == nil {

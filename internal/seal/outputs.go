@@ -88,16 +88,7 @@ func (s *Seal) eachOutput(except []string, action string, work func(slot *os.Roo
 }
 
 // leadsTo is false for a link that a step has written over.
-func leadsTo(link, target string) bool {
-	follow := func(path string) string {
-		dir, _ := os.Getwd()
-		if !filepath.IsAbs(path) {
-			path = dir + "/" + path
-		}
-		return slotnames.FollowAbsolute(path)
-	}
-	return follow(boinc.Resolve(link)) == follow(target)
-}
+func leadsTo(link, target string) bool { return followed(boinc.Resolve(link)) == followed(target) }
 
 // relink keeps the kind of the client's link. target is relative to the slot.
 func (s *Seal) relink(slot *os.Root, link, target string) (err error) {

@@ -6,6 +6,7 @@
 package seal
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"allot/internal/job"
 	"allot/internal/slotnames"
 	"allot/internal/terms"
+	"allot/internal/textfile"
 )
 
 const (
@@ -52,12 +54,24 @@ func pathIn(folders terms.Folders) string {
 	return filepath.Join(folders.Project, Dir, "slot_"+filepath.Base(folders.Slot)+".json")
 }
 
-// fingerprint covers the sandbox's keys too, which the job's digest leaves out.
-func fingerprint(j *job.Job) string {
-	if s := j.Sandbox; s != nil {
-		return fmt.Sprintf("%s %q %q %t %t", j.Digest, s.Read, s.Write, s.Network, s.Required)
+// fingerprint goes by the job's file, since the command line is not a step's to change. A file in the
+// project's folder is not either, so its name will do.
+func fingerprint(j *job.Job, folders terms.Folders) string {
+	path := followed(boinc.Resolve(j.File))
+	if filepath.Dir(path) == followed(folders.Project) {
+		return j.File + " " + filepath.Base(path)
 	}
-	return j.Digest
+	text, _ := textfile.ReadUpTo(path, textfile.MaxTyped) // it has just been read as the job
+	return fmt.Sprintf("%s %x", j.File, sha256.Sum256(text))
+}
+
+// followed returns the real, absolute path of a file that need not exist.
+func followed(path string) string {
+	if !filepath.IsAbs(path) {
+		dir, _ := os.Getwd()
+		path = dir + "/" + path
+	}
+	return slotnames.FollowAbsolute(path)
 }
 
 // Load returns the task's seal, or nil if it has none. One that a power cut has damaged counts as none.
@@ -69,7 +83,7 @@ func Load(j *job.Job, t *terms.Terms) (*Seal, error) {
 		return nil, nil
 	case s.Version != version:
 		return nil, fmt.Errorf("%s is from a later Allot; put that one back into the app version", pathIn(t.Folders))
-	case s.Job != fingerprint(j):
+	case s.Job != fingerprint(j, t.Folders):
 		return nil, errors.New("the job is not the one that this task began with in the sandbox, and a step may have replaced it; " +
 			"this task cannot go on, and the project will send its work out again")
 	}
@@ -78,7 +92,7 @@ func Load(j *job.Job, t *terms.Terms) (*Seal, error) {
 
 // Make seals a task from the links in its slot.
 func Make(j *job.Job, t *terms.Terms, names slotnames.Task) (*Seal, error) {
-	s, rule := &Seal{record{Version: version, Task: t.Name.Task, Job: fingerprint(j)}, t.Folders}, slotnames.New(names)
+	s, rule := &Seal{record{Version: version, Task: t.Name.Task, Job: fingerprint(j, t.Folders)}, t.Folders}, slotnames.New(names)
 	_ = filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
