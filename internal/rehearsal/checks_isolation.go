@@ -4,11 +4,13 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 
 	"allot/internal/filewatch"
 	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/report"
+	"allot/internal/sandbox"
 )
 
 func (o Options) isSandboxed() bool { return o.Sandbox || o.Shipment.Job.Sandbox != nil }
@@ -31,6 +33,9 @@ func checkSandbox(r *record) (f findings) {
 		return oneFinding(Unchecked, "the task failed before it had a sandbox")
 	}
 	f = r.denials()
+	if keys := r.job.Sandbox; keys != nil && len(keys.Read)+len(keys.Write) > 0 && len(r.files.hidden)+len(r.files.refused) > 0 && r.outcome == failed {
+		f.add(Warning, "a rehearsal opens a folder of `read` or `write` only if volunteers have it; say so with --host-has")
+	}
 	for _, message := range r.closedEntries {
 		f.add(Warning, "%s", message)
 	}
@@ -39,11 +44,12 @@ func checkSandbox(r *record) (f findings) {
 	case held.Files != report.Enforced || held.Network == report.Open:
 		status, caveat = Unchecked, "; a host that enforces more may deny the task something, and 'allot doctor' says what this one lacks"
 	case r.outcome == failed && len(f) == 0:
-		status, caveat = Unchecked, "; the task was not seen to be denied a file before it failed, but its use of the network is not watched"
+		status, caveat = Unchecked, ". The task was not seen to be denied a file before it failed, but "+sandbox.DenialHint(r.errors)
 	case r.unwatched != nil:
 		status, caveat = Unchecked, "; what it denied was not watched"
 	}
-	f.add(status, "on this host: files %s, network %s, signals %s%s", held.Files, held.Network, held.Signals, caveat)
+	files := strings.Replace(held.Files, report.Partly, "partly enforced", 1)
+	f.add(status, "on this host: files %s, network %s, signals %s%s", files, held.Network, held.Signals, caveat)
 	return f
 }
 

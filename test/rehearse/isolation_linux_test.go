@@ -91,8 +91,9 @@ func TestWhatTheSandboxDeniesIsNamedWithItsKey(t *testing.T) {
 		{"a write to the project's folder", "", `echo > "$ALLOT_PROJECT_DIR/a" || exit 1`, "fail", []string{"projects/rehearsal/a", "`write`"}, []string{"run", "sandbox"}},
 		{"a folder that is not there", "write = ['DATA/none']", ":", "warning", []string{"DATA/none does not exist"}, nil},
 		{"a path to the desk", "", "cat 'DESK/notes.txt' || exit 1", "fail", []string{"my job/notes.txt"}, []string{"run", "files", "sandbox"}},
+		{"a folder that volunteers lack", "read = ['DESK']", "cat 'DESK/notes.txt' || exit 1", "warning", []string{"--host-has"}, []string{"run", "files"}},
 		{"a write to the desk", "write = ['DESK']", "echo > 'DESK/a'; ln -s 'DESK/b' /tmp/b; echo > /tmp/b; ln -s 'DESK/c' c; echo > c", "pass", nil, nil},
-		{"another failure", "", "exit 1", "unchecked", []string{"not seen to be denied"}, []string{"run"}},
+		{"a failure on the network", "", "echo Network is unreachable >&2; exit 1", "unchecked", []string{"not seen to be denied", "[sandbox], network = true"}, []string{"run"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
