@@ -17,11 +17,11 @@ const (
 	withImage   = lastKey + "\nimage = 'app.tar'\n"
 )
 
-// addImage writes an image with BusyBox. Its links lead to paths that the desk has too, and that a rehearsal must not judge as the host's.
+// addImage writes an image with BusyBox. It has a gcc and a /usr/local, which a rehearsal must not take for the host's.
 func (d *desk) addImage(config images.Config, extra ...images.Entry) {
 	busybox, err := os.ReadFile(images.BusyBox(d.t))
 	testkit.Check(d.t, err)
-	layer := images.Entries{images.Program("opt/busybox", string(busybox)), images.Symlink("opt/desk", filepath.Join(d.folder, "notes.txt"))}
+	layer := images.Entries{images.Program("opt/busybox", string(busybox))}
 	for _, name := range []string{"sh", "cat", "sleep", "ln", "rm", "mkdir"} {
 		layer = append(layer, images.Symlink("bin/"+name, "/opt/busybox"))
 	}
@@ -64,7 +64,8 @@ func TestASoundJobPassesInAnImage(t *testing.T) {
 	t.Parallel()
 	d := deskWith(t, nil, lastKey, withImage,
 		"[ ! -f saved ] || read done < saved", "[ ! -f /opt/n ] || read done < /opt/n", "echo $done > saved;", "echo $done > /opt/n; echo > saved;",
-		": begin", "gcc && cat /usr/local/share/table && mkdir -p /var/a && ln -sf /var/a/c c && echo x > c && rm c && [ ! -e /etc/os-release ] || exit 1")
+		": begin", "gcc && cat /usr/local/share/table && mkdir -p /var/a && ln -sf /var/a/c c && echo x > c && rm c && [ ! -e /etc/os-release ] || exit 1\n"+
+			"ln -sf 'DESK/notes.txt' /var/a/left # Allot deletes this link, and not the desk's file")
 	d.addImage(images.Config{})
 	r := d.rehearseInNamespaces()
 	r.expectAllToPass()
