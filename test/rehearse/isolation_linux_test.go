@@ -65,7 +65,7 @@ func TestASoundJobPassesInAnImage(t *testing.T) {
 	d := deskWith(t, nil, lastKey, withImage,
 		"[ ! -f saved ] || read done < saved", "[ ! -f /opt/n ] || read done < /opt/n", "echo $done > saved;", "echo $done > /opt/n; echo > saved;",
 		": begin", "gcc && cat /usr/local/share/table && mkdir -p /var/a && ln -sf /var/a/c c && echo x > c && rm c && [ ! -e /etc/os-release ] || exit 1\n"+
-			"ln -sf 'DESK/notes.txt' /var/a/left # Allot deletes this link, and not the desk's file")
+			"ln -sfn / /var/a/left # when Allot deletes this link, it does not write to the host's root")
 	d.addImage(images.Config{})
 	r := d.rehearseInNamespaces()
 	r.expectAllToPass()
