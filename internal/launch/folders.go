@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"allot/internal/proc"
-	"allot/internal/taskfiles"
 )
 
 // The path of a Unix socket may have 107 bytes, and programs make sockets in both of these folders.
@@ -29,8 +28,9 @@ func (s Setting) useSandboxFolders(e environment, cleared bool) {
 		delete(e, name)
 	}
 	e[tempVariable] = s.Box.Temp()
-	if home := filepath.Join(s.Scratch, homeDir); !cleared && taskfiles.MkdirAll(home, 0o700) == nil {
-		e[homeVariable] = home
+	if !cleared {
+		e[homeVariable] = filepath.Join(s.Scratch, homeDir)
+		_ = os.Mkdir(e[homeVariable], 0o700) // it may be there already
 	}
 }
 

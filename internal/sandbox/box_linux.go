@@ -38,9 +38,7 @@ type root struct {
 // New starts the keeper, and does not wait for it. The caller must be the goroutine that reaps, and must call Close.
 func New(restricts, network bool) *Box {
 	b := &Box{roots: map[Image]*root{}, support: Support{NetworkWanted: network || !restricts}, temp: "/tmp"}
-	if b.keeper, b.support.NoNamespaces = startKeeper(); b.keeper != nil && !b.support.NetworkWanted {
-		b.keeper.send(request{Network: true})
-	}
+	b.keeper, b.support.NoNamespaces = startKeeper(!b.support.NetworkWanted)
 	return b
 }
 
@@ -48,7 +46,9 @@ func New(restricts, network bool) *Box {
 // that root too, since it shows whether mounts work.
 func (b *Box) Order(policy Policy) {
 	if b.policy = policy; b.keeper != nil {
-		b.keeper.send(request{Root: &b.policy})
+		if b.keeper.send(request{Root: &b.policy}); !b.support.NetworkWanted {
+			b.keeper.send(request{Network: true})
+		}
 	}
 	b.support.LandlockABI, b.support.NoLandlock = landlockABI()
 }
@@ -62,20 +62,19 @@ func (b *Box) Open() error {
 	if s.NoNamespaces == nil {
 		return b.addRules(b.roots[Image{}])
 	}
-	s.NoOwnNetwork, b.network = s.NoNamespaces, nil
+	s.NoOwnNetwork = s.NoNamespaces
 	return b.openWithoutNamespaces()
 }
 
 func (b *Box) receiveNamespaces() {
-	if !b.support.NetworkWanted {
+	if b.roots[Image{}], b.support.NoNamespaces = b.receiveRoot(); b.support.NoNamespaces != nil {
+		b.keeper.close()
+		b.keeper = nil
+	} else if !b.support.NetworkWanted {
 		files, err := b.receive()
 		if b.support.NoOwnNetwork = err; err == nil {
 			b.network = files[0]
 		}
-	}
-	if b.roots[Image{}], b.support.NoNamespaces = b.receiveRoot(); b.support.NoNamespaces != nil {
-		b.keeper.close()
-		b.keeper = nil
 	}
 }
 

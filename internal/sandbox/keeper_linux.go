@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -18,9 +19,12 @@ import (
 // join. It builds the other namespaces, and hands them over through the socket that is its standard input.
 const keeperRole = "allot:keeper"
 
+// ownNetwork is the argument that has the keeper make a network namespace.
+const ownNetwork = "network"
+
 // request asks for one thing. The answer is an error's text, or else some open files.
 type request struct {
-	Network bool    // a network namespace
+	Network bool    // the network namespace
 	Root    *Policy // the user namespace, a mount namespace, and its root folder
 	Image   Image   // for Root; the zero value asks for the host's folders
 	// CPUs asks for a copy of the mount namespace that came with the request numbered ViewOf, which shows only these.
@@ -36,7 +40,7 @@ type keeper struct {
 	stop    func()
 }
 
-func startKeeper() (*keeper, error) {
+func startKeeper(withNetwork bool) (*keeper, error) {
 	if err := proc.MayUseNamespaces(); err != nil {
 		return nil, err
 	}
@@ -45,6 +49,9 @@ func startKeeper() (*keeper, error) {
 		return nil, err
 	}
 	k, spec := &keeper{socket: os.NewFile(uintptr(ends[0]), "keeper")}, proc.Self(keeperRole)
+	if withNetwork {
+		spec.Args = append(spec.Args, ownNetwork)
+	}
 	spec.Stdin, spec.OwnMounts, spec.OwnUser = os.NewFile(uintptr(ends[1]), "keeper"), true, true
 	defer spec.Stdin.Close()
 	if k.stop, err = proc.StartBeside(spec); err != nil {
@@ -98,26 +105,44 @@ func RunKeeper(args []string) (isKeeper bool) {
 		return false
 	}
 	runtime.LockOSThread() // so that no request gets the main thread, whose namespaces /proc/self shows
+	var network <-chan answer
+	if slices.Contains(args, ownNetwork) { // now, since it takes as long as a root
+		network = onNewThread(newNetwork)
+	}
 	decoder, built := gob.NewDecoder(os.Stdin), &namespaces{}
 	for {
 		var r request
 		if decoder.Decode(&r) != nil {
 			return true
 		}
-		text, done := make([]byte, answerBytes), make(chan []*os.File)
-		go func() {
-			runtime.LockOSThread() // never unlocked, since the thread ends up in other namespaces
-			files, err := built.serve(r)
-			if err != nil {
-				copy(text[:answerBytes-1], err.Error())
-				files = nil
-			}
-			done <- files
-		}()
-		files := <-done
-		built.answers = append(built.answers, files)
-		_ = unix.Sendmsg(0, text, rightsTo(files), nil, 0) // if Allot has gone, the next read says so
+		pending := network
+		if !r.Network {
+			pending = onNewThread(func() ([]*os.File, error) { return built.serve(r) })
+		}
+		a, text := <-pending, make([]byte, answerBytes)
+		if a.err != nil {
+			copy(text[:answerBytes-1], a.err.Error())
+			a.files = nil
+		}
+		built.answers = append(built.answers, a.files)
+		_ = unix.Sendmsg(0, text, rightsTo(a.files), nil, 0) // if Allot has gone, the next read says so
 	}
+}
+
+type answer struct {
+	files []*os.File
+	err   error
+}
+
+// onNewThread is for work that moves its thread into other namespaces. The thread ends with it.
+func onNewThread(work func() ([]*os.File, error)) <-chan answer {
+	done := make(chan answer, 1)
+	go func() {
+		runtime.LockOSThread()
+		files, err := work()
+		done <- answer{files, err}
+	}()
+	return done
 }
 
 func rightsTo(files []*os.File) []byte {
@@ -138,10 +163,6 @@ type namespaces struct {
 }
 
 func (n *namespaces) serve(r request) ([]*os.File, error) {
-	if r.Network {
-		network, err := newNetwork()
-		return []*os.File{network}, err
-	}
 	if r.Root != nil && r.Root.Restricts && !n.hasSharedMemory {
 		if err := mountSharedMemory(); err != nil {
 			return nil, err
@@ -180,7 +201,7 @@ func unshare(kind int, name string) (*os.File, error) {
 }
 
 // newNetwork makes a network that has nothing but loopback.
-func newNetwork() (*os.File, error) {
+func newNetwork() ([]*os.File, error) {
 	network, err := unshare(unix.CLONE_NEWNET, "net")
 	if err != nil {
 		return nil, err
@@ -192,5 +213,5 @@ func newNetwork() (*os.File, error) {
 	defer func() { _ = unix.Close(socket) }()
 	loopback, _ := unix.NewIfreq("lo")
 	loopback.SetUint16(unix.IFF_UP)
-	return network, os.NewSyscallError("loopback", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
+	return []*os.File{network}, os.NewSyscallError("loopback", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
 }

@@ -144,14 +144,14 @@ func hostRules(p Policy, temp string) (*os.File, error) {
 
 // rootRules allows all of a root that the keeper has built. What it refuses is the ways out of there:
 // the files that other processes have open, and the files behind the program's own streams.
-func rootRules(p Policy, root *os.File, ownNetwork bool) (*os.File, error) {
+func rootRules(p Policy, root *os.File, hasOwnNetwork bool) (*os.File, error) {
 	r := &rules{}
 	r.allow(allRights, fdPath(root), p.Slot)
 	r.allow(readRights, p.Read...)
 	r.allow(streamRights, "/dev/pts") // for line_buffered. The root has terminals of its own, so no name leads to the host's.
 	r.allow(allRights, os.DevNull)
 	r.allowOwnStreams()
-	if ownNetwork { // abstract sockets are then the task's own, and its programs may meet there
+	if hasOwnNetwork { // abstract sockets are then the task's own, and its programs may meet there
 		return r.build(ll.ScopeSignal)
 	}
 	return r.build(ll.ScopeSignal | ll.ScopeAbstractUnixSocket)

@@ -12,10 +12,7 @@ import (
 
 // cloneWithUserNamespace matches a call of clone that asks for one.
 func cloneWithUserNamespace(answer uint32) rule {
-	return rule{
-		load(callNumber), skipUnless(unix.BPF_JEQ, unix.SYS_CLONE, 3),
-		load(firstArgument), skipUnless(unix.BPF_JSET, unix.CLONE_NEWUSER, 1), give(answer),
-	}
+	return callWithFlag(answer, unix.SYS_CLONE, unix.CLONE_NEWUSER)
 }
 
 func TestWhereCPUsCannotBeHiddenTheRestIsDoneAndSaid(t *testing.T) {

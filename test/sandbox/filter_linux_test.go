@@ -59,6 +59,11 @@ func callWith(answer, number, argument, least uint32) rule {
 	}
 }
 
+// callWithFlag matches a call whose first argument has a flag.
+func callWithFlag(answer, number, flag uint32) rule {
+	return rule{load(callNumber), skipUnless(unix.BPF_JEQ, number, 3), load(firstArgument), skipUnless(unix.BPF_JSET, flag, 1), give(answer)}
+}
+
 // filter allows every call that no rule answers.
 func filter(rules ...rule) denial {
 	return func(s slot) {

@@ -140,14 +140,15 @@ func TestTheReportSaysExactlyWhatHolds(t *testing.T) {
 		report string
 		log    string
 	}{
-		"both layers":       {all(), nil, "enforced enforced enforced", "files enforced, network enforced, signals enforced"},
-		"mounts refused":    {noNamespaces, beyondLandlock, "partly open enforced", "the network is open"},
-		"mounts fatal":      {filter(calls(kill, unix.SYS_MOUNT)), beyondLandlock, "partly open enforced", "change the modes and times"},
-		"no user namespace": {filter(cloneWithUserNamespace(refuse)), beyondLandlock, "partly open enforced", "allow user namespaces"},
-		"setns fatal":       {filter(calls(kill, unix.SYS_SETNS)), beyondLandlock, "partly open enforced", "a seccomp filter"},
-		"no Landlock":       {noLandlock, signals, "enforced enforced open", "can signal other processes"},
-		"Landlock fatal":    {filter(calls(kill, unix.SYS_LANDLOCK_RESTRICT_SELF)), signals, "enforced enforced open", "namespaces alone"},
-		"neither":           {all(noNamespaces, noLandlock), everything[len(ownThings):], "open open open", "files are open"},
+		"both layers":          {all(), nil, "enforced enforced enforced", "files enforced, network enforced, signals enforced"},
+		"mounts refused":       {noNamespaces, beyondLandlock, "partly open enforced", "the network is open"},
+		"mounts fatal":         {filter(calls(kill, unix.SYS_MOUNT)), beyondLandlock, "partly open enforced", "change the modes and times"},
+		"no user namespace":    {filter(cloneWithUserNamespace(refuse)), beyondLandlock, "partly open enforced", "allow user namespaces"},
+		"setns fatal":          {filter(calls(kill, unix.SYS_SETNS)), beyondLandlock, "partly open enforced", "a seccomp filter"},
+		"no network namespace": {filter(callWithFlag(refuse, unix.SYS_UNSHARE, unix.CLONE_NEWNET)), []string{"listener"}, "enforced open enforced", "the network is open"},
+		"no Landlock":          {noLandlock, signals, "enforced enforced open", "can signal other processes"},
+		"Landlock fatal":       {filter(calls(kill, unix.SYS_LANDLOCK_RESTRICT_SELF)), signals, "enforced enforced open", "namespaces alone"},
+		"neither":              {all(noNamespaces, noLandlock), everything[len(ownThings):], "open open open", "files are open"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := ownSlot(t)
