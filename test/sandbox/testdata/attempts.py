@@ -1,4 +1,4 @@
-"""Tries one thing after another in a stand-in client's slot, and prints the names of those that worked."""
+"""Tries one thing after another in a slot, and prints the names of those that worked."""
 
 import multiprocessing
 import os
