@@ -10,7 +10,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for the client, so more can run at once than there are CPUs.
-	if err := flag.Set("test.parallel", "10"); err != nil {
+	if err := flag.Set("test.parallel", "14"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -3,7 +3,6 @@ package client
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,6 +70,5 @@ func skipIfBudgetsAreKept(t *testing.T, c *realclient.Client) {
 func setBudget(t *testing.T, c *realclient.Client, cpus float64) {
 	t.Helper()
 	config := fmt.Sprintf("<app_config><app_version><app_name>%s</app_name><avg_ncpus>%g</avg_ncpus></app_version></app_config>", realclient.AppName, cpus)
-	testkit.Check(t, os.WriteFile(filepath.Join(c.ProjectDir(), "app_config.xml"), []byte(config), 0o644))
-	c.Call("<read_cc_config/>", nil)
+	c.SetAppConfig(config)
 }

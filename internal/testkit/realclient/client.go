@@ -190,6 +190,16 @@ func eventually(limit time.Duration, condition func() bool) bool {
 // ProjectDir is where the client keeps the project's files, app_config.xml among them.
 func (c *Client) ProjectDir() string { return filepath.Join(c.Dir, "projects", projectName) }
 
+// AccountFile holds the volunteer's key for the project.
+func (c *Client) AccountFile() string { return filepath.Join(c.Dir, accountName) }
+
+// SetAppConfig writes the project's app_config.xml, and has the client read it.
+func (c *Client) SetAppConfig(text string) {
+	c.t.Helper()
+	testkit.Check(c.t, os.WriteFile(filepath.Join(c.ProjectDir(), "app_config.xml"), []byte(text), 0o644))
+	c.Call("<read_cc_config/>", nil)
+}
+
 // SlotFile is the path of a file in a started task's slot.
 func (c *Client) SlotFile(status Status, name string) string {
 	return filepath.Join(c.Dir, "slots", strconv.Itoa(status.Slot), name)
@@ -199,6 +209,18 @@ func (c *Client) SlotFile(status Status, name string) string {
 func (c *Client) WriteSlotFile(status Status, name, text string) {
 	c.t.Helper()
 	testkit.Check(c.t, os.WriteFile(c.SlotFile(status, name), []byte(text), 0o644))
+}
+
+// WaitForEmptySlot fails the test unless the client deletes all that a finished task has left in its slot.
+func (c *Client) WaitForEmptySlot(status Status) {
+	c.t.Helper()
+	var left []string
+	if !eventually(patience, func() bool {
+		left, _ = filepath.Glob(c.SlotFile(status, "*"))
+		return len(left) == 0
+	}) {
+		c.t.Errorf("the client did not delete %q", left)
+	}
 }
 
 // Processes returns every process that works in a slot. It asks the kernel, and not the client or

@@ -15,13 +15,15 @@ import (
 
 // What the client knows of the mock project.
 const (
-	AppName = "trial"
+	AppName                  = "trial"
+	ProjectHost, ProjectPort = "127.0.0.1", "8080"
 
-	address     = "127.0.0.1:8080"
+	address     = ProjectHost + ":" + ProjectPort
 	projectURL  = "http://" + address + "/"
 	downloadURL = projectURL + "download/"
 	uploadURL   = projectURL + "file_upload_handler" // the client takes any other <url> for a download
 	projectName = "127.0.0.1_8080"
+	accountName = "account_" + projectName + ".xml"
 	rpcPassword = "test"
 )
 
@@ -31,6 +33,9 @@ type Setup struct {
 	AppConfig   string            // the text of app_config.xml; empty for none
 	Preferences map[string]string // tags of global_preferences, over defaults that let tasks run; "" leaves a tag out
 	LogFlags    []string          // such as "mem_usage_debug"
+
+	// PasswordFile is an existing file that gets the RPC password, as Debian keeps one in /etc. The data directory then has a link to it.
+	PasswordFile string
 
 	// Client8 has Start run the client 8.0 that scripts/client8 installs, and not the system's release.
 	Client8 bool
@@ -84,8 +89,7 @@ func (s Setup) install(dir string) error {
 	files := []File{
 		{Name: "cc_config.xml", Text: s.clientConfig()},
 		{Name: "global_prefs_override.xml", Text: s.preferences()},
-		{Name: "gui_rpc_auth.cfg", Text: rpcPassword},
-		{Name: "account_" + projectName + ".xml", Text: element("account",
+		{Name: accountName, Text: element("account",
 			field("master_url", projectURL), field("authenticator", testkit.Authenticator), field("project_name", "Mock"))},
 	}
 	if s.App.Program != "" {
@@ -108,7 +112,18 @@ func (s Setup) install(dir string) error {
 			return err
 		}
 	}
-	return nil
+	return s.installPassword(dir)
+}
+
+func (s Setup) installPassword(dir string) error {
+	const name = "gui_rpc_auth.cfg"
+	if s.PasswordFile == "" {
+		return File{Name: name, Text: rpcPassword}.install(dir)
+	}
+	if err := os.WriteFile(s.PasswordFile, []byte(rpcPassword), 0o640); err != nil {
+		return err
+	}
+	return os.Symlink(s.PasswordFile, filepath.Join(dir, name))
 }
 
 func (f File) install(dir string) error {

@@ -51,7 +51,7 @@ func Start(t testing.TB, setup Setup, tasks ...Task) *Client {
 	dir := testkit.TempDir(t)
 	c := newClient(t, dir, "unix", filepath.Join(dir, "boinc_socket"))
 
-	boinc, programs := filepath.Join(dir, "mounts", "boinc"), filepath.Join(dir, "mounts", "programs")
+	boinc, programs := filepath.Join(dir, "mounts", "boinc"), c.ProgramsDir()
 	libraries, _ := filepath.Glob(filepath.Join(packages, "usr/lib/*/libboinc.so.*"))
 	if len(libraries) == 0 {
 		t.Fatalf("cannot find libboinc in %s", packages)
@@ -92,6 +92,9 @@ func Start(t testing.TB, setup Setup, tasks ...Task) *Client {
 	c.begin(&child{client: c, sandbox: box, giveShare: testkit.ShareOfCPU(t, slots)}, box.UID, box.GID, setup, tasks)
 	return c
 }
+
+// ProgramsDir is where the client and its tasks see Setup.Programs.
+func (c *Client) ProgramsDir() string { return filepath.Join(c.Dir, "mounts", "programs") }
 
 // child is a client that is a child process of the test.
 type child struct {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"allot/internal/report"
 	"allot/internal/testkit"
 )
 
@@ -31,4 +32,22 @@ func (c *Client) WaitForSuccess(task string) (result Result, report testkit.Repo
 		c.t.Fatalf("task %s did not end its stderr with the report of a finished task (%v): %s", task, err, last)
 	}
 	return result, report
+}
+
+// FullReport returns every field of the report that ends a wrapped task's stderr.
+func FullReport(t testing.TB, result Result) (r report.Report) {
+	t.Helper()
+	line := result.Stderr[strings.LastIndex(result.Stderr, report.LinePrefix)+len(report.LinePrefix):]
+	testkit.Check(t, json.Unmarshal([]byte(line), &r))
+	return r
+}
+
+// ExpectSandbox fails the test unless a task's report says that the sandbox held for files and the network.
+func ExpectSandbox(t testing.TB, result Result) report.Sandbox {
+	t.Helper()
+	held := FullReport(t, result).Sandbox
+	if held == nil || held.Files != "enforced" || held.Network != "enforced" {
+		t.Fatalf("task %s reports the sandbox as %+v", result.Name, held)
+	}
+	return *held
 }

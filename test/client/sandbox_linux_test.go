@@ -1,0 +1,24 @@
+package client
+
+import (
+	"testing"
+
+	"allot/internal/testkit/realclient"
+	"allot/internal/testkit/realclient/boundary"
+)
+
+func TestAProjectsSandboxKeepsAStepInItsSlot(t *testing.T) {
+	t.Parallel()
+	trial := boundary.Begin(t, realclient.Start(t, realclient.Setup{App: boundary.App(t)}))
+	trial.ExpectHeld("sandboxed", boundary.Sandboxed)
+	trial.ExpectOpen("plain", boundary.Plain) // last, since it changes the cache
+}
+
+func TestAVolunteersSandboxKeepsAStockJobInItsSlot(t *testing.T) {
+	t.Parallel()
+	c := realclient.Start(t, realclient.Setup{App: boundary.App(t)})
+	trial := boundary.Begin(t, c)
+	trial.ExpectOpen("before", boundary.Stock)
+	c.SetAppConfig(boundary.VolunteersConfig)
+	trial.ExpectHeld("after", boundary.Stock)
+}
