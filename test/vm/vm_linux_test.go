@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"allot/internal/testkit"
+	"allot/internal/testkit/images"
 	"allot/internal/testkit/realclient"
 	"allot/internal/testkit/solver"
 )
@@ -47,7 +48,8 @@ func TestSteppedClock(t *testing.T) {
 func TestClientUnderSystemd(t *testing.T) {
 	t.Parallel()
 	realclient.Installed(t, "vm-debian")
-	runSuite(t, "--systemd", "./test/vm/guest")
+	image := images.Build(t, images.Config{}).Archive(images.OCIArchive)
+	runSuite(t, "--systemd --file "+image, "./test/vm/guest", "-image", filepath.Base(image))
 }
 
 // The other tests pass when the script does, so it must be able to fail.

@@ -13,6 +13,7 @@ import (
 
 	"allot/internal/testkit"
 	"allot/internal/testkit/realclient"
+	"allot/internal/testkit/realclient/boundary"
 )
 
 const unitCgroup = "/sys/fs/cgroup/system.slice/boinc-client.service"
@@ -51,12 +52,23 @@ command = `+testkit.Command(t, `onterm [ append ${file:log} saved ] append ${fil
 	}
 }
 
-func TestStockUnitGetsSignalsAndSomewhereToWrite(t *testing.T) {
-	c := startUnit(t, false, realclient.Wrapped(t, `
+// These checks share one client, and the first two tasks travel together, since each trip to the project costs many seconds.
+func TestStockUnit(t *testing.T) {
+	c := startUnit(t, false, boundary.App(t), writingTask, imageTask())
+	trial := boundary.Begin(t, c)
+	expectSignalsAndSomewhereToWrite(t, c)
+	expectImageRan(t, c)
+	expectSandboxHolds(t, c, trial)
+	expectDoctorNamesTheGap(t) // last, so that a task is the first to need the module for overlayfs
+}
+
+var writingTask = realclient.Task{Name: "stock", Outputs: []string{"log"}, Inputs: []realclient.File{{Name: "job.toml", Text: `
 [[step]]
 stdout = "log"
 command = ["sh", "-c", "for d in /tmp $HOME $TMPDIR; do touch $d/probe && echo writable || echo read-only; done"]
-`), realclient.Task{Name: "stock", Outputs: []string{"log"}})
+`}}}
+
+func expectSignalsAndSomewhereToWrite(t *testing.T, c *realclient.Client) {
 	if _, report := c.WaitForSuccess("stock"); report.Confinement != "signals" {
 		t.Errorf("the task ran under %s", report.Confinement)
 	}

@@ -36,7 +36,8 @@ func startUnit(t *testing.T, dropIn bool, app realclient.App, tasks ...realclien
 	}
 	testkit.Check(t, exec.Command("systemctl", "daemon-reload").Run())
 	owner := info.Sys().(*syscall.Stat_t)
-	return realclient.StartService(t, unit{}, dataDir, int(owner.Uid), int(owner.Gid), realclient.Setup{App: app}, tasks...)
+	setup := realclient.Setup{App: app, PasswordFile: "/etc/boinc-client/gui_rpc_auth.cfg"}
+	return realclient.StartService(t, unit{}, dataDir, int(owner.Uid), int(owner.Gid), setup, tasks...)
 }
 
 type unit struct{}
