@@ -1,7 +1,6 @@
 package science
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,14 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"allot/internal/report"
 	"allot/internal/testkit"
 	"allot/internal/testkit/realclient"
 )
 
 const resultZip = "result.zip"
 
-// example is one of them, released as it stands to a client that has no root.
+// example is one of them, released to a client that has no root.
 type example struct {
 	*realclient.Client
 	t       *testing.T
@@ -55,7 +53,7 @@ func (e example) follow(task string, until float64) (last realclient.Status) {
 	return last
 }
 
-// runWithRestart shuts the client down in the middle of a task, which makes that quit.
+// runWithRestart shuts the client down in the middle of a sandboxed task, which makes that quit.
 func (e example) runWithRestart() (result realclient.Result, outputs map[string]string) {
 	task := e.submit("restarted")
 	e.follow(task, 0.25)
@@ -63,7 +61,8 @@ func (e example) runWithRestart() (result realclient.Result, outputs map[string]
 	e.Start()
 	e.follow(task, 0.75)
 	result, outputs = e.collect(task)
-	if r := reportOf(e.t, result); r.Starts != 2 || r.Confinement != "signals" {
+	realclient.ExpectSandbox(e.t, result)
+	if r := realclient.FullReport(e.t, result); r.Starts != 2 || r.Confinement != "signals" {
 		e.t.Errorf("want 2 starts with no cgroup, got %+v", r)
 	}
 	return result, outputs
@@ -73,12 +72,6 @@ func (e example) collect(task string) (result realclient.Result, outputs map[str
 	result, _ = e.WaitForSuccess(task)
 	data, _ := e.Project.Upload(task, resultZip)
 	return result, unzip(e.t, data)
-}
-
-func reportOf(t *testing.T, result realclient.Result) (r report.Report) {
-	line := result.Stderr[strings.LastIndex(result.Stderr, report.LinePrefix)+len(report.LinePrefix):]
-	testkit.Check(t, json.Unmarshal([]byte(line), &r))
-	return r
 }
 
 // numberAfter returns the number that follows the last match of a pattern, or 0.
@@ -91,13 +84,15 @@ func numberAfter(pattern, text string) (number int) {
 
 func TestGROMACSEndsAsIfItHadNeverStopped(t *testing.T) {
 	t.Parallel()
-	e := serve(copyExample(t, "gromacs", packed(t, "gromacs")), 1)
+	e := serve(copyExample(t, "gromacs", packed(t, "gromacs")).sandboxed(), 1)
 	result, restarted := e.runWithRestart()
 	expectMention(t, result.Stderr, "with its resume_command and the checkpoint md.cpt")
 	from := numberAfter(`continuing from step `, result.Stderr)
 	if t.Logf("it went on from step %d of 20,000", from); from < 5000 {
 		t.Error("work was lost")
 	}
+	// The other run has no sandbox either.
+	e.release = copyExample(t, "gromacs", packed(t, "gromacs")).release("1.01")
 	if _, unbroken := e.collect(e.submit("unbroken")); strings.Count(unbroken["md.gro"], "\n") != 1533 || restarted["md.gro"] != unbroken["md.gro"] {
 		t.Errorf("the coordinates differ:\n%.300s\n%.300s", restarted["md.gro"], unbroken["md.gro"])
 	}
@@ -105,7 +100,7 @@ func TestGROMACSEndsAsIfItHadNeverStopped(t *testing.T) {
 
 // It is not parallel, since its ranks need a CPU each.
 func TestLAMMPSGoesOnFromItsRestartFile(t *testing.T) {
-	_, outputs := serve(copyExample(t, "lammps", packed(t, "lammps")), 2).runWithRestart()
+	_, outputs := serve(copyExample(t, "lammps", packed(t, "lammps")).sandboxed(), 2).runWithRestart()
 	expectMention(t, outputs["melted.data"], "timestep = 20000", "2048 atoms")
 	printed := outputs["log.lammps"] // of the last start
 	from := numberAfter(`Step +Temp +PotEng\s+`, printed)
@@ -132,7 +127,7 @@ func writeFiftyLigands(f folder, broken ...int) {
 
 func TestVinaDocksAllButTheBrokenLigands(t *testing.T) {
 	t.Parallel()
-	f := copyExample(t, "vina", packed(t, "vina"))
+	f := copyExample(t, "vina", packed(t, "vina")).sandboxed()
 	writeFiftyLigands(f, 1, 3)
 	e := serve(f, 1)
 	result, outputs := e.runWithRestart()
@@ -142,7 +137,7 @@ func TestVinaDocksAllButTheBrokenLigands(t *testing.T) {
 			docked++
 		}
 	}
-	r, from := reportOf(t, result), numberAfter(`starts with `, result.Stderr)
+	r, from := realclient.FullReport(t, result), numberAfter(`starts with `, result.Stderr)
 	if t.Logf("it went on with %d units finished; %s", from, outputs["allot_failed.txt"]); docked != 48 || r.FailedUnits != 2 || from < 13 {
 		t.Errorf("%d are docked, and the report is %+v", docked, r)
 	}

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"allot/internal/testkit"
@@ -46,6 +47,14 @@ func copyExample(t *testing.T, name, archive string) folder {
 
 func (f folder) write(name, text string) {
 	testkit.Check(f.t, os.WriteFile(filepath.Join(f.dir, name), []byte(text), 0o644))
+}
+
+// sandboxed adds a [sandbox] table with these keys to the job.
+func (f folder) sandboxed(keys ...string) folder {
+	job, err := os.ReadFile(filepath.Join(f.dir, "job.toml"))
+	testkit.Check(f.t, err)
+	f.write("job.toml", string(job)+"\n[sandbox]\n"+strings.Join(keys, "\n"))
+	return f
 }
 
 // contents describes each entry of the folder, and of the Python package beside it.

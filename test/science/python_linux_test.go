@@ -2,15 +2,17 @@ package science
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"allot/internal/testkit/realclient"
 )
 
-// runReleased takes a folder to the client and back, and returns the task's name.
+// runReleased takes a folder with a sandboxed job to the client and back, and returns the task's name.
 func runReleased(f folder, c *realclient.Client, flags ...string) (task string) {
 	task = f.release("1.00", flags...).submit(c, f.app, 1)
-	c.WaitForSuccess(task)
+	result, _ := c.WaitForSuccess(task)
+	realclient.ExpectSandbox(f.t, result)
 	return task
 }
 
@@ -33,7 +35,7 @@ type training struct {
 
 func TestCartPoleLearnsWithTheShippedPython(t *testing.T) {
 	t.Parallel()
-	f := copyExample(t, "cartpole", packedGymnasium(t))
+	f := copyExample(t, "cartpole", packedGymnasium(t)).sandboxed()
 	c := realclient.Start(t, realclient.Setup{})
 	var got training
 	decodeUpload(t, c, runReleased(f, c, "--set", "steps=48000"), "result.json", &got)
@@ -45,7 +47,7 @@ func TestCartPoleLearnsWithTheShippedPython(t *testing.T) {
 
 func TestTheSweepPicksARun(t *testing.T) {
 	t.Parallel()
-	f := copyExample(t, "sweep", packedGymnasium(t))
+	f := copyExample(t, "sweep", packedGymnasium(t)).sandboxed()
 	c := realclient.Start(t, realclient.Setup{})
 	var got struct {
 		Runs int
@@ -61,8 +63,8 @@ func TestTheSweepPicksARun(t *testing.T) {
 // PyTorch is too large to pack for a test, so this host has it already.
 func TestPPOUploadsItsModel(t *testing.T) {
 	t.Parallel()
-	f := copyExample(t, "ppo", "")
 	c := realclient.Start(t, realclient.Setup{Programs: realclient.Installed(t, "python")})
+	f := copyExample(t, "ppo", "").sandboxed(fmt.Sprintf("read = [%q]", c.ProgramsDir()))
 	task := runReleased(f, c, "--set", "steps=4096")
 	var got training
 	if decodeUpload(t, c, task, "result.json", &got); got.Processes != 1 || got.Steps != 4096 || len(got.Weights) != 64 {
