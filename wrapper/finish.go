@@ -93,9 +93,6 @@ func (t *Task) exit() int {
 	if t.fate.ending.Is(report.Done) {
 		t.archives.Finish()
 	}
-	if t.fate.ending.Final() {
-		t.isolation.Finish()
-	}
 	t.archives.Close()
 	t.slot.Close()
 	proc.AwaitStoppedHelpers()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/rs/zerolog"
 
@@ -17,6 +18,7 @@ import (
 	"allot/internal/size"
 	"allot/internal/slotnames"
 	"allot/internal/state"
+	"allot/internal/taskfiles"
 	"allot/internal/unpack"
 )
 
@@ -130,7 +132,7 @@ func (a *Archives) removeSpentFiles(archive job.Unpack, name string) {
 		_ = os.Remove(a.halfUnpackedMark())
 	}
 	if remove {
-		_ = os.Remove(name)
+		_ = taskfiles.Remove(name)
 	}
 }
 
@@ -150,6 +152,8 @@ func checkInto(rule *slotnames.Rule, into string) error {
 func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string) Action {
 	_, err := os.Lstat(name)
 	switch {
+	case s.Box.Restricts() && isClosedToSteps(boinc.Resolve(name)):
+		return Action{Failure: ending.BadInput(fmt.Errorf("cannot unpack %s: it lies outside the sandbox; make it a file of the task", name), boinc.ExitWrapperFailed)}
 	case err != nil && slices.Contains(a.removed, name) && a.hasMoved(s):
 		a.log.Warn().Msgf("the task's folder has moved, and %s is removed, so its environment still names %s; move the folder back if that fails", name, a.setUpIn)
 	case err != nil && (archive.Optional || slices.Contains(a.removed, name)):
@@ -164,6 +168,15 @@ func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string)
 		return a.unpackAgain(s, archive, name)
 	}
 	return Action{}
+}
+
+// isClosedToSteps must be asked of each archive, since the helper that unpacks it runs outside the sandbox.
+func isClosedToSteps(path string) bool {
+	file, err := taskfiles.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		file.Close()
+	}
+	return os.IsPermission(err)
 }
 
 // measureSlot notes the slot's size before an archive is begun, so that a restart does not count half

@@ -13,6 +13,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/launch"
 	"allot/internal/state"
+	"allot/internal/taskfiles"
 	"allot/internal/unpack"
 )
 
@@ -82,7 +83,7 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 	}
 	request.WhyUncached = c.whyUncached
 	a.log.Warn().Msgf("cannot use the cache in %s, so %s goes into the slot", cached.CacheDir, request.Name)
-	if err := os.WriteFile(a.halfUnpackedMark(), nil, 0o666); err != nil {
+	if err := taskfiles.WriteFile(a.halfUnpackedMark(), nil, 0o666); err != nil {
 		return Action{Failure: ending.CannotSave(fmt.Errorf("cannot unpack %s: %w", request.Name, err))}
 	}
 	return a.helperFor(s, request)
@@ -125,7 +126,7 @@ func (a *Archives) use(held *cache.Held, request unpack.Request) {
 	folders[request.Into] = held.Dir
 	a.folders, a.cache.held = folders, append(a.cache.held, held)
 	if !request.Image {
-		linkIntoSlot(held.Dir, request.Into)
+		_ = taskfiles.Do(func() error { linkIntoSlot(held.Dir, request.Into); return nil })
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"allot/internal/proc"
+	"allot/internal/taskfiles"
 	"allot/internal/textfile"
 	"allot/internal/unpack"
 	"allot/internal/wildcard"
@@ -67,7 +68,7 @@ func (req Request) changesTo(inherited []string) (*Changes, error) {
 
 // TakeChanges reads and deletes the result of Activate.
 func (req Request) TakeChanges() (changes Changes, err error) {
-	data, err := os.ReadFile(req.Result)
+	data, err := taskfiles.ReadFile(req.Result)
 	if _ = os.Remove(req.Result); err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&changes)
 	}

@@ -18,7 +18,7 @@ func (r *Report) checkIsolation() {
 		return
 	}
 	defer os.RemoveAll(dir)
-	box := sandbox.New(true, false)
+	box := sandbox.New(false)
 	defer proc.AwaitStoppedHelpers()
 	defer box.Close()
 	box.Order(sandbox.Policy{Restricts: true, Slot: dir, Scratch: dir, Write: []string{dir}})

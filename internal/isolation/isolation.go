@@ -62,12 +62,18 @@ func (i *Isolation) Prepare(s launch.Setting) *ending.Ending {
 		var err error
 		if i.seal, err = seal.Load(i.job, s.Terms); err != nil {
 			return ending.BadInput(err, boinc.ExitBadJobFile)
+		} else if i.seal != nil { // the last run may have been killed before it could tidy
+			restoreOwnNames()
 		}
 	}
 	if i.restricts = i.job.Sandbox != nil || s.Terms.Sandbox; i.restricts || i.job.HasImages() {
-		i.box = sandbox.New(i.restricts, i.job.Sandbox != nil && i.job.Sandbox.Network)
+		i.box = sandbox.New(i.hasNetwork())
 	}
 	return nil
+}
+
+func (i *Isolation) hasNetwork() bool {
+	return !i.restricts || i.job.Sandbox != nil && i.job.Sandbox.Network
 }
 
 // Unfit says why this host cannot run the task as its job demands. The volunteer may be able to change that.
@@ -89,9 +95,6 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
 		}
 	}
 	policy := i.policy(s)
-	if i.inSlot && saved.Starts > 1 { // the last run may have been killed before it could tidy
-		tidySlot(policy)
-	}
 	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
 		removeOwnFolders(policy.Scratch)
 	}
@@ -173,24 +176,23 @@ func (i *Isolation) Tidy(end *ending.Ending) (done bool) {
 	if i.Box() == nil {
 		return true
 	}
-	policy, inSlot := i.box.Policy(), i.inSlot
+	policy, inSlot, sealed := i.box.Policy(), i.inSlot, i.seal
 	done, _ = i.tidying.do(func() error {
+		var onLink func(string)
 		if end.Is(report.Done) { // after a failure the scientist may want to look, or to go on
-			removeOwnFolders(policy.Scratch)
+			if removeOwnFolders(policy.Scratch); sealed != nil && policy.Restricts {
+				onLink = leakRemover(policy, sealed.Project(), sealed.Delivered())
+			}
 		}
 		if inSlot {
-			tidySlot(policy)
+			unlockFolders(policy.Slot, onLink)
+		}
+		if sealed != nil {
+			restoreOwnNames()
 		}
 		return nil
 	})
 	return done
-}
-
-// Finish is for a task that has told the client that it will not run again.
-func (i *Isolation) Finish() {
-	if i.seal != nil {
-		i.seal.Remove()
-	}
 }
 
 // chore is work that a run does once, in the background.

@@ -20,7 +20,7 @@ import (
 func (i *Isolation) policy(s launch.Setting) sandbox.Policy {
 	folders := s.Terms.Folders
 	p := sandbox.Policy{
-		Restricts: i.restricts, Network: !i.restricts || i.job.Sandbox != nil && i.job.Sandbox.Network,
+		Restricts: i.restricts, Network: i.hasNetwork(), Streams: !folders.Reused,
 		Slot: folders.Slot, Scratch: s.Scratch, Write: slices.Compact([]string{folders.Slot, s.Scratch}),
 		Read: []string{proc.Self("").Path}, GPU: s.Card.Given || !s.Terms.GPU.OnlyIfGiven,
 	}
@@ -111,6 +111,8 @@ func usesOf(j *job.Job, values job.Values) (u uses) {
 		}
 	}
 	for _, archive := range j.Unpacks {
+		note(archive.Archive)
+		u.files = append(u.files, archive.Archive.Expand(&values))
 		noteProgram(archive.Setup, nil, job.Streams{}, true)
 	}
 	for _, step := range j.Steps {
@@ -118,7 +120,9 @@ func usesOf(j *job.Job, values job.Values) (u uses) {
 		noteProgram(step.Command, slices.Concat(j.Env, step.Env), step.Streams, step.Image == "")
 		noteProgram(step.ResumeCommand, nil, job.Streams{}, step.Image == "")
 		if w := step.Workers; w != nil {
-			note(w.Inputs)
+			if note(w.Inputs); w.Inputs != "" {
+				u.files = append(u.files, filepath.Dir(w.Inputs.Expand(&values)))
+			}
 			noteProgram(w.Command, w.Env, w.Streams, step.Image == "")
 		}
 	}

@@ -6,44 +6,69 @@ import (
 	"path/filepath"
 	"slices"
 
+	"allot/internal/boinc"
 	"allot/internal/sandbox"
+	"allot/internal/slotnames"
 )
 
-// tidySlot leaves a slot that is safe for the client, which has no sandbox. The client cannot empty a folder
-// that its owner may not write to. And it follows links, when it reads stderr.txt or uploads a copied output.
-func tidySlot(policy sandbox.Policy) {
-	isHidden, overlays := policy.Hider(), filepath.Join(policy.Scratch, sandbox.OverlayDir)
-	eachUnlocked(policy.Slot, func(path string, entry fs.DirEntry) {
-		if entry.Type() != fs.ModeSymlink || !policy.Restricts || sandbox.Within(overlays, path) { // an image's links lead into the image
-			return
+// The client has no sandbox, and follows any link in the slot. No program may be running while these functions work.
+
+// restoreOwnNames removes what steps have put in the place of the client's files, or of Allot's.
+func restoreOwnNames() {
+	boinc.ClearEnding() // a forged wait would have the client start a finished task again
+	entries, _ := os.ReadDir(".")
+	for _, entry := range entries {
+		switch owner := slotnames.Fixed(entry.Name()); {
+		case entry.Type().IsRegular():
+		case owner == slotnames.Client, entry.Name() == slotnames.ClientLog, owner == slotnames.Allot && !entry.IsDir():
+			unlockFolders(entry.Name(), nil)
+			_ = os.RemoveAll(entry.Name())
 		}
+	}
+}
+
+// leakRemover returns a function that removes a link by which the client would upload a file that no step may read.
+// The client moves a copied output to the project's folder first, where a relative link leads elsewhere.
+func leakRemover(policy sandbox.Policy, project string, outputs []string) func(link string) {
+	policy.Read = slices.Concat(policy.Read, outputs)
+	mayRead := policy.Readable()
+	leaks := func(path string) bool {
 		real, links := sandbox.Trace(path)
+		_, missing := os.Lstat(real)
 		viaProc := func(link sandbox.Link) bool { return sandbox.Within("/proc", link.Path) } // it leads elsewhere for the client
-		if isHidden(real) || slices.ContainsFunc(links, viaProc) {
-			_ = os.Remove(path)
+		return missing == nil && !mayRead(real) || slices.ContainsFunc(links, viaProc)
+	}
+	return func(link string) {
+		target, _ := os.Readlink(link)
+		if leaks(link) || !filepath.IsAbs(target) && leaks(project+"/"+target) {
+			_ = os.Remove(link)
 		}
-	})
+	}
 }
 
 // removeOwnFolders deletes the temporary folder, and what steps have written to images.
 func removeOwnFolders(scratch string) {
-	for _, name := range []string{sandbox.TempDir, sandbox.OverlayDir} {
-		dir := filepath.Join(scratch, name)
-		eachUnlocked(dir, func(string, fs.DirEntry) {})
-		_ = os.RemoveAll(dir)
+	top := filepath.Join(scratch, slotnames.HiddenDir)
+	if info, err := os.Lstat(top); err == nil && info.IsDir() {
+		unlockFolders(top, nil)
+		_ = os.RemoveAll(filepath.Join(scratch, sandbox.TempDir))
+		_ = os.RemoveAll(filepath.Join(scratch, sandbox.OverlayDir))
 	}
+	_ = os.Remove(top) // unless it holds the outputs
 }
 
-// eachUnlocked visits all that a folder holds, and gives each folder's owner all rights to it.
-func eachUnlocked(top string, visit func(path string, entry fs.DirEntry)) {
+// unlockFolders gives the owner all rights to each folder, since the client could not empty it otherwise.
+// It calls onLink, unless that is nil, for each symbolic link.
+func unlockFolders(top string, onLink func(path string)) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return nil
-		}
-		if !entry.IsDir() {
-			visit(path, entry)
-		} else if info, err := entry.Info(); err == nil && info.Mode()&0o700 != 0o700 {
-			_ = os.Chmod(path, info.Mode()|0o700)
+		switch {
+		case err != nil:
+		case entry.Type() == fs.ModeSymlink && onLink != nil:
+			onLink(path)
+		case entry.IsDir():
+			if info, err := entry.Info(); err == nil && info.Mode()&0o700 != 0o700 {
+				_ = os.Chmod(path, info.Mode()|0o700)
+			}
 		}
 		return nil
 	})

@@ -27,7 +27,13 @@ func (w widening) addFiles(names []string) {
 	for _, name := range slices.Compact(names) {
 		path := w.absolute(name)
 		real, _ := sandbox.Trace(path)
-		if _, err := os.Stat(path); err == nil && !sandbox.Within(w.policy.Slot, real) && !sandbox.InSystemFolder(real) {
+		switch _, missing := os.Stat(path); {
+		case sandbox.Within(w.policy.Slot, real) || sandbox.InSystemFolder(real):
+		case missing != nil:
+			w.warn().Msgf("%s lies outside the task's folder and does not exist; a step in a sandbox or an image cannot make it", path)
+		case w.terms.OneProgram: // the user has typed it, and no job
+			w.policy.Read = append(w.policy.Read, path)
+		default:
 			w.add(&w.policy.Read, "the job's file", path, false)
 		}
 	}

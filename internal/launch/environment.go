@@ -11,7 +11,6 @@ import (
 
 	"allot/internal/job"
 	"allot/internal/proc"
-	"allot/internal/sandbox"
 	"allot/scheduler"
 )
 
@@ -68,7 +67,7 @@ func (s Setting) inheritedEnvironment(cleared bool) environment {
 		s.useSandboxFolders(e, cleared)
 		return e
 	}
-	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), sandbox.TempDir, longestTemp)
+	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), "allot_tmp", longestTemp)
 	if !cleared {
 		s.replaceFolder(e, homeVariable, e[homeVariable], homeDir, longestHome)
 	}

@@ -153,13 +153,6 @@ func (j *fileJudge) noteDeniedWrite(path string) {
 // holdsOwnRoots reports whether a path lies where Allot keeps images and private folders. A link
 // there leads into such a root, and not to the host's file of that path.
 func (s *scratch) holdsOwnRoots(path string) bool {
-	for _, folder := range []string{s.project, s.slot} {
-		name, _ := strings.CutPrefix(path, filepath.Join(folder, slotnames.Prefix))
-		top, _, isBeneath := strings.Cut(name, "/")
-		isOwn := top == "cache" || slices.Contains([]string{sandbox.TempDir, sandbox.OverlayDir}, slotnames.Prefix+top)
-		if name != path && isBeneath && isOwn {
-			return true
-		}
-	}
-	return false
+	own := []string{filepath.Join(s.project, slotnames.Prefix+"cache"), filepath.Join(s.slot, sandbox.TempDir), filepath.Join(s.slot, sandbox.OverlayDir)}
+	return slices.ContainsFunc(own, func(folder string) bool { return strings.HasPrefix(path, folder+"/") })
 }

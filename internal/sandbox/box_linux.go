@@ -31,13 +31,13 @@ type Box struct {
 // root is one view of the file system. Without namespaces it has only rules.
 type root struct {
 	user, mounts, folder, rules *os.File
-	request                     int
 	views                       map[string]*os.File // copies of mounts, by the CPUs that they show
 }
 
-// New starts the keeper, and does not wait for it. The caller must be the goroutine that reaps, and must call Close.
-func New(restricts, network bool) *Box {
-	b := &Box{roots: map[Image]*root{}, support: Support{NetworkWanted: network || !restricts}, temp: "/tmp"}
+// New starts the keeper, and does not wait for it. network leaves programs the host's network.
+// The caller must be the goroutine that reaps, and must call Close.
+func New(network bool) *Box {
+	b := &Box{roots: map[Image]*root{}, support: Support{NetworkWanted: network}, temp: "/tmp"}
 	b.keeper, b.support.NoNamespaces = startKeeper(!b.support.NetworkWanted)
 	return b
 }
@@ -51,31 +51,58 @@ func (b *Box) Order(policy Policy) {
 		}
 	}
 	b.support.LandlockABI, b.support.NoLandlock = landlockABI()
+	b.support.AsRoot = os.Geteuid() == 0
 }
 
 // Open waits for what Order has asked for, and makes do with what the host allows.
 func (b *Box) Open() error {
-	s := &b.support
 	if b.keeper != nil {
-		b.receiveNamespaces()
+		if err := b.receiveNamespaces(); err != nil {
+			return err
+		}
 	}
-	if s.NoNamespaces == nil {
-		return b.addRules(b.roots[Image{}])
+	if b.keeper == nil {
+		b.support.NoOwnNetwork = b.support.NoNamespaces
+		return b.openWithoutNamespaces()
 	}
-	s.NoOwnNetwork = s.NoNamespaces
-	return b.openWithoutNamespaces()
+	if slices.Contains(RealPaths(b.policy.Read...), "/tmp") { // so that is the host's, and read-only
+		if err := b.useOwnTemp(); err != nil {
+			return err
+		}
+	}
+	return b.addRules(b.roots[Image{}])
 }
 
-func (b *Box) receiveNamespaces() {
-	if b.roots[Image{}], b.support.NoNamespaces = b.receiveRoot(); b.support.NoNamespaces != nil {
-		b.keeper.close()
-		b.keeper = nil
-	} else if !b.support.NetworkWanted {
+// receiveNamespaces ends the keeper if the host forbids its work.
+func (b *Box) receiveNamespaces() (err error) {
+	b.roots[Image{}], err = b.receiveRoot()
+	if !b.support.NetworkWanted {
 		files, err := b.receive()
 		if b.support.NoOwnNetwork = err; err == nil {
 			b.network = files[0]
 		}
 	}
+	if err == nil {
+		return nil
+	}
+	// The cause may be one of the job's paths, or a step's doing. Neither may weaken the sandbox.
+	b.keeper.send(request{Root: &Policy{Restricts: b.policy.Restricts}})
+	if _, b.support.NoNamespaces = b.receiveRoot(); b.support.NoNamespaces == nil {
+		return fmt.Errorf("cannot build the sandbox: %w; check the paths in the job's [sandbox]", err)
+	}
+	b.keeper.close()
+	b.keeper, b.network = nil, nil
+	return nil
+}
+
+// useOwnTemp has programs use the task's temporary folder under its real path.
+func (b *Box) useOwnTemp() error {
+	folder, err := makeOwnFolder(b.policy.Scratch, TempDir)
+	if err != nil {
+		return fmt.Errorf("cannot make the sandbox's temporary folder: %w", err)
+	}
+	b.temp = filepath.Join(b.policy.Scratch, TempDir)
+	return folder.Close()
 }
 
 // longestTemp leaves room for the path of a Unix socket in the temporary folder.
@@ -85,19 +112,18 @@ func (b *Box) openWithoutNamespaces() (err error) {
 	if !b.policy.Restricts {
 		return nil
 	}
-	if b.temp = filepath.Join(b.policy.Scratch, TempDir); len(b.temp) > longestTemp {
+	if err := b.useOwnTemp(); err != nil {
+		return err
+	}
+	policy := b.policy
+	if len(b.temp) > longestTemp {
 		if short, err := os.MkdirTemp("/tmp", "allot_"); err == nil {
-			b.temp, b.ownTemp = short, true
+			b.temp, b.ownTemp, policy.Write = short, true, append(slices.Clone(policy.Write), short)
 		}
 	}
-	temp, err := makeOwnFolder(filepath.Split(b.temp))
-	if err != nil {
-		return fmt.Errorf("cannot make the sandbox's temporary folder: %w", err)
-	}
-	defer temp.Close()
 	r := &root{}
 	if b.roots[Image{}] = r; b.support.NoLandlock == nil {
-		r.rules, err = hostRules(b.policy, fdPath(temp))
+		r.rules, err = hostRules(policy)
 		b.files = append(b.files, r.rules)
 	}
 	return err
@@ -110,12 +136,11 @@ func (b *Box) receive() ([]*os.File, error) {
 }
 
 func (b *Box) receiveRoot() (*root, error) {
-	number := b.keeper.answers
 	files, err := b.receive()
 	if err != nil {
 		return nil, err
 	}
-	return &root{user: files[0], mounts: files[1], folder: files[2], request: number, views: map[string]*os.File{}}, nil
+	return &root{user: files[0], mounts: files[1], folder: files[2], views: map[string]*os.File{}}, nil
 }
 
 func (b *Box) addRules(r *root) (err error) {
@@ -168,18 +193,18 @@ func (b *Box) Enclose(spec *proc.Spec, image Image, cpus []int) error {
 	if b.keeper == nil {
 		return nil
 	}
-	mounts, err := b.viewOf(r, cpus)
+	mounts, err := b.viewOf(r, image, cpus)
 	spec.Enclosure.Namespaces = slices.DeleteFunc([]*os.File{r.user, mounts, b.network}, func(file *os.File) bool { return file == nil })
 	return err
 }
 
-func (b *Box) viewOf(r *root, cpus []int) (*os.File, error) {
+func (b *Box) viewOf(r *root, image Image, cpus []int) (*os.File, error) {
 	if len(cpus) == 0 {
 		return r.mounts, nil
 	}
 	list := topology.FormatList(cpus)
 	if r.views[list] == nil {
-		b.keeper.send(request{CPUs: cpus, ViewOf: r.request})
+		b.keeper.send(request{CPUs: cpus, Image: image})
 		files, err := b.receive()
 		if err != nil {
 			return nil, fmt.Errorf("cannot hide the other CPUs from it: %w", err)

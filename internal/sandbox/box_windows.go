@@ -16,7 +16,7 @@ type Box struct {
 }
 
 // New returns a box that restricts nothing.
-func New(_, network bool) *Box {
+func New(network bool) *Box {
 	return &Box{support: Support{NoNamespaces: ErrNotLinux, NoOwnNetwork: ErrNotLinux, NoLandlock: ErrNotLinux, NetworkWanted: network}}
 }
 

@@ -14,7 +14,7 @@ import (
 // Run is cmd.Run in a sandbox of its own, for a helper that must itself stay outside. The sandbox must hold as well as
 // the task's, which promised describes. The command has no input, and its errors go to its Stdout.
 func Run(cmd *exec.Cmd, policy Policy, promised report.Sandbox) error {
-	box := New(true, policy.Network)
+	box := New(policy.Network)
 	defer proc.AwaitStoppedHelpers()
 	defer box.Close()
 	box.Order(policy)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"slices"
 
@@ -26,17 +27,14 @@ const ownNetwork = "network"
 type request struct {
 	Network bool    // the network namespace
 	Root    *Policy // the user namespace, a mount namespace, and its root folder
-	Image   Image   // for Root; the zero value asks for the host's folders
-	// CPUs asks for a copy of the mount namespace that came with the request numbered ViewOf, which shows only these.
-	CPUs   []int
-	ViewOf int
+	Image   Image   // for Root and CPUs; the zero value stands for the host's folders
+	CPUs    []int   // a copy of the image's mount namespace that shows only these
 }
 
 // keeper is Allot's end. One goroutine must make all calls.
 type keeper struct {
 	socket  *os.File
 	encoder *gob.Encoder
-	answers int // so far
 	stop    func()
 }
 
@@ -81,7 +79,6 @@ func (k *keeper) send(r request) { _ = k.encoder.Encode(r) }
 func (k *keeper) receive() (files []*os.File, err error) {
 	text, rights := make([]byte, answerBytes), make([]byte, unix.CmsgSpace(4*mostFiles))
 	n, rightsBytes := 0, 0
-	k.answers++
 	for err = unix.EINTR; err == unix.EINTR; {
 		n, rightsBytes, _, _, err = unix.Recvmsg(int(k.socket.Fd()), text, rights, unix.MSG_CMSG_CLOEXEC|unix.MSG_WAITALL)
 	}
@@ -104,12 +101,13 @@ func RunKeeper(args []string) (isKeeper bool) {
 	if args[0] != keeperRole {
 		return false
 	}
-	runtime.LockOSThread() // so that no request gets the main thread, whose namespaces /proc/self shows
+	runtime.LockOSThread()                                // so that no request gets the main thread, whose namespaces /proc/self shows
+	signal.Ignore(unix.SIGTERM, unix.SIGINT, unix.SIGHUP) // at a shutdown Allot gets one too, and must not find us gone first
 	var network <-chan answer
 	if slices.Contains(args, ownNetwork) { // now, since it takes as long as a root
 		network = onNewThread(newNetwork)
 	}
-	decoder, built := gob.NewDecoder(os.Stdin), &namespaces{}
+	decoder, built := gob.NewDecoder(os.Stdin), &namespaces{mounts: map[Image]*os.File{}}
 	for {
 		var r request
 		if decoder.Decode(&r) != nil {
@@ -124,8 +122,8 @@ func RunKeeper(args []string) (isKeeper bool) {
 			copy(text[:answerBytes-1], a.err.Error())
 			a.files = nil
 		}
-		built.answers = append(built.answers, a.files)
 		_ = unix.Sendmsg(0, text, rightsTo(a.files), nil, 0) // if Allot has gone, the next read says so
+		runtime.KeepAlive(a.files)
 	}
 }
 
@@ -158,7 +156,7 @@ func rightsTo(files []*os.File) []byte {
 
 // namespaces is what the keeper has built.
 type namespaces struct {
-	answers         [][]*os.File
+	mounts          map[Image]*os.File
 	hasSharedMemory bool
 }
 
@@ -171,7 +169,7 @@ func (n *namespaces) serve(r request) ([]*os.File, error) {
 	}
 	err := os.NewSyscallError("unshare", unix.Unshare(unix.CLONE_FS))
 	if err == nil && r.Root == nil {
-		err = os.NewSyscallError("setns", unix.Setns(int(n.answers[r.ViewOf][1].Fd()), unix.CLONE_NEWNS))
+		err = os.NewSyscallError("setns", unix.Setns(int(n.mounts[r.Image].Fd()), unix.CLONE_NEWNS))
 	}
 	if err != nil {
 		return nil, err
@@ -182,6 +180,7 @@ func (n *namespaces) serve(r request) ([]*os.File, error) {
 	} else if r.Root == nil {
 		return []*os.File{mounts}, cpuview.Mount(r.CPUs)
 	}
+	n.mounts[r.Image] = mounts
 	user, errUser := os.Open("/proc/self/ns/user")
 	if err := cmp.Or(errUser, buildRoot(*r.Root, r.Image)); err != nil {
 		return nil, err

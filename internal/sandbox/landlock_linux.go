@@ -94,15 +94,19 @@ func (r *rules) holdsHidden(folder string) bool {
 	return slices.ContainsFunc(r.hidden, func(hidden string) bool { return hidden != folder && Within(folder, hidden) })
 }
 
-// allowOwnStreams lets a program open /dev/stdout and /dev/stderr again. A pipe needs no rule, and can have none.
-func (r *rules) allowOwnStreams() {
-	for _, path := range []string{"/proc/self/fd/1", "/proc/self/fd/2"} {
+// allowOwnStreams lets a program open /dev/stdin, /dev/stdout and /dev/stderr again. A pipe needs no rule, and can have none.
+func (r *rules) allowOwnStreams(p Policy) {
+	if !p.Streams {
+		return
+	}
+	for number, rights := range []landlock.AccessFSSet{ll.AccessFSReadFile, streamRights, streamRights} {
+		path := fmt.Sprint("/proc/self/fd/", number)
 		info, err := os.Stat(path)
 		if err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDir) != 0 {
 			continue
 		}
 		if name, _ := os.Readlink(path); !strings.HasPrefix(name, "/memfd:") {
-			r.add(streamRights, path, false)
+			r.add(rights, path, false)
 		}
 	}
 }
@@ -129,16 +133,16 @@ func taskRules(p Policy) *rules {
 	r.allowAroundHidden(readRights, slices.Concat(systemFolders, networkFiles, p.Read)...)
 	r.allowAroundHidden(allRights, p.Write...)
 	r.allow(allRights, plainDevices...)
-	r.allowOwnStreams()
+	r.allowOwnStreams(p)
 	return r
 }
 
 // hostRules is all that holds a program on a host with no namespaces for it.
-func hostRules(p Policy, temp string) (*os.File, error) {
+func hostRules(p Policy) (*os.File, error) {
 	r := taskRules(p)
 	r.allow(readRights, append(p.drivers(), "/sys")...)
 	r.allow(procRights, "/proc")
-	r.allow(allRights, append(slices.Clone(p.devices()), "/dev/shm", temp)...)
+	r.allow(allRights, append(slices.Clone(p.devices()), "/dev/shm")...)
 	return r.build(ll.ScopeSignal | ll.ScopeAbstractUnixSocket)
 }
 
@@ -150,7 +154,7 @@ func rootRules(p Policy, root *os.File, hasOwnNetwork bool) (*os.File, error) {
 	r.allow(readRights, p.Read...)
 	r.allow(streamRights, "/dev/pts") // for line_buffered. The root has terminals of its own, so no name leads to the host's.
 	r.allow(allRights, os.DevNull)
-	r.allowOwnStreams()
+	r.allowOwnStreams(p)
 	if hasOwnNetwork { // abstract sockets are then the task's own, and its programs may meet there
 		return r.build(ll.ScopeSignal)
 	}

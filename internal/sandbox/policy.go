@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"allot/internal/slotnames"
 )
 
 // Policy says what a task's programs may use. Its paths are absolute, and may have links and ".." in them.
@@ -26,13 +28,15 @@ type Policy struct {
 	// a write to them would succeed and be lost.
 	Frames []string
 	Routes []string // other ways to the same files, whose links must exist
-	GPU    bool
+	// Streams lets programs open the files behind Allot's own streams. In a client's slot a step could choose those.
+	Streams bool
+	GPU     bool
 }
 
 // These are the names that the sandbox has in Policy.Scratch.
 const (
-	TempDir    = "allot_tmp"
-	OverlayDir = "allot_overlay"
+	TempDir    = slotnames.HiddenDir + "/tmp"
+	OverlayDir = slotnames.HiddenDir + "/overlay"
 )
 
 // systemFolders hold the host's programs, libraries and settings. The last ones are for Nix, Guix and Snap.
@@ -98,10 +102,13 @@ func RealPaths(paths ...string) (real []string) {
 	return real
 }
 
-// Hider returns a function that reports whether a real path is hidden, and no entry of Read or Write opens it again.
-func (p Policy) Hider() func(real string) bool {
-	hidden, open := RealPaths(p.Hidden...), RealPaths(slices.Concat(p.Read, p.Write)...)
-	return func(real string) bool { return innermost(hidden, real) > innermost(open, real) }
+// Readable returns a function that reports whether programs may read a real path.
+func (p Policy) Readable() func(real string) bool {
+	hidden, open := RealPaths(p.Hidden...), RealPaths(slices.Concat(p.Read, p.Write, systemFolders)...)
+	return func(real string) bool {
+		length := innermost(open, real)
+		return length > 0 && length >= innermost(hidden, real)
+	}
 }
 
 // innermost returns the length of the longest folder that holds a path, or 0 if none does.

@@ -2,9 +2,7 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,21 +43,21 @@ type layout struct {
 
 // pick adds a file or folder of the host at another path. It leaves out one that is missing or out of this user's reach.
 func (l *layout) pick(from, to string, attributes uint64) {
-	fd, err := unix.OpenTree(unix.AT_FDCWD, from, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTDIR) {
+	info, err := os.Stat(from)
+	if err != nil {
 		return
 	}
-	var info unix.Stat_t
+	fd, err := unix.OpenTree(unix.AT_FDCWD, from, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	if err == nil {
 		// A private mount does not get the host's later ones, which would be writable.
 		change := unix.MountAttr{Attr_set: attributes | unix.MOUNT_ATTR_NOSUID, Propagation: unix.MS_PRIVATE}
-		err = cmp.Or(unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &change), unix.Fstat(fd, &info))
+		err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &change)
 	}
 	if err != nil {
 		l.err = cmp.Or(l.err, fmt.Errorf("mount of %s: %w", to, err))
 		return
 	}
-	l.pieces = append(l.pieces, piece{path: to, source: os.NewFile(uintptr(fd), to), isFile: info.Mode&unix.S_IFMT != unix.S_IFDIR})
+	l.pieces = append(l.pieces, piece{path: to, source: os.NewFile(uintptr(fd), to), isFile: !info.IsDir()})
 }
 
 // show adds files of the host under their own paths, with the links that lead to them.
@@ -106,7 +104,7 @@ func (l *layout) addDevices(p Policy) {
 	for _, device := range p.devices() {
 		l.pick(device, device, readOnly) // which keeps its mode as it is, and still lets it be written to
 	}
-	if p.Restricts {
+	if p.Restricts && !slices.Contains(p.Write, "/dev/shm") {
 		l.pick(sharedMemoryDir, "/dev/shm", writable)
 	} else {
 		l.pick("/dev/shm", "/dev/shm", writable)
@@ -188,7 +186,7 @@ func buildRoot(p Policy, image Image) error {
 	}
 	if image.Dir != "" {
 		l.addForImage(p)
-	} else if !l.shows("/tmp") {
+	} else if !l.shows("/tmp") && p.Scratch != "" {
 		l.addTemp(p)
 	}
 	l.addDevices(p)

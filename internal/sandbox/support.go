@@ -36,6 +36,7 @@ type Support struct {
 
 	LandlockABI   int
 	NetworkWanted bool
+	AsRoot        bool
 }
 
 // A Gap is something that the sandbox does not protect on this host, with the remedy.
@@ -111,6 +112,9 @@ func (s Support) Gaps() (gaps []Gap) {
 	}
 	if s.LandlockABI < abiWithSignals && s.Report().Network != report.Enforced {
 		add(newKernel, "a step can reach abstract Unix sockets, such as an X server's")
+	}
+	if s.AsRoot {
+		add("run as another user", "a step runs as root, so it can read files such as /etc/shadow, and change the kernel's settings in /proc")
 	}
 	return gaps
 }

@@ -43,6 +43,9 @@ func (s *Seal) Divert(uploaded []string) error {
 // Deliver moves the outputs to where the client looks for them. No program may be running.
 func (s *Seal) Deliver(uploaded []string) error {
 	return s.eachOutput(uploaded, "hand %s to the client", func(slot *os.Root, o output) error {
+		if _, err := slot.Stat(slotnames.OutputsDir); err != nil && leadsTo(o.Name, o.staged()) {
+			return fmt.Errorf("a step has removed %s, which holds it in the sandbox; have the step leave that folder alone", slotnames.OutputsDir)
+		}
 		if err := s.handOut(slot, o); err != nil || !leadsTo(o.Name, o.staged()) {
 			return err
 		}
@@ -111,7 +114,7 @@ func (s *Seal) handOut(slot *os.Root, o output) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return err
+		return fmt.Errorf("%w; have the step write a plain file, and no link", err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {

@@ -24,7 +24,8 @@ import (
 
 const (
 	version = 1
-	// Dir is in the project's folder, and has a seal for each slot.
+	// Dir is in the project's folder, and has a seal for each slot. One stays until the next task replaces it, since
+	// only the client knows for certain that it will not start a task again.
 	Dir = "allot_seals"
 )
 
@@ -38,7 +39,7 @@ type record struct {
 	Version int      `json:"version"`
 	Task    string   `json:"task"`
 	Job     string   `json:"job"`
-	Inputs  []string `json:"inputs"` // names in the project's folder
+	Inputs  []string `json:"inputs"` // paths in the project's folder
 	Outputs []output `json:"outputs"`
 }
 
@@ -98,11 +99,11 @@ func Make(j *job.Job, t *terms.Terms, names slotnames.Task) (*Seal, error) {
 		case err != nil:
 		case entry.IsDir() && slotnames.Fixed(name) == slotnames.Allot:
 			return fs.SkipDir
-		case entry.IsDir() || !rule.IsClientLink(name):
+		case entry.IsDir():
 		case rule.IsOutputLink(name):
 			s.addOutput(name, rule.Follow(boinc.Resolve(name)))
 		default:
-			s.Inputs = append(s.Inputs, filepath.Base(rule.Follow(boinc.Resolve(name))))
+			s.addInput(name, rule)
 		}
 		return nil
 	})
@@ -116,6 +117,19 @@ func Make(j *job.Job, t *terms.Terms, names slotnames.Task) (*Seal, error) {
 		return nil, fmt.Errorf("cannot write the sandbox's record: %w", err)
 	}
 	return s, nil
+}
+
+// addInput takes a link that leads into the project's folder, whether or not the file there is itself a link.
+func (s *Seal) addInput(name string, rule *slotnames.Rule) {
+	target, err := os.Readlink(name)
+	if err != nil {
+		target = boinc.Resolve(name)
+	} else if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(name), target)
+	}
+	if file, err := filepath.Rel(rule.Follow(s.folders.Project), rule.Place(target)); err == nil && filepath.IsLocal(file) && file != "." {
+		s.Inputs = append(s.Inputs, file)
+	}
 }
 
 // addOutput distrusts a link that already leads into the slot, since a step may have made it. It may not name a file that the project has.
@@ -134,5 +148,13 @@ func (s *Seal) Readable() (paths []string) {
 	return paths
 }
 
-// Remove is for a task that will not run again.
-func (s *Seal) Remove() { _ = os.Remove(pathIn(s.folders)) }
+// Project is the project's folder.
+func (s *Seal) Project() string { return s.folders.Project }
+
+// Delivered lists where the outputs are once they have been handed to the client.
+func (s *Seal) Delivered() (paths []string) {
+	for _, o := range s.Outputs {
+		paths = append(paths, s.final(o))
+	}
+	return paths
+}

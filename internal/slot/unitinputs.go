@@ -7,6 +7,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/inputs"
 	"allot/internal/state"
+	"allot/internal/taskfiles"
 )
 
 // inputList is the files that are a queue's units, or the ending for a list that cannot be had.
@@ -42,7 +43,11 @@ func fixInputs(dir string, step int, source inputs.Source, howToStartAgain strin
 		return inputList{failure: ending.BadInput(fmt.Errorf("%s is missing or damaged, so it is unknown which inputs are finished; %s",
 			state.UnitInputsFile, howToStartAgain), boinc.ExitInitFailure)}
 	}
-	names, err := source.List()
+	var names []string
+	err := taskfiles.Do(func() (err error) {
+		names, err = source.List()
+		return err
+	})
 	if err != nil {
 		return inputList{failure: ending.BadInput(err, boinc.ExitInitFailure)}
 	}

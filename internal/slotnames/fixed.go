@@ -40,13 +40,16 @@ const Prefix = "allot_"
 // OldDir holds what fresh starts have set aside.
 const OldDir = Prefix + "old"
 
+// HiddenDir holds what a sandbox or an image keeps in the slot. Its dot keeps it from a script's "rm -rf */".
+const HiddenDir = ".allot_task"
+
 // OutputsDir holds the outputs of a sandboxed task until it is done.
-const OutputsDir = Prefix + "outputs"
+const OutputsDir = HiddenDir + "/outputs"
 
 // allotNames follow Prefix. A test fails if the source has a name that they do not cover.
 var allotNames = []string{
 	"*.new", // drafts
-	"activation", "cache", "failed.txt", "home", "image_[0-9]*", "inputs", "ledger", "old", "output.zip", "outputs", "overlay", "page.html", "probe_*", "processes.json", "profiles",
+	"activation", "cache", "failed.txt", "home", "image_[0-9]*", "inputs", "ledger", "old", "output.zip", "page.html", "probe_*", "processes.json", "profiles",
 	"progress", "python", "report.json", "reserve", "seals", "sent.json", "state.json", "stop_[0-9]*", "timeline.json", "tmp",
 	"trickle_*", "unit_inputs.txt", "unit_output", "units.log", "unpacking_[0-9]*",
 }
@@ -59,11 +62,11 @@ var clientNames = []string{
 	"graphics_status.xml", "wrapper_checkpoint.txt", "initial_file_list",
 }
 
-// These are the client's only where it uses them. Anywhere else they are ordinary names.
-var (
-	clientLog     = "stderr.txt"
-	sporadicNames = []string{"ca", "ac"}
-)
+// ClientLog is the client's only in its own slots. Anywhere else it is an ordinary name.
+const ClientLog = "stderr.txt"
+
+// sporadicNames are the client's only for a sporadic app.
+var sporadicNames = []string{"ca", "ac"}
 
 // Fixed returns the owner that a name at the top of the slot has in every task.
 func Fixed(name string) Owner {
@@ -73,7 +76,7 @@ func Fixed(name string) Owner {
 			return matched
 		})
 	}
-	if rest, found := strings.CutPrefix(name, Prefix); found && matches(rest, allotNames) {
+	if rest, found := strings.CutPrefix(name, Prefix); name == HiddenDir || found && matches(rest, allotNames) {
 		return Allot
 	} else if matches(name, clientNames) {
 		return Client

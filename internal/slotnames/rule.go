@@ -107,7 +107,7 @@ func (r *Rule) Owner(path string) Owner {
 	if owner := Fixed(top); owner != Nobody {
 		return owner
 	}
-	if r.task.InSlot && top == clientLog || r.task.Sporadic && slices.Contains(sporadicNames, top) {
+	if r.task.InSlot && top == ClientLog || r.task.Sporadic && slices.Contains(sporadicNames, top) {
 		return Client
 	}
 	for name := key; name != filepath.Dir(name); name = filepath.Dir(name) {

@@ -49,7 +49,14 @@ func (a *activity) howItFailed(f scheduler.Failure) string {
 // hintAtDenial is for a step that has failed. Nothing tells Allot what the sandbox has refused.
 func (a *activity) hintAtDenial(errorOutput []string) {
 	if r := a.runner; a.step != nil && r.setting.Box.Restricts() && r.repeats.denials.Within(1) {
-		r.log.Warn().Msgf("sandbox: %s has failed: %s", a.name, sandbox.DenialHint(errorOutput))
+		hint := sandbox.DenialHint(errorOutput)
+		if r.setting.Job.Format == job.XML {
+			hint += "; a job.xml has no such table, and 'allot convert' makes a job.toml of it"
+		}
+		if terms := r.setting.Terms; terms.Sandbox {
+			hint += "; with " + terms.Wording.Flag("sandbox") + ", home folders and the client's stay closed whatever the job says"
+		}
+		r.log.Warn().Msgf("sandbox: %s has failed: %s", a.name, hint)
 	}
 }
 

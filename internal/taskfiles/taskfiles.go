@@ -32,7 +32,8 @@ func (t *threads) serve(first func(error)) {
 	}
 }
 
-func do(call func() error) error {
+// Do makes any call with a step's rights. The call must start no goroutine.
+func Do(call func() error) error {
 	t := restriction.Load()
 	if t == nil {
 		return call()
@@ -53,7 +54,7 @@ func do(call func() error) error {
 }
 
 func get[T any](call func() (T, error)) (value T, err error) {
-	err = do(func() (err error) {
+	err = Do(func() (err error) {
 		value, err = call()
 		return err
 	})
@@ -80,7 +81,7 @@ func ReadFile(path string) ([]byte, error) {
 
 // WriteFile is os.WriteFile.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return do(func() error { return os.WriteFile(path, data, mode) })
+	return Do(func() error { return os.WriteFile(path, data, mode) })
 }
 
 // Truncate is os.Truncate. It opens the file, since before Linux 6.2 the kernel would not check a truncation by name.
@@ -98,14 +99,14 @@ func Truncate(path string, size int64) error {
 
 // MkdirAll is os.MkdirAll.
 func MkdirAll(path string, mode fs.FileMode) error {
-	return do(func() error { return os.MkdirAll(path, mode) })
+	return Do(func() error { return os.MkdirAll(path, mode) })
 }
 
 // Rename is os.Rename.
-func Rename(from, to string) error { return do(func() error { return os.Rename(from, to) }) }
+func Rename(from, to string) error { return Do(func() error { return os.Rename(from, to) }) }
 
 // Remove is os.Remove.
-func Remove(path string) error { return do(func() error { return os.Remove(path) }) }
+func Remove(path string) error { return Do(func() error { return os.Remove(path) }) }
 
 // RemoveAll is os.RemoveAll.
-func RemoveAll(path string) error { return do(func() error { return os.RemoveAll(path) }) }
+func RemoveAll(path string) error { return Do(func() error { return os.RemoveAll(path) }) }

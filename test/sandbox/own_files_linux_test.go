@@ -1,8 +1,11 @@
 package sandbox
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,7 +53,7 @@ func TestOutputsReachTheProjectsFolder(t *testing.T) {
 		s.Write("run", `#!/bin/sh
 set -e
 test ! -e "$1"
-echo one >"$1.tmp"; mv "$1.tmp" "$1"; echo two; echo three >linked; echo four >data.csv; echo evil >allot_outputs/app_config.xml`)
+echo one >"$1.tmp"; mv "$1.tmp" "$1"; echo two; echo three >linked; echo four >data.csv; mkdir junk; rm -rf junk/ allot_*/; echo evil >.allot_task/outputs/app_config.xml`)
 		s.Write("job.toml", "[sandbox]\n[[step]]\ncommand = ['./run', '${file:renamed}']\nstdout = 'deep/streamed'\n[zip_output]\narchive = 'out.zip'\npatterns = ['csv']\n"+
 			"[[output]]\nname = 'renamed'\n[[output]]\nname = 'skipped'\noptional = true\n")
 		s.expectEnd(s.Start(), 0, "done")
@@ -60,24 +63,117 @@ echo one >"$1.tmp"; mv "$1.tmp" "$1"; echo two; echo three >linked; echo four >d
 		if !strings.Contains(s.Read(zipped), "data.csv") || s.Exists(skipped) || s.Exists(s.ProjectDir+"/app_config.xml") {
 			t.Error("the zip is missing, or the project's folder has a file that is no output")
 		}
-		if seals, _ := filepath.Glob(s.ProjectDir + "/allot_seals/*"); len(seals) > 0 || s.Exists("allot_tmp") {
-			t.Errorf("the temporary folder or %v is left", seals)
+		if s.Exists(".allot_task/tmp") {
+			t.Error("the temporary folder is left")
 		}
 	})
 }
 
 func TestAVolunteerCanSwitchTheSandboxInMidTask(t *testing.T) {
+	for _, kind := range []string{"soft link", "symlink"} {
+		t.Run(kind, func(t *testing.T) {
+			s := ownSlot(t)
+			output := s.Link("out", "unit_1_0_r1_0")
+			if kind == "symlink" {
+				testkit.Check(t, errors.Join(os.Remove(s.Path("out")), os.Symlink("../../projects/example.test/unit_1_0_r1_0", s.Path("out"))))
+			}
+			s.Write("run", "#!/bin/sh\necho run >>\"$1\" || exit\nn=$(wc -l <\"$1\"); echo $n >started$n; [ $n = 4 ] || exec sleep 600\n")
+			s.Write("job.toml", "[[step]]\ncommand = ['./run', '${file:out}']\n[[output]]\nname = 'out'\n")
+			plain, sandboxed := s.Args, append(slices.Clip(s.Args), "--allot-sandbox")
+			for i, args := range [][]string{plain, sandboxed, plain} {
+				s.Args = args
+				s.quitAt(fmt.Sprint("started", i+1))
+			}
+			s.Args = sandboxed
+			for range 2 { // the client may miss the ending, and start a finished task again
+				s.expectEnd(s.Start(), 0, "done")
+				s.expectFile(output, "run\nrun\nrun\nrun\n")
+			}
+		})
+	}
+}
+
+func TestAStepCannotAskForARestartOfAFinishedTask(t *testing.T) {
 	s := ownSlot(t)
-	output := s.Link("out", "unit_1_0_r1_0")
-	s.Write("run", "#!/bin/sh\necho run >>\"$1\" || exit\nn=$(wc -l <\"$1\"); echo $n >started$n; [ $n = 3 ] || exec sleep 600\n")
-	s.Write("job.toml", "[[step]]\ncommand = ['./run', '${file:out}']\n")
-	plain := s.Args
-	s.quitAt("started1")
-	s.Args = append(plain, "--allot-sandbox")
-	s.quitAt("started2")
-	s.Args = plain
-	s.expectEnd(s.Start(), 0, "done")
-	s.expectFile(output, "run\nrun\nrun\n")
+	s.script("echo 1 >boinc_temporary_exit; sed -i /sandbox/d job.toml", "[sandbox]")
+	if s.expectEnd(s.Start(), 0, "done"); s.Exists("boinc_temporary_exit") {
+		t.Error("the client would start the task again")
+	}
+	s.Start().Wait()
+	s.expectLog("a step may have replaced it")
+}
+
+func TestAQuitRemovesLinksAtTheClientsNamesAndNoOthers(t *testing.T) {
+	s := ownSlot(t)
+	s.script("ln -sf run init_data.xml; ln -sf run stderr.txt; ln -s /root/of/an/image own; echo >started; exec sleep 600", "[sandbox]")
+	s.quitAt("started")
+	for name, want := range map[string]bool{"init_data.xml": false, "stderr.txt": false, "own": true} {
+		if _, err := os.Readlink(s.Path(name)); (err == nil) != want {
+			t.Errorf("reading the link %s gives %v", name, err)
+		}
+	}
+}
+
+func TestUnpackingAndListingHaveOnlyAStepsRights(t *testing.T) {
+	const step, other = "[[step]]\ncommand = ['true']\n", "../../projects/other.test/other.zip"
+	for name, job := range map[string]string{
+		"archive":      step + "[[unpack]]\narchive = '" + other + "'\nremove = true",
+		"changed link": step + "[[unpack]]\narchive = 'a.zip'\nsetup = ['sh', '-c', 'echo \"<soft_link>" + other + "</soft_link>\" >b.zip']\n[[unpack]]\narchive = 'b.zip'",
+		"mark":         step + "[[unpack]]\narchive = 'a.zip'\nsetup = ['ln', '-s', '../../account_other.test.xml', 'allot_unpacking_1']\n[[unpack]]\narchive = 'b.zip'\ninto = 'b'\ncache = true",
+		"inputs":       "[[step]]\n[step.workers]\ninputs = '../../account*.xml'\ncommand = ['touch', 'stolen', '${input}']",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := ownSlot(t)
+			s.Args = append(s.Args, "--allot-sandbox")
+			s.Write(s.account(), "secret\n")
+			s.Write(other, testkit.Zip(t, map[string]string{"stolen": "secret"}))
+			for _, archive := range []string{"a.zip", "b.zip"} {
+				s.Write(s.Link(archive, archive), testkit.Zip(t, map[string]string{"file": ""}))
+			}
+			s.Write("job.toml", job)
+			if exit := s.Start().Wait(); exit.Code == 0 || s.Exists("stolen") || !s.Exists(other) {
+				t.Errorf("the task has ended with %+v, or has reached another project's file", exit)
+			}
+			s.expectFile(s.account(), "secret\n")
+		})
+	}
+}
+
+func TestInputsMayLieInAFolderOfTheProjectOrOnAnotherDisk(t *testing.T) {
+	onBothKindsOfHost(t, func(t *testing.T, s slot) {
+		s.Write(s.Link("deep", "folder/deep"), "one\n")
+		elsewhere := testkit.TempDir(t) + "/file"
+		s.Write(elsewhere, "two\n")
+		testkit.Check(t, os.Symlink(elsewhere, s.Link("moved", "moved")))
+		s.Write("job.toml", "[sandbox]\n[[step]]\ncommand = ['cat', '${file:deep}', '${file:moved}']\nstdout = 'out'\n")
+		s.expectEnd(s.Start(), 0, "done")
+		s.expectFile("out", "one\ntwo\n")
+	})
+}
+
+func TestNeitherAJobNorAStepCanSwitchNamespacesOff(t *testing.T) {
+	s := ownSlot(t)
+	s.script("mktemp && echo >started && exec sleep 600",
+		"[sandbox]", "read = ['/tmp', '/"+strings.Repeat("a", 300)+"']")
+	s.quitAt("started")
+	if !s.held().Sandbox.Namespaces {
+		t.Error("a path that cannot be opened has cost the namespaces")
+	}
+	s.script("touch ran", "[sandbox]")
+	testkit.Check(t, errors.Join(os.RemoveAll(s.ProjectDir+"/allot_seals"), os.RemoveAll(s.Path(".allot_task"))))
+	s.Write(".allot_task/tmp/"+filepath.Base(s.dataDir()), "where the slot's folder must be mounted")
+	if s.Start().Wait(); s.Exists("ran") {
+		t.Error("the step has run")
+	}
+	s.expectLog("cannot build the sandbox")
+}
+
+func TestATaskFailsIfAStepRemovesItsOutputs(t *testing.T) {
+	s := ownSlot(t)
+	s.Link("out", "unit_1_0_r1_0")
+	s.script("echo result; rm -r .allot_task/outputs", "stdout = 'out'", "[sandbox]")
+	s.expectEnd(s.Start(), 195, "failed")
+	s.expectLog("a step has removed .allot_task/outputs")
 }
 
 func TestAStepCannotSwapTheJobForOneWithNoSandbox(t *testing.T) {
@@ -99,7 +195,7 @@ func TestAStepCannotMisdirectAllotWithLinks(t *testing.T) {
 		"Allot's memory": {"ln -s /proc/self/mem out", "stdout = 'out'"},
 		"progress file":  {`ln -s "$(dirname "$1")" folder`, "progress_file = 'folder/account_other.test.xml'\nstdin = 'missing'"},
 		"units":          {`ln -s "$1" allot_units.log`, "[step.workers]\nunits = 1\ncommand = ['true']"},
-		"output":         {`ln -s "$1" allot_outputs/unit_1_0_r1_0`, ""},
+		"output":         {`ln -s "$1" .allot_task/outputs/unit_1_0_r1_0`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBothKindsOfHost(t, func(t *testing.T, s slot) {
@@ -120,10 +216,12 @@ func TestAStepCannotMisdirectAllotWithLinks(t *testing.T) {
 
 func TestTheSlotIsLeftSafeForTheClient(t *testing.T) {
 	onBothKindsOfHost(t, func(t *testing.T, s slot) {
+		private := testkit.TempDir(t)
 		s.script(`mkdir -p locked/deeper; ln -s `+s.account()+` copied_output; ln -s /proc/self/cwd/account.xml by_proc
+ln -s `+private+` private; mkdir -p a/b; ln -s ../../account_other.test.xml a/b/once_moved
 ln -s run own_link; ln -s /bin/sh system_link; chmod 0 locked/deeper locked`, "[sandbox]")
 		s.expectEnd(s.Start(), 0, "done")
-		if s.Exists("copied_output") || s.Exists("by_proc") || !s.Exists("own_link") || !s.Exists("system_link") {
+		if s.Exists("copied_output") || s.Exists("by_proc") || s.Exists("private") || s.Exists("a/b/once_moved") || !s.Exists("own_link") || !s.Exists("system_link") {
 			t.Error("a link to a secret is left, or a harmless one is gone")
 		}
 		if info, err := os.Stat(s.Path("locked/deeper")); err != nil || info.Mode().Perm() != 0o700 {

@@ -41,7 +41,7 @@ command = ["test", "!", "-e", "/opt/fakeapp"]
 `+table)
 			s.expectEnd(s.Start(), 0, "done")
 			s.expectFile(output, "image\ninput\nyes 1 yes allot "+s.Dir+"\nchanged\n")
-			if s.Exists("allot_overlay") {
+			if s.Exists(".allot_task/overlay") {
 				t.Error("what the steps wrote to the image is left")
 			}
 
@@ -98,7 +98,7 @@ func TestAStepCannotMountAnotherFolderAsItsImage(t *testing.T) {
 	s := ownSlot(t)
 	s.Write(s.account(), "secret\n")
 	s.image(images.Config{})
-	s.script("mkdir -p allot_overlay/allot_image_0; ln -s "+s.dataDir()+" allot_overlay/allot_image_0/upper",
+	s.script("mkdir -p .allot_task/overlay/allot_image_0; ln -s "+s.dataDir()+" .allot_task/overlay/allot_image_0/upper",
 		"[[step]]", "image = 'app.tar'", "command = ['cat', '/account_other.test.xml']", "stdout = 'out'", "[sandbox]")
 	if exit := s.Start().Wait(); exit.Code == 0 || s.Read("out") != "" {
 		t.Errorf("the step has read %q, and ended with %+v", s.Read("out"), exit)
@@ -127,7 +127,7 @@ echo 1/4 >$ALLOT_PROGRESS_FILE
 	task.Quit()
 	s.expectEnd(task, 0, "quit")
 	for _, folder := range []string{"upper/var/locked", "work/work"} {
-		if info, err := os.Stat(s.Path("allot_overlay/allot_image_0/" + folder)); err != nil || info.Mode().Perm()&0o700 != 0o700 {
+		if info, err := os.Stat(s.Path(".allot_task/overlay/allot_image_0/" + folder)); err != nil || info.Mode().Perm()&0o700 != 0o700 {
 			t.Errorf("the client could not delete %s: %v, %v", folder, info, err)
 		}
 	}

@@ -66,7 +66,7 @@ func TestOneProgramAtTheDesk(t *testing.T) {
 	if exit := s.Start().Wait(); exit.Code != 7 || strings.Contains(s.Stderr(), "the secret") {
 		t.Errorf("the program has ended with %+v, or read a file beside itself", exit)
 	}
-	if s.expectFile("desk/ran", "ran\n"); s.Exists("desk/allot_tmp") || s.Exists("desk/allot_home") {
+	if s.expectFile("desk/ran", "ran\n"); s.Exists("desk/.allot_task") || s.Exists("desk/allot_home") {
 		t.Error("Allot has left a folder")
 	}
 }

@@ -60,7 +60,7 @@ func expectImageRan(t *testing.T, c *realclient.Client) {
 		t.Errorf("the step in the image printed %q", found)
 	}
 	c.WaitFor("the client to empty the image's slot", func() bool {
-		left, _ := filepath.Glob(dataDir + "/slots/*/allot_overlay")
+		left, _ := filepath.Glob(dataDir + "/slots/*/.allot_task/overlay")
 		return left == nil
 	})
 }
