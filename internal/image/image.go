@@ -78,7 +78,7 @@ func (im *Image) load(arch string) error {
 		im.PackedSize += m.size
 	}
 	start := chosen.config.Config
-	im.Config = Config{Env: start.Env, Entrypoint: start.Entrypoint, Cmd: start.Cmd, WorkingDir: start.WorkingDir}
+	im.Config = Config{Env: start.Env, Entrypoint: start.Entrypoint, Cmd: start.Cmd, WorkingDir: start.WorkingDir, StopSignal: start.StopSignal}
 	im.Layers = len(im.layers)
 	return nil
 }

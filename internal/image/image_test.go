@@ -20,7 +20,7 @@ import (
 func sample() images.Image {
 	one, two := images.Entries{images.File("a", "first content")}, images.Entries{images.File("b", "second content")}
 	return images.Image{Arch: "amd64", Layers: []images.Entries{one, two, one}, Config: images.Config{
-		Env: []string{"PATH=/bin"}, Entrypoint: []string{"run"}, Cmd: []string{"--fast"}, WorkingDir: "/opt",
+		Env: []string{"PATH=/bin"}, Entrypoint: []string{"run"}, Cmd: []string{"--fast"}, WorkingDir: "/opt", StopSignal: "SIGINT",
 	}}
 }
 

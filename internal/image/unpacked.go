@@ -21,6 +21,7 @@ type Config struct {
 	Entrypoint []string
 	Cmd        []string
 	WorkingDir string
+	StopSignal string // a name such as "SIGINT", or a number; may be empty
 }
 
 // Command returns the image's own command. As under Docker, arguments replace the default ones of an entry point.

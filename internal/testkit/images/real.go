@@ -100,7 +100,7 @@ func (b *Built) place(root string, entries Entries) {
 }
 
 func (b *Built) configure(config Config) {
-	b.settings = []string{"--config.env=PATH=/bin", "--config.workingdir=" + config.WorkingDir}
+	b.settings = []string{"--config.env=PATH=/bin", "--config.workingdir=" + config.WorkingDir, "--config.stopsignal=" + config.StopSignal}
 	for key, values := range map[string][]string{"env": config.Env, "entrypoint": config.Entrypoint, "cmd": config.Cmd} {
 		for _, value := range values {
 			b.settings = append(b.settings, "--config."+key+"="+value)

@@ -19,6 +19,7 @@ import (
 type Config struct {
 	Env, Entrypoint, Cmd []string
 	WorkingDir           string
+	StopSignal           string
 }
 
 // Image describes an image to write in pure Go.
