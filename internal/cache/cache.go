@@ -135,6 +135,9 @@ func (h *Held) Finish() {
 	h.Release()
 }
 
+// KeyOf returns the part of an entry's name that is the same for every build of one content.
+func KeyOf(dir string) string { return filepath.Base(dir)[:nameDigits] }
+
 // Contains reports whether path, with links followed, lies in an entry of any cache.
 func Contains(path string) bool {
 	_, found := entryAround(path)

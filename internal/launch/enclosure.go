@@ -33,6 +33,8 @@ func (e enclosure) enclose(spec proc.Spec, cpus []int) (proc.Spec, error) {
 // startError does not look at the program's file in an image, where its path means another file than it does to us.
 func (e enclosure) startError(spec proc.Spec, err error) error {
 	switch {
+	case e.container != nil && errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("cannot start %s in the image %s: %w; make it executable, in the image or among the task's files", spec.Args[0], e.container.name, err)
 	case e.container != nil:
 		return fmt.Errorf("cannot start %s in the image %s: %w%s", spec.Args[0], e.container.name, err, startHint(err))
 	case e.box.Restricts() && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)):

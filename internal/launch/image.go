@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"allot/internal/boinc"
+	"allot/internal/cache"
 	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/sandbox"
@@ -34,6 +35,9 @@ func (s Setting) containerOf(step *job.Step) (c *container, err error) {
 	}
 	c = &container{name: step.Image, box: s.Box, slot: s.Terms.Folders.Slot}
 	c.Dir, c.Name = s.Values(NoStep).Dir(archive.Into), archive.Into
+	if entry, isCached := s.Unpacked[archive.Into]; isCached {
+		c.Version = cache.KeyOf(entry)
+	}
 	if c.config, err = image.ReadConfig(c.Dir); err != nil {
 		return nil, err
 	}
@@ -81,9 +85,10 @@ func (c *container) entryPoint(hasArguments bool) (command []job.Text, err error
 		return nil, fmt.Errorf("%w: %s has no entry point; give the step a command", ErrNoProgram, c.name)
 	}
 	for i, word := range words {
-		// The image expects to start in its own working folder, and starts in the slot. A bare program name is for PATH.
-		own := filepath.Join("/", c.config.WorkingDir, word)
-		if isPath := i > 0 || strings.Contains(word, "/"); isPath && !filepath.IsAbs(word) && !c.hasFile(word) && c.hasFile(own) {
+		// The image expects to start in its own working folder, and starts in the slot. So its program or script gets
+		// its whole path. Other words may be a subcommand or an output, and stay as they are.
+		isProgram, isScript := i == 0 && strings.Contains(word, "/"), i == 1 && strings.ContainsAny(word, "./")
+		if own := filepath.Join("/", c.config.WorkingDir, word); (isProgram || isScript) && !filepath.IsAbs(word) && c.hasFile(own) {
 			word = own
 		}
 		command = append(command, job.Literal(word))
@@ -91,11 +96,24 @@ func (c *container) entryPoint(hasArguments bool) (command []job.Text, err error
 	return command, nil
 }
 
-// findProgram is like the function of that name, inside the image.
-func (c *container) findProgram(word job.Text, name, searchPath string) (string, error) {
+// imageStopSignals are those of an image's STOPSIGNAL on which a program can save, by name and by number.
+var imageStopSignals = map[string]string{
+	"HUP": "HUP", "INT": "INT", "QUIT": "QUIT", "USR1": "USR1", "USR2": "USR2", "1": "HUP", "2": "INT", "3": "QUIT", "10": "USR1", "12": "USR2",
+}
+
+// StopSignal returns the signal that the step names, or else its image. It is empty for SIGTERM.
+func (s *Step) StopSignal(step *job.Step) string {
+	if step.StopSignal != "" || s.container == nil {
+		return step.StopSignal
+	}
+	return imageStopSignals[strings.TrimPrefix(strings.ToUpper(s.container.config.StopSignal), "SIG")]
+}
+
+// findProgram is like the function of that name, inside the image. It also looks in dir, where the step starts.
+func (c *container) findProgram(word job.Text, name, searchPath, dir string) (string, error) {
 	candidates := []string{name}
 	if !filepath.IsAbs(name) && !strings.HasPrefix(string(word), "${file:") {
-		candidates[0] = boinc.Resolve(name)
+		candidates = []string{boinc.Resolve(name), filepath.Join(dir, name)}
 	}
 	if filepath.Base(name) == name {
 		for _, dir := range filepath.SplitList(searchPath) {

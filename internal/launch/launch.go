@@ -147,7 +147,7 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 		}
 	}
 	if role.Kind != scheduler.Server {
-		spec.Stop = proc.StopRule{Signal: step.StopSignal, Launcher: step.Launcher, ChildrenWork: step.WaitForChildren}
+		spec.Stop = proc.StopRule{Signal: run.StopSignal(step), Launcher: step.Launcher, ChildrenWork: step.WaitForChildren}
 	}
 	spec.Args = job.ExpandAll(command, values)
 	if step.AppendArgs && role.Kind != scheduler.Server {
@@ -165,11 +165,14 @@ func (l *Launcher) specFor(s Setting, run *Step, role scheduler.Role, workers in
 		return spec, names, err
 	}
 	spec.Env = environment.list()
-	find, stat := findProgram, os.Stat
+	stat := os.Stat
 	if c := run.container; c != nil {
-		find, stat = c.findProgram, c.stat
+		stat = c.stat
+		spec.Args[0], err = c.findProgram(command[0], spec.Args[0], environment["PATH"], spec.Dir)
+	} else {
+		spec.Args[0], err = findProgram(command[0], spec.Args[0], environment["PATH"])
 	}
-	if spec.Args[0], err = find(command[0], spec.Args[0], environment["PATH"]); err != nil {
+	if err != nil {
 		return spec, names, err
 	}
 	// The path stays relative if it can. A script gets it as $0, and the client's folder may have spaces in its name.

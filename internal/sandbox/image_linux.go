@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,13 +23,31 @@ func mountImage(p Policy, img Image) error {
 		return err
 	}
 	defer lower.Close()
-	err = mountOverlay(lower, p.Scratch, filepath.Join(OverlayDir, img.Name))
+	err = mountOverlay(lower, p.Scratch, overlayOf(p, img))
 	// NFS and overlayfs itself cannot hold the upper layer. It then goes into memory, for this run alone.
 	if err != nil && mountNew("tmpfs", buildingSite, "mode=700") == nil && mountOverlay(lower, buildingSite, ".") == nil {
 		fmt.Fprintf(os.Stderr, "allot: the task's disk cannot keep what a step writes to its image (%v), so a restart loses that\n", err)
 		return nil
 	}
 	return err
+}
+
+// overlayOf returns the folder in Policy.Scratch for what steps write to an image. It removes what they
+// wrote to another version, whose changed files would hide the new ones.
+func overlayOf(p Policy, img Image) string {
+	name := filepath.Join(OverlayDir, img.Name+"_"+img.Version)
+	scratch, err := os.OpenRoot(p.Scratch)
+	if err != nil {
+		return name // mounting fails too, and says why
+	}
+	defer scratch.Close()
+	versions, _ := fs.Glob(scratch.FS(), filepath.Join(OverlayDir, img.Name+"_*"))
+	for _, other := range versions {
+		if other != name && scratch.RemoveAll(other) == nil {
+			fmt.Fprintln(os.Stderr, "allot: the image has changed since the last run, so what steps wrote inside it is dropped")
+		}
+	}
+	return name
 }
 
 func mountOverlay(lower *os.File, parent, name string) error {
@@ -50,6 +69,7 @@ func mountOverlay(lower *os.File, parent, name string) error {
 
 // furnishImage adds what programs expect of any root. The thread must be inside it. If that fails, most programs still run.
 func furnishImage() {
+	_ = os.Chmod("/", 0o755)
 	_ = os.Mkdir("/tmp", 0o777)
 	_ = os.MkdirAll(ImageHome, 0o700)
 	_ = os.MkdirAll("/etc", 0o755)

@@ -17,8 +17,9 @@ const (
 
 // Image is an unpacked image.
 type Image struct {
-	Dir  string // absolute
-	Name string // tells it from the task's other images, as a file's name
+	Dir     string // absolute
+	Name    string // tells it from the task's other images, as a file's name
+	Version string // changes with its content; empty if that is unknown
 }
 
 // ImageHome is the home folder in an image that names none. The image's files are all the user's own, as they are root's under Docker.

@@ -32,7 +32,7 @@ func (r *Runner) Interrupt(end *ending.Ending, toEveryProcess bool) {
 		}
 		r.log.Info().Msgf("got %s: %s may save for up to %v%s", proc.SignalName(end.Signal), a.name, grace, hint)
 	}
-	if stopsBySIGTERM := a.step == nil || a.step.StopSignal == ""; stopsBySIGTERM && end.Signal == syscall.SIGTERM && (first || toEveryProcess) {
+	if stopsBySIGTERM := a.step == nil || a.launchAs.StopSignal(a.step) == ""; stopsBySIGTERM && end.Signal == syscall.SIGTERM && (first || toEveryProcess) {
 		a.run.DelaySIGTERM(r.ownSignalDelay(toEveryProcess), r.clock())
 	}
 	if end.Is(report.Aborted) {

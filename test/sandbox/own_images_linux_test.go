@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -59,7 +61,9 @@ func TestWithNoCommandTheEntryPointRuns(t *testing.T) {
 	for want, args := range map[string][]string{"/app/main.sh default\n": nil, "/app/main.sh given\n": {"--passthrough_child", "given"}} {
 		t.Run(want, func(t *testing.T) {
 			s := ownSlot(t)
-			s.image(images.Config{Entrypoint: []string{"sh", "main.sh"}, Cmd: []string{"default"}, WorkingDir: "/app"}, images.File("app/main.sh", `echo $0 "$@"`))
+			s.image(images.Config{Entrypoint: []string{"sh", "main.sh"}, Cmd: []string{"default"}, WorkingDir: "/app"}, images.File("app/main.sh", `echo $0 "$@"`),
+				images.File("app/default", ""))
+			s.Write("main.sh", "echo the desk's copy")
 			s.Write("job.toml", "[[step]]\nimage = 'app.tar'\nappend_args = true\nstdout = 'out'\n")
 			s.expectEnd(s.Start(args...), 0, "done")
 			s.expectFile("out", want)
@@ -98,12 +102,42 @@ func TestAStepCannotMountAnotherFolderAsItsImage(t *testing.T) {
 	s := ownSlot(t)
 	s.Write(s.account(), "secret\n")
 	s.image(images.Config{})
-	s.script("mkdir -p .allot_task/overlay/allot_image_0; ln -s "+s.dataDir()+" .allot_task/overlay/allot_image_0/upper",
-		"[[step]]", "image = 'app.tar'", "command = ['cat', '/account_other.test.xml']", "stdout = 'out'", "[sandbox]")
+	s.script("[ -e started ] && exec cat /account_other.test.xml; echo >started; exec sleep 600", "image = 'app.tar'", "stdout = 'out'", "[sandbox]")
+	s.quitAt("started")
+	upper := s.overlay() + "/upper" // which a step can replace just as the test does
+	testkit.Check(t, errors.Join(os.RemoveAll(upper), os.Symlink(s.dataDir(), upper)))
 	if exit := s.Start().Wait(); exit.Code == 0 || s.Read("out") != "" {
 		t.Errorf("the step has read %q, and ended with %+v", s.Read("out"), exit)
 	}
-	s.expectLog("step 1 (run) finished")
+	s.expectLog("cat: can't open")
+}
+
+func (s slot) overlay() string {
+	found, _ := filepath.Glob(s.Path(".allot_task/overlay/*"))
+	if len(found) != 1 {
+		s.t.Fatalf("the slot has the overlays %v", found)
+	}
+	return found[0]
+}
+
+func TestWritesToAnImageAreDroppedWhenItIsReplaced(t *testing.T) {
+	s := ownSlot(t)
+	s.image(images.Config{}, images.File("etc/name", "old\n"))
+	s.script("[ -e started ] && exec cat /etc/name; echo changed >/etc/name; echo >started; exec sleep 600", "image = 'app.tar'", "stdout = 'out'")
+	s.quitAt("started")
+	s.image(images.Config{}, images.File("etc/name", "the new one\n"))
+	s.expectEnd(s.Start(), 0, "done")
+	s.expectFile("out", "the new one\n")
+	s.expectLog("the image has changed")
+}
+
+func TestTheImagesStopSignalAndFolderCount(t *testing.T) {
+	s := ownSlot(t)
+	s.image(images.Config{StopSignal: "SIGUSR2"},
+		images.Program("app/run", "#!/bin/sh\ntrap 'echo saved >$ALLOT_SLOT/saved; exit' USR2; echo >$ALLOT_SLOT/started; sleep 600 & wait"))
+	s.Write("job.toml", "[[step]]\nimage = 'app.tar'\ndir = '/app'\ncommand = ['./run']\n")
+	s.quitAt("started")
+	s.expectFile("saved", "saved\n")
 }
 
 func TestSuspendStopSignalAndProgressHoldInsideAnImage(t *testing.T) {
@@ -127,7 +161,7 @@ echo 1/4 >$ALLOT_PROGRESS_FILE
 	task.Quit()
 	s.expectEnd(task, 0, "quit")
 	for _, folder := range []string{"upper/var/locked", "work/work"} {
-		if info, err := os.Stat(s.Path(".allot_task/overlay/allot_image_0/" + folder)); err != nil || info.Mode().Perm()&0o700 != 0o700 {
+		if info, err := os.Stat(s.overlay() + "/" + folder); err != nil || info.Mode().Perm()&0o700 != 0o700 {
 			t.Errorf("the client could not delete %s: %v, %v", folder, info, err)
 		}
 	}
