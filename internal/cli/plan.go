@@ -166,6 +166,7 @@ func viewStep(setup *wrapper.Setup, index int, args, inputs []string, config ima
 	step, values := &setup.Job.Steps[index], setup.Values(index)
 	view := stepView{Step: setup.Plan.Steps[index], Daemon: step.Daemon, Units: values.Units}
 	view.Command, view.programView = job.ExpandAll(step.Command, values), viewProgram(step, *values)
+	view.StopSignal = config.SignalToStop(step.StopSignal)
 	if values.Input, values.InputName = "${input}", "${input_name}"; len(inputs) > 0 {
 		view.Units = len(inputs)
 		launch.SetInput(values, inputs[0])

@@ -10,6 +10,7 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/image"
 	"allot/internal/job"
+	"allot/internal/shipment"
 )
 
 // sandboxView is what the job and the user ask of the sandbox. What a host can enforce is for 'allot doctor' to say.
@@ -57,7 +58,11 @@ func (v *sandboxView) lines() []string {
 	if v.ByFlag && len(v.Read)+len(v.Write) > 0 {
 		lines = append(lines, "--sandbox drops those that lie in the client's data directory or a home folder")
 	}
-	lines = append(lines, map[bool]string{true: "they may use the network", false: "they have no network"}[v.Network])
+	if v.Network {
+		lines = append(lines, "they may use the network")
+	} else {
+		lines = append(lines, "they have no network")
+	}
 	if v.Required {
 		lines = append(lines, "a host that cannot enforce this does not run the task")
 	}
@@ -73,18 +78,17 @@ type imageView struct {
 	config image.Config
 }
 
-// viewImage returns no warning for an image that is not there, since a workunit may bring it.
+// viewImage returns no warning for an input that is not there, since a workunit brings it.
 func viewImage(j *job.Job, u job.Unpack, values *job.Values) (view imageView, warning string) {
 	view.Archive = u.Archive.Expand(values)
-	info, err := image.Inspect(boinc.Resolve(view.Archive), runtime.GOARCH)
-	if errors.Is(err, fs.ErrNotExist) {
-		return view, ""
-	} else if err != nil {
-		return view, fmt.Sprintf("%s:%d: cannot use the image %s: %v", j.File, u.Line, view.Archive, err)
-	}
-	view.Layers, view.EntryPoint, view.config = info.Layers, info.Config.Command(false), info.Config
-	if err := j.CheckEntryPoint(view.Archive, view.EntryPoint); err != nil {
-		warning = err.Error()
+	im := shipment.ReadImage(j, shipment.File{Name: view.Archive, Source: boinc.Resolve(view.Archive)}, runtime.GOARCH)
+	view.Layers, view.EntryPoint, view.config = im.Layers, im.Config.Command(false), im.Config
+	switch {
+	case errors.Is(im.Unreadable, fs.ErrNotExist) && j.HasInput(view.Archive):
+	case im.Unreadable != nil:
+		warning = fmt.Sprintf("%s:%d: cannot use the image %s: %v", j.File, u.Line, view.Archive, im.Unreadable)
+	case im.NoEntryPoint != nil:
+		warning = im.NoEntryPoint.Error()
 	}
 	return view, warning
 }

@@ -28,7 +28,7 @@ type programView struct {
 func viewProgram(step *job.Step, values job.Values) programView {
 	values.Checkpoint = "${checkpoint}" // known only at a restart
 	view := programView{
-		StopSignal: step.StopSignal, Launcher: step.Launcher,
+		Launcher:        step.Launcher,
 		CheckpointFiles: job.ExpandAll(step.CheckpointFiles(), &values), ResumeCommand: job.ExpandAll(step.ResumeCommand, &values),
 	}
 	if step.IsQueue() {

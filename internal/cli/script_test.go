@@ -45,9 +45,10 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // image FILE ARCH [WORDS...] writes an image with 5 MB of files in a small archive. The first word is its
-// entry point, and the others are the default arguments. The ARCH "own" is this computer's.
+// entry point, and the others are the default arguments. The ARCH "own" is this computer's. Its stop signal is SIGINT.
 func writeImage(ts *testscript.TestScript, _ bool, args []string) {
 	im := images.Image{Layers: []images.Entries{{images.File("data", strings.Repeat("x", 5_000_000))}}, Compression: "gzip"}
+	im.Config.StopSignal = "SIGINT"
 	if args[1] != "own" {
 		im.Arch = args[1]
 	}

@@ -2,15 +2,13 @@ package decompress
 
 import "io"
 
-const bufferSize = 256 << 10
-
 // ReadAhead reads in on a goroutine of its own, so that decompressing and
 // writing files overlap. stop returns when in is no longer used.
 func ReadAhead(in io.Reader) (out io.Reader, stop func()) {
 	const depth = 16
 	a := &ahead{full: make(chan []byte, depth), empty: make(chan []byte, depth)}
 	for range depth {
-		a.empty <- make([]byte, bufferSize)
+		a.empty <- make([]byte, BufferSize)
 	}
 	go func() {
 		defer close(a.full)
@@ -42,7 +40,7 @@ type ahead struct {
 func (a *ahead) Read(p []byte) (int, error) {
 	for len(a.unread) == 0 {
 		if a.buffer != nil {
-			a.empty <- a.buffer[:bufferSize]
+			a.empty <- a.buffer[:BufferSize]
 		}
 		var open bool
 		if a.buffer, open = <-a.full; !open {

@@ -19,6 +19,12 @@ import (
 // zstd --ultra -22 --long.
 const MaxWindow = 128 << 20
 
+// BufferSize is how much of a stream is read or written at once.
+const BufferSize = 256 << 10
+
+// MaxTarPadding is how much may follow a tar's end mark. Writers pad to a record, 10 KiB as a rule. The bound stops endless zeros.
+const MaxTarPadding = 64 << 20
+
 // Opener opens a stream that verifies its checksums as it is read.
 type Opener func(in *bufio.Reader) (io.ReadCloser, error)
 
@@ -72,11 +78,6 @@ func Zstd(in *bufio.Reader) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return reader.IOReadCloser(), nil
-}
-
-// NeedsLargeWindow reports whether a stream was refused for asking more than MaxWindow.
-func NeedsLargeWindow(err error) bool {
-	return errors.Is(err, xz.ErrMemlimit) || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
 }
 
 // gzipMembers reads every member of a gzip file and, as gzip does, passes over

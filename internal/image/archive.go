@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
 
 	"allot/internal/decompress"
 )
-
-const bufferSize = 256 << 10
 
 var errTooDense = fmt.Errorf("it decompresses to more than %d times its size; send the archive without compressing it as a whole", maxRatio)
 
@@ -39,17 +38,28 @@ type member struct {
 	content      []byte // of a small file in a compressed archive
 }
 
-func openArchive(name string) (*archive, error) {
+// FileSize returns the size of an archive. Without reading it, it refuses what cannot be one.
+func FileSize(name string) (int64, error) {
 	info, err := os.Stat(name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return 0, errNoFile
 	case err != nil:
-		return nil, err
+		return 0, err
 	case info.IsDir():
-		return nil, errFolder
+		return 0, errFolder
 	case !info.Mode().IsRegular() || info.Size() == 0: // opening a pipe would wait for ever
-		return nil, errNoImage
+		return 0, errNoImage
 	}
-	a := &archive{size: info.Size(), members: map[string]member{}}
+	return info.Size(), nil
+}
+
+func openArchive(name string) (*archive, error) {
+	size, err := FileSize(name)
+	if err != nil {
+		return nil, err
+	}
+	a := &archive{size: size, members: map[string]member{}}
 	if a.file, err = os.Open(name); err != nil {
 		return nil, err
 	}
@@ -193,8 +203,29 @@ func (a *archive) read(m member) (io.Reader, error) {
 	return io.LimitReader(a.position, m.size), damaged(err)
 }
 
+// passes returns about how many times the whole archive is decompressed, to list it and then to read these layers in order.
+func (a *archive) passes(layers []layer) int {
+	if a.decompressor == nil {
+		return 0
+	}
+	var size, position, total int64
+	for _, m := range a.members {
+		size = max(size, m.offset+m.size)
+	}
+	for _, l := range layers {
+		if l.content != nil {
+			continue
+		} else if l.offset < position {
+			position = 0
+		}
+		total += l.offset + l.size - position
+		position = l.offset + l.size
+	}
+	return 1 + int((total+size/2)/size)
+}
+
 func (a *archive) rewind() error {
-	stream, err := a.decompressor(bufio.NewReaderSize(io.NewSectionReader(a.file, 0, a.size), bufferSize))
+	stream, err := a.decompressor(bufio.NewReaderSize(io.NewSectionReader(a.file, 0, a.size), decompress.BufferSize))
 	if err != nil {
 		return damaged(err)
 	}

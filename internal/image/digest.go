@@ -56,7 +56,7 @@ func (d digester) check(what string) error {
 		return nil
 	}
 	if got := (v1.Hash{Algorithm: d.want.Algorithm, Hex: hex.EncodeToString(d.sum.Sum(nil))}); got != d.want {
-		return damaged(fmt.Errorf("%s has the wrong digest: %.19s instead of %s", what, got, d.want))
+		return damaged(fmt.Errorf("%s has the wrong digest: %s instead of %s", what, got, d.want))
 	}
 	return nil
 }

@@ -11,6 +11,9 @@ type Info struct {
 	Config     Config
 	Layers     int
 	PackedSize int64 // of the layers as the archive stores them, in bytes
+
+	Passes   int    // about how many times unpacking decompresses the archive; 0 unless that is compressed as a whole
+	NewerCPU string // a variant such as "amd64/v3", if the image needs more than the architecture's first processors have
 }
 
 // Image is an open archive, and the image in it that was chosen.
@@ -77,8 +80,9 @@ func (im *Image) load(arch string) error {
 		im.layers = append(im.layers, layer{m, file.digest, diffIDs[i]})
 		im.PackedSize += m.size
 	}
-	start := chosen.config.Config
-	im.Config = Config{Env: start.Env, Entrypoint: start.Entrypoint, Cmd: start.Cmd, WorkingDir: start.WorkingDir, StopSignal: start.StopSignal}
-	im.Layers = len(im.layers)
+	im.Config, im.Layers, im.Passes = chosen.config.Config, len(im.layers), im.archive.passes(im.layers)
+	if needsNewerCPU(chosen) {
+		im.NewerCPU = fmt.Sprintf("%s/%.20s", arch, chosen.platform.Variant)
+	}
 	return nil
 }

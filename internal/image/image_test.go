@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -103,6 +104,11 @@ func TestEachFormOfArchiveIsRead(t *testing.T) {
 			return []images.Object{l.AddImage(sampleFor("unknown", "unknown", "")), artifact("empty", "text"), artifact("config.v1+json", "in-toto+json"), l.AddImage(sample())}
 		}),
 	}
+	undated := sample().Docker()
+	config := &undated[len(undated)-2]
+	oldName := config.Name
+	config.Name, config.Body = "config", `{"created": "", "history": [{"created": ""}], `+config.Body[1:]
+	forms["an empty date"] = edit(undated, oldName, config.Name)
 	for _, e := range sample().OCI() {
 		forms["names with ./"] = append(forms["names with ./"], images.File("./"+e.Name, e.Body))
 	}
@@ -130,7 +136,16 @@ func TestLargeLayersOfACompressedArchiveAreReadInTheirOwnOrder(t *testing.T) {
 		image.Layers = append(image.Layers, images.Entries{images.File(letter, letter+strings.Repeat(".", maxJSON))}) // too large to be kept
 	}
 	files := image.OCI()
-	files[0], files[1] = files[1], files[0]
+	wantPasses := func(whole string, want int) {
+		t.Helper()
+		if info, err := Inspect(images.Save(t, images.Compress(whole, files.Tar())), "amd64"); err != nil || info.Passes != want {
+			t.Errorf("got %d passes (%v), want %d", info.Passes, err, want)
+		}
+	}
+	wantPasses("gzip", 2)
+	files[0], files[2] = files[2], files[0]
+	wantPasses("gzip", 3)
+	wantPasses("", 0)
 	got, err := read(images.Save(t, images.Compress("gzip", files.Tar())), true)
 	if got = strings.ReplaceAll(got, ".", ""); err != nil || got != "1 a a\n2 b b\n3 c c\n" {
 		t.Errorf("got %q, %v", got, err)
@@ -141,7 +156,7 @@ func TestInspectReadsNoLayer(t *testing.T) {
 	t.Parallel()
 	files := edit(sample().OCI(), "first content", "wrong content")
 	got, err := Inspect(images.Save(t, files.Tar()), "amd64")
-	want := Info{Config(sample().Config), 3, int64(2*len(files[0].Body) + len(files[1].Body))}
+	want := Info{Config: Config(sample().Config), Layers: 3, PackedSize: int64(2*len(files[0].Body) + len(files[1].Body))}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
@@ -158,6 +173,7 @@ func TestWrongDigestsAreRefusedByName(t *testing.T) {
 	lyingPacked.Compression = "zstd"
 	cut := packed.OCI()
 	cut[1].Body = cut[1].Body[:40]
+	wholeDigests := regexp.MustCompile(`:\w{64} instead of`)
 	const layer, content = "layer 2 of 3: the image is damaged (the layer has", "layer 2 of 3: the image is damaged (the layer's content has"
 	for name, c := range map[string]struct {
 		files        images.Entries
@@ -177,6 +193,9 @@ func TestWrongDigestsAreRefusedByName(t *testing.T) {
 			for _, readAhead := range []bool{false, true} {
 				_, err := read(images.Save(t, c.files.Tar()), readAhead)
 				wantError(t, err, c.what, "wrong digest", "instead of "+c.digest)
+				if !wholeDigests.MatchString(err.Error()) {
+					t.Errorf("a digest is cut short: %v", err)
+				}
 			}
 		})
 	}
@@ -286,4 +305,13 @@ func TestABombIsRefusedByItsHeader(t *testing.T) {
 	testkit.Check(t, tar.NewWriter(&data).WriteHeader(&tar.Header{Name: "zeros", Size: alwaysDecompressed}))
 	_, err := Inspect(images.Save(t, images.Compress("zstd", data.Bytes())), "amd64")
 	wantError(t, err, "more than 200 times its size")
+}
+
+func TestAnEmptyWordIsNoEntryPoint(t *testing.T) {
+	t.Parallel()
+	for _, cmd := range [][]string{nil, {"solve"}} {
+		if got := (Config{Entrypoint: []string{""}, Cmd: cmd}).Command(true); !slices.Equal(got, cmd) {
+			t.Errorf("got %q, want %q", got, cmd)
+		}
+	}
 }

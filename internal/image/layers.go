@@ -34,7 +34,7 @@ func (im *Image) Walk(progress io.Writer, readAhead bool, visit Visitor) error {
 
 func (l layer) walk(stored io.Reader, readAhead bool, visit func(*tar.Header, io.Reader) error) error {
 	storedSum, plainSum := newDigester(l.digest), newDigester(l.diffID)
-	in := bufio.NewReaderSize(io.TeeReader(stored, storedSum), bufferSize)
+	in := bufio.NewReaderSize(io.TeeReader(stored, storedSum), decompress.BufferSize)
 	head, _ := in.Peek(decompress.HeadSize)
 	padded := make([]byte, decompress.HeadSize)
 	copy(padded, head)
@@ -90,7 +90,7 @@ func walkTar(in *bufio.Reader, open decompress.Opener, plain io.Writer, readAhea
 }
 
 func skipPadding(stream io.Reader) error {
-	_, err := io.CopyN(io.Discard, stream, maxPadding+1)
+	_, err := io.CopyN(io.Discard, stream, decompress.MaxTarPadding+1)
 	if err == io.EOF {
 		return nil
 	}

@@ -15,5 +15,4 @@ const (
 	maxMemberName = 512      // no tool gives a layer or a JSON file a name half as long
 	maxLinks      = 8        // from one member to the next
 	maxKept       = 16 << 20 // bytes of small members that stay in memory, to save decompressing the archive again
-	maxPadding    = 64 << 20 // after a layer's end mark; the bound stops endless zeros
 )

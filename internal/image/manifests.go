@@ -20,8 +20,16 @@ var errTooManyManifests = fmt.Errorf("it lists more than %d images; save only th
 type candidate struct {
 	name     string // may be empty
 	platform v1.Platform
-	config   *v1.ConfigFile // nil if an index says that the image is for another platform
+	config   *configFile // nil if an index says that the image is for another platform
 	layers   []blob
+}
+
+// configFile has only what Allot uses of a configuration, so that an oddity elsewhere, such as an empty date, does no harm.
+type configFile struct {
+	OS, Architecture, Variant string
+
+	RootFS v1.RootFS
+	Config Config
 }
 
 // catalog finds the images in an archive.
@@ -141,10 +149,7 @@ type dockerImage struct {
 }
 
 func (c *catalog) addDockerImages() error {
-	list, err := readJSON(c.archive, blob{name: dockerIndex}, "the list of images", func(in io.Reader) (list []dockerImage, err error) {
-		err = json.NewDecoder(in).Decode(&list)
-		return list, err
-	})
+	list, err := readJSON(c.archive, blob{name: dockerIndex}, "the list of images", decode[[]dockerImage])
 	if err != nil {
 		return err
 	} else if len(list) > maxManifests {
@@ -175,17 +180,22 @@ func tooManyLayers(count int) error {
 }
 
 func (c *catalog) add(image candidate, file blob) error {
-	config, err := readJSON(c.archive, file, "the configuration", v1.ParseConfigFile)
+	config, err := readJSON(c.archive, file, "the configuration", decode[configFile])
 	if err != nil {
 		return err
 	}
-	image.config = config
+	image.config = &config
 	image.platform.OS, image.platform.Architecture = config.OS, config.Architecture
 	if config.Variant != "" {
 		image.platform.Variant = config.Variant
 	}
 	c.images = append(c.images, image)
 	return nil
+}
+
+func decode[T any](in io.Reader) (value T, err error) {
+	err = json.NewDecoder(in).Decode(&value)
+	return value, err
 }
 
 // readJSON checks a file's size and digest before it parses it.

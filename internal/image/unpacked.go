@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // An unpacked image is a folder with these two names in it.
@@ -26,10 +27,29 @@ type Config struct {
 
 // Command returns the image's own command. As under Docker, arguments replace the default ones of an entry point.
 func (c Config) Command(hasArguments bool) []string {
+	if slices.Equal(c.Entrypoint, []string{""}) { // a Dockerfile takes back its base image's entry point so
+		return c.Cmd
+	}
 	if hasArguments && len(c.Entrypoint) > 0 {
 		return c.Entrypoint
 	}
 	return slices.Concat(c.Entrypoint, c.Cmd)
+}
+
+// stopSignals are those of a STOPSIGNAL on which a program can save, by name and by number.
+var stopSignals = map[string]string{
+	"HUP": "HUP", "INT": "INT", "QUIT": "QUIT", "USR1": "USR1", "USR2": "USR2", "1": "HUP", "2": "INT", "3": "QUIT", "10": "USR1", "12": "USR2",
+}
+
+// SignalToStop returns the signal that a step names, such as "USR1", or else the image's. It is empty for SIGTERM.
+func (c Config) SignalToStop(named string) string {
+	switch named {
+	case "":
+		return stopSignals[strings.TrimPrefix(strings.ToUpper(c.StopSignal), "SIG")]
+	case "TERM":
+		return ""
+	}
+	return named
 }
 
 // ReadConfig reads the configuration of an unpacked image.

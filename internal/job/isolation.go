@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -95,4 +96,38 @@ func (r *reader) addImage(s *Step, tables layers) {
 	r.job.Unpacks = append(r.job.Unpacks, Unpack{
 		Line: tables.get("image").Line, Archive: Literal(s.Image), Into: fmt.Sprint("allot_image_", len(r.job.Unpacks)), Cache: true, Image: true,
 	})
+}
+
+// warnOfPathsInImage is for the files that Allot opens itself. It does that outside the image, where an absolute path is another file.
+func (r *reader) warnOfPathsInImage(s *Step, tables, workers layers) {
+	if s.Image == "" {
+		return
+	}
+	check := func(in layers, key string, names ...Text) {
+		for _, name := range names {
+			if written := r.writtenPath(name); path.IsAbs(written) && !strings.HasPrefix(written, "/dev/") || strings.HasPrefix(written, "/dev/shm/") {
+				in.get(key).Warn("%s = %.60q is a file of the host, and not of the image, since Allot opens it from outside; keep that file in the slot, and give its name there", key, written)
+			}
+		}
+	}
+	checkStreams := func(in layers, streams Streams) {
+		check(in, "stdin", streams.Stdin)
+		check(in, "stdout", streams.Stdout)
+		check(in, "stderr", streams.Stderr)
+	}
+	check(tables, "progress_file", s.ProgressFile)
+	check(tables, "progress_log", s.ProgressLog)
+	check(tables, "checkpoint_file", s.CheckpointFiles()...)
+	if checkStreams(tables, s.Streams); s.Workers != nil {
+		checkStreams(workers, s.Workers.Streams)
+	}
+	if dir := r.writtenPath(s.Dir); path.IsAbs(dir) {
+		tables.get("dir").Warn("dir = %.60q lies in the image, and so does what the step writes by a relative name; give it each output, progress file and checkpoint as ${file:NAME}", dir)
+	}
+}
+
+// writtenPath expands a path so that it is absolute only if the job or a parameter spells it so, and not through a macro such as ${slot}.
+func (r *reader) writtenPath(name Text) string {
+	here := func(string) string { return "." }
+	return path.Clean(name.Expand(&Values{Params: r.job.Params, Slot: ".", ProjectDir: ".", Input: ".", InputName: ".", File: here, Dir: here}))
 }

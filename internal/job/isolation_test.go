@@ -130,3 +130,27 @@ step = [
 		t.Errorf("the last step would run in %+v", got)
 	}
 }
+
+func TestAnAbsolutePathInAStepWithAnImageGetsAWarning(t *testing.T) {
+	const inImage, ofHost = "STEP|image = 'a.tar'|", "is a file of the host"
+	for text, want := range map[string]string{
+		"@progress_file = '/tmp/p'": ofHost,
+		"progress_pattern = '(?P<done>1)(?P<total>2)'|@progress_log = '/var/log/a'": ofHost,
+		"@checkpoint_file = ['a', '/app/${threads}.cpt']":                           ofHost,
+		"@stdin = '/app/in'": ofHost,
+		"@stdout = '${param:log}'|[params]|log = '/app/log'": ofHost,
+		"@stderr = '/dev/shm/log'":                           ofHost,
+		"[step.workers]|command = ['a']|@stdout = '/log'":    ofHost,
+		"@dir = '/app'": "lies in the image",
+	} {
+		expectWarning(t, linuxAMD64, inImage+text, want)
+	}
+	for _, text := range []string{
+		"progress_file = '/tmp/p'\ndir = '/app'",
+		"image = 'a.tar'\nprogress_file = '${slot}/p'\ncheckpoint_file = '${file:c}'\nstdin = '${project_dir}/in'\nstdout = '/dev/null'\ndir = '${slot}/work'",
+	} {
+		if j, err := parseTOMLFor(linuxAMD64, "job.toml", []byte(oneStep+text), nil); err != nil || len(j.Warnings) > 0 {
+			t.Errorf("%s\n gave %+v, %v", text, j, err)
+		}
+	}
+}

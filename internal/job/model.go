@@ -117,7 +117,7 @@ type Step struct {
 	ResumeCommand       []Text   // runs in place of Command when there is a checkpoint
 	Uploads             []string // logical names of outputs to upload before the task ends
 
-	StopSignal string // such as "USR1"; empty: TERM
+	StopSignal string // such as "USR1"; empty: the image's, or else TERM
 	Launcher   bool   // the main process only starts the processes that do the work
 
 	WaitForChildren bool

@@ -83,6 +83,9 @@ func (r *reader) readStep(tables layers) Step {
 	if s.Image != "" && len(s.Command) == 0 && (workers == nil || !workers.get("command").Exists()) {
 		s.Command = []Text{EntryPoint}
 	}
+	if s.Image != "" && s.StopSignal == "" && tables.get("stop_signal").Exists() {
+		s.StopSignal = "TERM" // it overrides the image's own
+	}
 	if workers != nil {
 		s.Workers = r.readWorkers(workers, s.IsQueue())
 	}
@@ -93,6 +96,7 @@ func (r *reader) readStep(tables layers) Step {
 	checkStep(&s, tables)
 	r.checkProgress(&s, tables)
 	r.checkResume(&s, tables)
+	r.warnOfPathsInImage(&s, tables, workers)
 	if s.Name == "" {
 		s.Name = r.programName(&s)
 	}

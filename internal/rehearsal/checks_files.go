@@ -171,6 +171,7 @@ func checkOutputs(r *record) (f findings) {
 	for _, fault := range r.outputFaults {
 		f.add(Fail, "%v%s", fault, hint)
 	}
+	f = append(f, r.outputsLeftInImage()...)
 	switch {
 	case len(names) == 0:
 		f.add(Warning, "the job has no output, so a task returns only its log; %s%s", r.howToAdd("add an [[output]] or a [zip_output]", "name each with --with-output"), hint)

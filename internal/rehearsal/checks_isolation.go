@@ -1,13 +1,9 @@
 package rehearsal
 
 import (
-	"maps"
-	"runtime"
-	"slices"
 	"strings"
 
 	"allot/internal/filewatch"
-	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/report"
 	"allot/internal/sandbox"
@@ -15,17 +11,6 @@ import (
 
 func (o Options) isSandboxed() bool { return o.Sandbox || o.Shipment.Job.Sandbox != nil }
 func (o Options) hasImages() bool   { return o.Shipment.Job.HasImages() }
-
-// imageConfigs returns the configuration of each image that can be read, by its name.
-func (o Options) imageConfigs() map[string]image.Config {
-	configs := map[string]image.Config{}
-	for _, file := range o.Shipment.Images() {
-		if info, err := image.Inspect(file.Source, runtime.GOARCH); err == nil {
-			configs[file.Name] = info.Config
-		}
-	}
-	return configs
-}
 
 func checkSandbox(r *record) (f findings) {
 	held := r.sandbox
@@ -73,45 +58,6 @@ func (r *record) denials() (f findings) {
 	}
 	if len(written) > 0 {
 		f.add(r.failureOrWarning(), "the sandbox kept the task from writing %s; have it write in the slot, or add that folder to `write` in %s", firstFew(written), where)
-	}
-	return f
-}
-
-// lacksSoftwareInImage reports whether a program or a library that was not found had to come from an image.
-func (r *record) lacksSoftwareInImage() bool {
-	if r.outcome == failed && r.endedIn != noStep {
-		return r.job.Steps[r.endedIn].Image != ""
-	}
-	return r.hasImages() && !slices.ContainsFunc(r.job.Steps, func(s job.Step) bool { return s.Image == "" })
-}
-
-func checkImage(r *record) (f findings) {
-	for _, name := range slices.Sorted(maps.Keys(r.images)) {
-		if err := r.job.CheckEntryPoint(name, r.images[name].Command(false)); err != nil {
-			f.add(Fail, "%v", err)
-		}
-	}
-	if names := r.softwareNotFound(); len(names) > 0 && r.lacksSoftwareInImage() {
-		f.add(r.failureOrWarning(), "the task wanted %s, which is not in its image; add it there, since a step in an image gets nothing of the host's", firstFew(names))
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.files.inWorkingFolder)) {
-		if folder := r.files.inWorkingFolder[name]; r.outcome == failed {
-			f.add(Fail, "the task looked for %s in the slot, where it starts, and the image has that in %s; give the whole path, or give the step dir = %[2]q", name, folder)
-		}
-	}
-	if len(f) > 0 {
-		return f
-	}
-	for index, step := range r.job.Steps {
-		switch seen := r.steps[index]; {
-		case step.Image == "":
-		case r.outcome == finished, seen.finished && !step.Daemon, r.outcome == cutShort && r.cutIn != noStep && (step.Daemon || r.cutIn == index):
-			f.add(Pass, "%s ran in %s", r.job.StepLabel(index), step.Image)
-		case r.outcome == failed:
-			f.add(Unchecked, "the task failed before %s had finished in %s", r.job.StepLabel(index), step.Image)
-		default:
-			f.add(Unchecked, "%s did not get to run in %s: %s", r.job.StepLabel(index), step.Image, r.whyNotReached())
-		}
 	}
 	return f
 }

@@ -59,7 +59,7 @@ func checkQuit(r *record) (f findings) {
 		if q == nil {
 			continue
 		}
-		signal, grace := "SIG"+cmp.Or(step.StopSignal, "TERM"), r.job.Grace
+		signal, grace := "SIG"+cmp.Or(r.imageOf(step).SignalToStop(step.StopSignal), "TERM"), r.job.Grace
 		orOtherSignal := r.howToAdd(", or name the signal that it heeds in stop_signal", "")
 		if q.took > grace+time.Second {
 			f.add(Fail, "%s took too long to quit: it had not ended within the grace of %v after %s; have it save and exit sooner%s", label, grace, signal, orOtherSignal)

@@ -48,7 +48,7 @@ type driver struct {
 
 func newDriver(o Options) (_ *driver, err error) {
 	j := o.Shipment.Job
-	d := &driver{record: record{Options: o, job: j, images: o.imageConfigs()}, observer: newObserver(j), signals: make(chan os.Signal, 1)}
+	d := &driver{record: record{Options: o, job: j}, observer: newObserver(j), signals: make(chan os.Signal, 1)}
 	signal.Notify(d.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer func() {
 		if err != nil {
@@ -58,7 +58,7 @@ func newDriver(o Options) (_ *driver, err error) {
 	if d.scratch, err = makeScratch(); err != nil {
 		return nil, err
 	}
-	d.files, err = newFileJudge(o, d.scratch, d.record.images)
+	d.files, err = newFileJudge(o, d.scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +135,9 @@ func (d *driver) drive() (*record, error) {
 	for i, output := range r.Shipment.Outputs {
 		output.Optional = output.Optional || !d.stepsAreFinished()
 		file := d.scratch.writtenTo(i, output)
+		if d.stepsAreFinished() && !exists(file) {
+			r.absentOutputs = append(r.absentOutputs, output.Name)
+		}
 		if !output.Copy && exists(output.Name) && boinc.Resolve(output.Name) == output.Name && !exists(file) {
 			r.outputFaults = append(r.outputFaults, fmt.Errorf("a step wrote %q over BOINC's link to that output, so nothing is uploaded; give the step ${file:%[1]s}", output.Name))
 		} else if err := outputs.Check(r.job.Format, output.Output, file); err != nil {

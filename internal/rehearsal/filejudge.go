@@ -14,7 +14,6 @@ import (
 
 	"allot/internal/diagnose"
 	"allot/internal/filewatch"
-	"allot/internal/image"
 	"allot/internal/slotnames"
 )
 
@@ -30,6 +29,8 @@ type fileRecord struct {
 
 	denied          map[string]filewatch.Kind // paths that the sandbox kept from it
 	inWorkingFolder map[string]string         // names that were sought in vain in the slot, and the image's working folder that has them
+	workingFolderOf map[string]string         // the names in the top two levels of the images' working folders, and that folder
+	writtenInImage  map[string]string         // outputs, and a path in an image that was written and ends in the same name
 }
 
 // reuse says what a restarted step has done with the files that it wrote before the quit.
@@ -48,21 +49,22 @@ type fileJudge struct {
 	workingFolders []string // of the images
 	began          time.Time
 
-	mutex   sync.Mutex
-	seen    fileRecord
-	written map[string]time.Time
-	reuse   *reuse          // of the latest restart
-	needed  map[string]bool // libraries that shipped ones need
+	mutex       sync.Mutex
+	seen        fileRecord
+	written     map[string]time.Time
+	reuse       *reuse          // of the latest restart
+	needed      map[string]bool // libraries that shipped ones need
+	listedRoots []os.FileInfo   // see listWorkingFolders
 }
 
-func newFileJudge(o Options, s *scratch, images map[string]image.Config) (*fileJudge, error) {
+func newFileJudge(o Options, s *scratch) (*fileJudge, error) {
 	j := &fileJudge{options: o, scratch: s, began: time.Now(), written: map[string]time.Time{}, reuse: &reuse{}, needed: map[string]bool{}, seen: fileRecord{
 		unshipped: map[string]filewatch.Kind{}, misplaced: map[string]bool{}, linksRead: map[string]string{}, hidden: map[string]filewatch.Kind{},
 		refused: map[string]bool{}, strewn: map[string]bool{}, fromHost: map[string]availability{},
-		denied: map[string]filewatch.Kind{}, inWorkingFolder: map[string]string{},
+		denied: map[string]filewatch.Kind{}, inWorkingFolder: map[string]string{}, workingFolderOf: map[string]string{}, writtenInImage: map[string]string{},
 	}}
-	for _, config := range images {
-		if folder := filepath.Join("/", config.WorkingDir); folder != "/" {
+	for _, im := range o.Shipment.Images() {
+		if folder := filepath.Join("/", im.Config.WorkingDir); folder != "/" {
 			j.workingFolders = append(j.workingFolders, folder)
 		}
 	}

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,16 @@ func (r ownRoot) isPrivate(path string) bool {
 	return errInner != nil || errOuter != nil || !os.SameFile(inner, outer)
 }
 
+// shieldsHost reports whether writing to a path cannot change a file of the host's.
+func (r ownRoot) shieldsHost(path string) bool {
+	return r.isPrivate(path) || r.isReadOnly(r.nearest(path))
+}
+
+// lacksFolderOf reports whether the folder that would hold a path is missing.
+func (r ownRoot) lacksFolderOf(path string) bool {
+	return r.nearest(filepath.Dir(path)) != filepath.Dir(path)
+}
+
 // isOfKernel is for a link that leads to where the watch does not look.
 func isOfKernel(path string) bool {
 	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(top string) bool { return sandbox.Within(top, path) }) && !sandbox.Within("/dev/shm", path)
@@ -57,6 +68,7 @@ func (j *fileJudge) judgeInOwnRoot(a filewatch.Access) syscall.Errno {
 	case a.Kind == filewatch.Write || a.Kind == filewatch.MakeFolder:
 		return j.judgeWriteIn(root, a)
 	}
+	j.listWorkingFolders(root)
 	path := root.follow(a.Path)
 	switch {
 	case isOfKernel(path):
@@ -110,23 +122,47 @@ func (j *fileJudge) noteInWorkingFolder(root ownRoot, path string) {
 	}
 }
 
+// listWorkingFolders reads each image once, while it is mounted. The watch cannot show all that a step
+// misses there: Python opens no file to learn that a module is missing.
+func (j *fileJudge) listWorkingFolders(root ownRoot) {
+	if len(j.workingFolders) == 0 {
+		return
+	}
+	top, err := os.Stat(root.at("/"))
+	if err != nil || slices.ContainsFunc(j.listedRoots, func(listed os.FileInfo) bool { return os.SameFile(listed, top) }) || !root.isImage() {
+		return
+	}
+	j.listedRoots = append(j.listedRoots, top)
+	for _, folder := range j.workingFolders {
+		for _, pattern := range []string{"*", "*/*"} {
+			names, _ := fs.Glob(os.DirFS(root.at(root.follow(folder))), pattern)
+			for _, name := range names {
+				j.seen.workingFolderOf[name] = folder
+			}
+		}
+	}
+}
+
 func (j *fileJudge) judgeWriteIn(root ownRoot, a filewatch.Access) syscall.Errno {
 	folder, name := filepath.Split(strings.TrimRight(a.Path, "/"))
 	path := filepath.Join(root.follow(folder), name)
-	target, nearest := root.follow(path), root.nearest(path)
-	switch isPrivate := root.isPrivate(path); {
-	case isOfKernel(path) || a.Kind == filewatch.MakeFolder && nearest == path:
+	target, isPrivate := root.follow(path), root.isPrivate(path)
+	makesExistingFolder := a.Kind == filewatch.MakeFolder && exists(root.at(path))
 	// Here the data directory may lie in the sandbox's /tmp. A volunteer's does not, and cannot be written.
-	case root.isReadOnly(nearest) || isPrivate && !root.isImage() && j.places.of(path) == inScratch:
+	isInDataDirectory := isPrivate && !root.isImage() && j.places.of(path) == inScratch
+	isLink := target != path
+	switch {
+	case isOfKernel(path) || makesExistingFolder:
+	case isInDataDirectory || root.isReadOnly(root.nearest(path)):
 		j.noteDeniedWrite(path)
 		return syscall.EROFS
-	case isPrivate && nearest != path && nearest != filepath.Dir(path): // its folder is missing
-		if !root.isImage() && a.Kind == filewatch.Write && exists(filepath.Dir(path)) {
+	case isPrivate && root.lacksFolderOf(path):
+		if sandboxHidesFolder := !root.isImage() && exists(filepath.Dir(path)); sandboxHidesFolder && a.Kind == filewatch.Write {
 			j.noteDeniedWrite(path)
 		}
-	case isPrivate && (isOfKernel(target) || root.isPrivate(target) || root.isReadOnly(root.nearest(target))):
-		j.written[privateKey(path)] = time.Now()
-	case !isPrivate && target != path && (root.isPrivate(target) || root.isReadOnly(root.nearest(target))): // a link that leads to nothing of the host's that could change
+	case isPrivate && (isOfKernel(target) || root.shieldsHost(target)):
+		j.notePrivateWrite(root, path)
+	case !isPrivate && isLink && root.shieldsHost(target):
 		j.written[path] = time.Now()
 	case j.places.of(target) == inPromised: // the job has it in write, or it would be read-only
 		j.written[target] = time.Now()
@@ -138,6 +174,15 @@ func (j *fileJudge) judgeWriteIn(root ownRoot, a filewatch.Access) syscall.Errno
 		return j.judgeWrite(a)
 	}
 	return 0
+}
+
+func (j *fileJudge) notePrivateWrite(root ownRoot, path string) {
+	j.written[privateKey(path)] = time.Now()
+	for _, output := range j.options.Shipment.Outputs {
+		if filepath.Base(output.Name) == filepath.Base(path) && root.isImage() {
+			j.seen.writtenInImage[output.Name] = path
+		}
+	}
 }
 
 func (j *fileJudge) noteDeniedWrite(path string) {

@@ -3,7 +3,6 @@ package rehearsal
 import (
 	"time"
 
-	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/report"
 )
@@ -27,13 +26,13 @@ type record struct {
 
 	sandbox       *report.Sandbox // of the last run that had one
 	closedEntries []string        // Allot's messages about entries of read and write that it has left out
-	images        map[string]image.Config
 
-	peakDisk     uint64
-	leftovers    []string // as Allot's log tells of them
-	survivors    string   // the processes that outlived Allot
-	outputFaults []error
-	newFiles     []string // at the top of the slot
+	peakDisk      uint64
+	leftovers     []string // as Allot's log tells of them
+	survivors     string   // the processes that outlived Allot
+	outputFaults  []error
+	absentOutputs []string // once the steps have finished; the optional ones too
+	newFiles      []string // at the top of the slot
 }
 
 type outcome int

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/shipment"
 )
@@ -16,20 +15,15 @@ func checkIsolation(p shipment.Platform, s *shipment.Shipment) error {
 	if p.System == "windows" {
 		return checkIsolationOnWindows(j)
 	}
-	for _, file := range s.Images() {
-		if file.Source == "" {
-			continue
-		}
-		info, err := image.Inspect(file.Source, p.Processor)
-		switch {
-		case err != nil && p != shipment.ThisPlatform() && !file.ForPlatform && !j.HasInput(file.Name):
+	for _, im := range s.Images() {
+		switch err := im.Unreadable; {
+		case err != nil && p != shipment.ThisPlatform() && !im.ForPlatform && !j.HasInput(im.Name):
 			return fmt.Errorf("cannot use the image %s on %s: %w. That platform's own goes in %s, or under another name in [step.linux.%s]",
-				file.Name, p.Name, err, filepath.Join(s.Folder, p.Name, file.Name), p.Processor)
+				im.Name, p.Name, err, filepath.Join(s.Folder, p.Name, im.Name), p.Processor)
 		case err != nil:
-			return fmt.Errorf("cannot use the image %s on %s: %w", file.Name, p.Name, err)
-		}
-		if err := j.CheckEntryPoint(file.Name, info.Config.Command(false)); err != nil {
-			return err
+			return fmt.Errorf("cannot use the image %s on %s: %w", im.Name, p.Name, err)
+		case im.NoEntryPoint != nil:
+			return im.NoEntryPoint
 		}
 	}
 	return nil
@@ -47,14 +41,25 @@ func checkIsolationOnWindows(j *job.Job) error {
 	return nil
 }
 
+// mostPasses allows for listing an image that is compressed as a whole, for reading it, and for going back once.
+const mostPasses = 3
+
 // isolationNotes names what a release for this platform cannot promise.
 func isolationNotes(p shipment.Platform, s *shipment.Shipment) (notes []string) {
 	if p.System == "windows" && s.Job.Sandbox != nil {
 		notes = append(notes, fmt.Sprintf("Windows has no sandbox, so on %s the steps run without one", p.Name))
 	}
-	for _, file := range s.Images() {
-		if file.Source == "" {
-			notes = append(notes, fmt.Sprintf("there is no sample of the image %s beside the job, so it is not checked; each workunit's must hold an image for linux/%s", file.Name, p.Processor))
+	for _, im := range s.Images() {
+		if im.Source == "" {
+			notes = append(notes, fmt.Sprintf("there is no sample of the image %s beside the job, so it is not checked; each workunit's must hold an image for linux/%s", im.Name, p.Processor))
+		}
+		if im.NewerCPU != "" {
+			notes = append(notes, fmt.Sprintf(`the image %s is only for %q, and goes to every host of %s, so its programs may crash on older processors; build it with "--platform linux/%s"`,
+				im.Name, im.NewerCPU, p.Name, p.Processor))
+		}
+		if im.Passes > mostPasses {
+			notes = append(notes, fmt.Sprintf(`the image %s is compressed as a whole, and a host must decompress it about %d times to read its %d layers in order; `+
+				`compress the layers instead, as "skopeo copy docker-archive:saved.tar oci-archive:app.tar" does`, im.Name, im.Passes, im.Layers))
 		}
 	}
 	return notes

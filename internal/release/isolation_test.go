@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +26,16 @@ func TestWhichPlatformsTakeAnImageOrASandbox(t *testing.T) {
 		testkit.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o755))
 		testkit.Check(t, os.WriteFile(filepath.Join(folder, name), im.OCI().Tar(), 0o644))
 	}
+	v3 := images.Image{Arch: "amd64", Variant: "v3", Config: images.Config{Cmd: []string{"solve"}}}
+	testkit.Check(t, os.WriteFile(filepath.Join(folder, "v3.tar"), v3.OCI().Tar(), 0o644))
+	large := images.Image{Arch: "amd64", Config: v3.Config}
+	for i := range 6 {
+		large.Layers = append(large.Layers, images.Entries{images.File(fmt.Sprint(i), strings.Repeat("x", 2<<20))})
+	}
+	files := large.OCI()
+	testkit.Check(t, os.WriteFile(filepath.Join(folder, "ordered.tar"), images.Compress("zstd", files.Tar()), 0o644))
+	slices.Reverse(files)
+	testkit.Check(t, os.WriteFile(filepath.Join(folder, "reversed.tar"), images.Compress("zstd", files.Tar()), 0o644))
 	const (
 		noImages = "refused: job.toml:2: Windows cannot run the image "
 		shells   = "[[step]]\ncommand = ['sh']\nwindows.command = ['cmd']\n"
@@ -39,6 +50,10 @@ func TestWhichPlatformsTakeAnImageOrASandbox(t *testing.T) {
 		"[[step]]\nimage = 'bare.tar'":                             {"refused: job.toml:1: the image bare.tar has no entry point", "refused", noImages},
 		"[[step]]\nimage = 'arm.tar'\n[[input]]\nname = 'arm.tar'": {"refused: cannot use the image arm.tar on x86_64", "", noImages},
 		"[[step]]\nimage = 'any.tar'\n[[input]]\nname = 'any.tar'": {"there is no sample of the image", "there is no sample of the image", noImages},
+
+		"[[step]]\nimage = 'v3.tar'":       {`the image v3.tar is only for "amd64/v3"`, "refused", noImages},
+		"[[step]]\nimage = 'ordered.tar'":  {"", "refused", noImages},
+		"[[step]]\nimage = 'reversed.tar'": {"the image reversed.tar is compressed as a whole", "refused", noImages},
 
 		"[[step]]\nlinux.amd64.image = 'pc.tar'\nlinux.arm64.image = 'arm.tar'\nwindows.command = ['cmd']": {},
 		// An image brings no program for a step that does not run in it.

@@ -2,9 +2,11 @@ package shipment
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
+	"allot/internal/image"
 	"allot/internal/job"
 	"allot/internal/unpack"
 	"allot/internal/wildcard"
@@ -49,7 +51,14 @@ func (l *lister) noteAbsent(m mention) {
 		name := ArchiveName(l.Job, u)
 		return u.Into == "." && name != m.name && (l.Job.HasInput(name) || len(u.Setup) > 0)
 	})
-	switch {
+	source := filepath.Join(l.Folder, m.name)
+	info, err := os.Stat(source)
+	switch isFolder := err == nil && info.IsDir(); {
+	case isFolder && l.isImage(m.name):
+		_, err := image.FileSize(source)
+		l.Problems = append(l.Problems, fmt.Errorf("%s: cannot use the image %s: %w", l.at(m.line), m.name, err))
+	case isFolder && m.needed && isFirst:
+		l.Problems = append(l.Problems, fmt.Errorf("%s: the job needs a file %.200q, and that is a folder; name a file, or pack the folder as an archive", l.at(m.line), m.name))
 	case m.needed && isFirst && !mayBeUnpacked:
 		l.Problems = append(l.Problems, fmt.Errorf("%s: the job needs %.200q, which is not in %s; %s", l.at(m.line), m.name, l.Folder, remedy))
 	case m.role == archive:

@@ -140,10 +140,15 @@ func (m *mentions) addCommand(command []job.Text, step *job.Step) {
 
 func (m *mentions) addProgram(text job.Text, step *job.Step) {
 	first := len(m.list)
-	// A bare name may also be found in PATH.
-	m.addName(text, program, step.Line, strings.HasPrefix(string(text), "${file:") || strings.HasPrefix(string(text), "./"))
-	if len(m.list) > first {
-		m.list[first].inImage = step.Image != ""
+	// A bare name may also be found in PATH. A step with an image also looks in its dir.
+	isByMacro, looksInDir := strings.HasPrefix(string(text), "${file:"), step.Image != "" && step.Dir != ""
+	m.addName(text, program, step.Line, isByMacro || strings.HasPrefix(string(text), "./") && !looksInDir)
+	if len(m.list) == first {
+		return
+	}
+	m.list[first].inImage = step.Image != ""
+	if name := m.list[first].name; looksInDir && !isByMacro && !path.IsAbs(name) {
+		m.add(path.Join(m.expand(step.Dir, step.Line), name), word, step.Line, false)
 	}
 }
 

@@ -52,6 +52,7 @@ type Shipment struct {
 	Warnings []string
 
 	mentions []mention
+	images   []Image // see Images
 }
 
 // MostAppFiles keeps a version's description, with a signature for each file, within the server's 256 KiB.

@@ -13,6 +13,7 @@ import (
 	"allot/internal/cache"
 	"allot/internal/console"
 	"allot/internal/diskfull"
+	"allot/internal/image"
 )
 
 // Sharing is what a request says only for the cache's sake.
@@ -133,13 +134,16 @@ func (req Request) fillCache(progress *meter) error {
 }
 
 func (req Request) obtain(store *cache.Cache, progress *meter) (*cache.Held, error) {
-	archive, err := openSource(req.Archive) // refuses a pipe, on which hashing would wait for ever
+	sizeOf := fileSize
+	if req.Image {
+		sizeOf = image.FileSize
+	}
+	size, err := sizeOf(req.Archive) // refuses a pipe, on which hashing would wait for ever
 	if err != nil {
 		return nil, err
 	}
-	_ = archive.Close()
 	hashing := progress.phase(0, hashShare)
-	hashing.total = archive.size
+	hashing.total = size
 	digest, err := store.Digest(req.Archive, hashing)
 	if err != nil {
 		return nil, err

@@ -5,17 +5,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-
-	"github.com/dustin/go-humanize"
 
 	"allot/internal/decompress"
 )
-
-const bufferSize = 256 << 10
 
 var errUnknownFormat = errors.New("it is not a zip, tar, tar.gz, tar.xz, tar.bz2 or tar.zst archive; check that the right file was sent, and all of it")
 
@@ -27,18 +21,27 @@ type source struct {
 	tar  decompress.Opener // nil for what is no tar, and so may be a zip
 }
 
-// openSource tells an archive's format by its content.
-func openSource(path string) (*source, error) {
+// fileSize returns the size of an archive. Without reading it, it refuses what cannot be one.
+func fileSize(path string) (int64, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, err
+		return 0, err
 	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
-		return nil, errors.New("it is a folder, a pipe or a device; name an archive file")
+		return 0, errors.New("it is a folder, a pipe or a device; name an archive file")
 	case info.Size() == 0:
-		return nil, errUnknownFormat
+		return 0, errUnknownFormat
 	}
-	s := &source{size: info.Size(), head: make([]byte, decompress.HeadSize)}
+	return info.Size(), nil
+}
+
+// openSource tells an archive's format by its content.
+func openSource(path string) (*source, error) {
+	size, err := fileSize(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{size: size, head: make([]byte, decompress.HeadSize)}
 	if s.File, err = os.Open(path); err != nil {
 		return nil, err
 	}
@@ -78,17 +81,6 @@ func extract(archive string, out *tree, threads int, bound limits, progress *pha
 	return out.setFolderTimes()
 }
 
-// damaged explains an error from reading an archive. A fault of the disk, or
-// a format that we do not read, explains itself.
 func damaged(err error) error {
-	var disk *fs.PathError
-	switch {
-	case err == nil || errors.As(err, &disk):
-		return err
-	case decompress.NeedsLargeWindow(err):
-		return fmt.Errorf("decompressing it needs more than %s of memory; compress it with a smaller window or dictionary", humanize.IBytes(decompress.MaxWindow))
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the archive is damaged (it ends too soon); fetch or pack it again")
-	}
-	return fmt.Errorf("the archive is damaged (%w); fetch or pack it again", err)
+	return decompress.Damaged(err, "the archive", "fetch or pack it again")
 }

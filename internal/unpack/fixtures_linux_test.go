@@ -159,7 +159,11 @@ func extractOnly(req Request, entries int) error {
 		return err
 	}
 	defer out.close()
-	return extract(req.Archive, out, req.Threads, limits{bytes: req.MaxBytes, entries: entries}, (&meter{}).phase(0, 1))
+	unpack := extract
+	if req.Image {
+		unpack = extractImage
+	}
+	return unpack(req.Archive, out, req.Threads, limits{bytes: req.MaxBytes, entries: entries}, (&meter{}).phase(0, 1))
 }
 
 // snapshot describes everything beneath dir.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -16,22 +15,22 @@ const (
 	impliedMode   = 0o755 // of a folder that has no entry of its own
 	ownerMayRead  = 0o400 // overlayfs and the cache's checks read a file as its owner
 	maxLinksInRow = 40    // as in Linux
+	maxBaseName   = 255   // as on Linux's usual file systems
 )
 
 var (
 	errOutsideImage = errors.New("it leads outside the image's root; build the image again with a tool such as docker or buildah")
-	errThroughLink  = errors.New("it passes through a link that leads outside the image's root, or to no folder in it; build the image again with a tool such as docker or buildah")
+	errThroughLink  = errors.New("it passes through a link that leads outside the image's root; build the image again with a tool such as docker or buildah")
+	errDanglingLink = errors.New("it passes through a link that leads to no folder in the image; build the image again with a tool such as docker or buildah")
 )
 
-// flattener applies an image's layers, one above the other, to a tree. It keeps a model of the tree, so that
+// flattener applies an image's layers, one above the other. It keeps a model of the result, so that
 // it can follow symlinks as a program inside the image would, and tell this layer's files from the lower ones'.
-// The names that it gives to the tree have no symlink among their folders.
 type flattener struct {
-	out    *tree
-	bound  *limits
-	buffer []byte
-	root   *node
-	layer  int
+	out   imageOutput
+	bound *limits
+	root  *node
+	layer int
 }
 
 // node is a name in the image.
@@ -53,8 +52,8 @@ func (p *place) child(base string) *place {
 	return &place{p.children[base], path.Join(p.name, base), p}
 }
 
-func newFlattener(out *tree, bound *limits) *flattener {
-	return &flattener{out: out, bound: bound, buffer: make([]byte, bufferSize), root: &node{kind: tar.TypeDir, children: map[string]*node{}}}
+func newFlattener(out imageOutput, bound *limits) *flattener {
+	return &flattener{out: out, bound: bound, root: &node{kind: tar.TypeDir, children: map[string]*node{}}}
 }
 
 func (f *flattener) top() *place { return &place{node: f.root, name: "."} }
@@ -97,10 +96,7 @@ func (f *flattener) applyEntry(header *tar.Header, content io.Reader) error {
 	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 		return f.file(parent, it, content)
 	case tar.TypeSymlink:
-		if err := f.claim(parent, base, tar.TypeSymlink); err != nil {
-			return err
-		}
-		return f.out.symlink(it, header.Linkname)
+		return f.symlink(parent, it, header.Linkname)
 	case tar.TypeLink:
 		return f.hardLink(parent, it, header.Linkname)
 	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
@@ -110,17 +106,25 @@ func (f *flattener) applyEntry(header *tar.Header, content io.Reader) error {
 }
 
 // splitImageName takes a name as relative to the image's root, whether or not it begins with a slash.
+// It goes by Linux's rules on any system, since an image may be measured on Windows.
 func splitImageName(name string) (folders []string, base string, err error) {
-	name, err = localName("./" + name)
-	if errors.Is(err, errOutside) {
+	if len(name) > maxPath {
+		return nil, "", errLongName
+	}
+	parts := strings.Split(path.Clean("./"+name), "/")
+	if parts[0] == ".." {
 		return nil, "", errOutsideImage
 	}
-	parts := strings.Split(filepath.ToSlash(name), "/")
-	return parts[:len(parts)-1], parts[len(parts)-1], err
+	return parts[:len(parts)-1], parts[len(parts)-1], nil
 }
 
 // claim removes what has a name, and notes a new node there. The caller makes it on the disk.
 func (f *flattener) claim(parent *place, base string, kind byte) error {
+	if len(base) > maxBaseName {
+		return fmt.Errorf("a part of its name is longer than %d bytes; shorten it", maxBaseName)
+	} else if len(parent.name)+1+len(base) > maxPath { // a symlink on the way can make it longer than the entry's own
+		return errLongName
+	}
 	if err := f.remove(parent, base); err != nil {
 		return err
 	}
@@ -146,16 +150,12 @@ func (f *flattener) remove(parent *place, base string) error {
 	}
 	f.forgetTimes(parent.child(base))
 	delete(parent.children, base)
-	folder, err := f.out.enter(filepath.FromSlash(parent.name)) // this also closes any open folder beneath it
-	if err != nil {
-		return err
-	}
-	return folder.RemoveAll(base)
+	return f.out.removeAll(parent.name, base)
 }
 
 // forgetTimes keeps the time of a removed folder from going to another, should a symlink take its parent's name.
 func (f *flattener) forgetTimes(p *place) {
-	delete(f.out.folderTimes, filepath.FromSlash(p.name))
+	f.out.forgetTime(p.name)
 	for base, n := range p.children {
 		if n.kind == tar.TypeDir {
 			f.forgetTimes(p.child(base))
@@ -179,11 +179,17 @@ func (f *flattener) file(parent *place, it item, content io.Reader) error {
 		return err
 	}
 	it.mode |= ownerMayRead
-	file, err := f.out.create(it)
-	if err != nil {
+	return f.out.file(it, content)
+}
+
+func (f *flattener) symlink(parent *place, it item, target string) error {
+	if target == "" || len(target) >= maxPath {
+		return fmt.Errorf("it is a link whose target has %d bytes, and Linux allows 1 to %d; build the image again", len(target), maxPath-1)
+	}
+	if err := f.claim(parent, path.Base(it.name), tar.TypeSymlink); err != nil {
 		return err
 	}
-	return file.fill(content, f.buffer)
+	return f.out.symlink(it, target)
 }
 
 func (f *flattener) hardLink(parent *place, it item, target string) error {
@@ -230,7 +236,7 @@ func (f *flattener) makeFolders(folders []string, modified time.Time) (at *place
 
 // implyFolder makes a folder that has no entry of its own. It counts as one, or a few long names could make millions.
 func (f *flattener) implyFolder(parent *place, base string, modified time.Time) (*place, error) {
-	if strings.HasPrefix(base, whiteoutPrefix) {
+	if strings.HasPrefix(base, whiteoutPrefix) && path.Join(parent.name, base) != aufsLinks {
 		return nil, errors.New("it lies beneath a whiteout; build the image again")
 	}
 	err := f.bound.admit(0)
@@ -246,7 +252,9 @@ func (f *flattener) findFolder(folders []string) (at *place, err error) {
 	for _, base := range folders {
 		if n := at.children[base]; n == nil || n.kind != tar.TypeDir && n.kind != tar.TypeSymlink {
 			return nil, nil
-		} else if at, err = f.descend(at, base, new(0)); err != nil {
+		} else if at, err = f.descend(at, base, new(0)); errors.Is(err, errDanglingLink) {
+			return nil, nil
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -260,19 +268,21 @@ func (f *flattener) descend(from *place, base string, links *int) (*place, error
 	switch {
 	case base == "" || base == ".":
 		return from, nil
-	case base == ".." && from.parent != nil:
+	case base == ".." && from.parent == nil:
+		return nil, errThroughLink
+	case base == "..":
 		return from.parent, nil
 	case next.node != nil && next.kind == tar.TypeDir:
 		return next, nil
 	case next.node == nil || next.kind != tar.TypeSymlink || *links == maxLinksInRow:
-		return nil, errThroughLink
+		return nil, errDanglingLink
 	}
 	*links++
-	target, err := f.out.root.Readlink(next.name)
+	target, err := f.out.readlink(next.name)
 	if err != nil {
 		return nil, err
 	}
-	if target = filepath.ToSlash(target); path.IsAbs(target) {
+	if path.IsAbs(target) {
 		from = f.top()
 	}
 	for base := range strings.SplitSeq(target, "/") {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +19,7 @@ func FuzzArchive(f *testing.F) {
 		f.Add(pack(f, format, folder("a"), file("a/b", "one"), symlink("c", "../kept"), file("d", strings.Repeat("two", 99))))
 	}
 	f.Add(pack(f, "tar", file("a", "one"), hardLink("b", "a")))
-	f.Fuzz(unpackInside)
+	f.Fuzz(func(t *testing.T, archive []byte) { unpackInside(t, archive, false) })
 }
 
 // Checksums stop most changes to an archive's bytes, so this packs whole ones. A line is a kind, a name and a target.
@@ -39,16 +40,16 @@ func FuzzArchiveEntries(f *testing.F) {
 				}
 			}
 		}
-		unpackInside(t, pack(t, map[bool]string{true: "zip", false: "tar"}[asZip], members...))
+		unpackInside(t, pack(t, map[bool]string{true: "zip", false: "tar"}[asZip], members...), false)
 	})
 }
 
 // unpackInside checks that an archive keeps to its folder and its bounds, whether or not it is refused.
-func unpackInside(t *testing.T, archive []byte) {
+func unpackInside(t *testing.T, archive []byte, isImage bool) {
 	const mostBytes, mostEntries = 1 << 20, 50
 	dir := t.TempDir()
 	req := request(t, dir, archive)
-	req.Into, req.MaxBytes, req.Threads = filepath.Join(dir, "1/2/3"), mostBytes, 1
+	req.Into, req.MaxBytes, req.Threads, req.Image = filepath.Join(dir, "1/2/3"), mostBytes, 1, isImage
 	check(t, os.MkdirAll(req.Into, 0o755))
 	check(t, os.WriteFile(filepath.Join(dir, "1/2/kept"), []byte("kept"), 0o644))
 	before, _ := survey(dir, req.Into)
@@ -57,9 +58,16 @@ func unpackInside(t *testing.T, archive []byte) {
 	if !maps.Equal(before, after) || written > mostBytes {
 		t.Fatalf("it wrote %d bytes; outside was %v, and is %v", written, before, after)
 	}
+	measure := Measure
+	if isImage {
+		measure = func(archive string) (uint64, error) { return MeasureImage(archive, runtime.GOARCH) }
+		if beside, _ := os.ReadDir(req.Into); len(beside) > 2 || err != nil && len(beside) > 1 {
+			t.Fatalf("the image's folder has %v", beside)
+		}
+	}
 	if err != nil {
 		fuzzing.Readable(t, err.Error(), "%")
-	} else if measured, err := Measure(req.Archive); err != nil || measured < written {
+	} else if measured, err := measure(req.Archive); err != nil || measured < written {
 		t.Fatalf("it wrote %d bytes, and measures %d, %v", written, measured, err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"errors"
 	"io"
+
+	"allot/internal/decompress"
 )
 
 // Holds reports whether an archive has an entry whose name is wanted. It writes nothing, and stops at the first.
@@ -38,7 +40,7 @@ func tarHolds(in *source, wanted func(name string) bool) (found bool, err error)
 
 // eachHeader visits a tar's entries until visit returns an error. With io.EOF it ends well.
 func eachHeader(in *source, visit func(*tar.Header) error) error {
-	stream, err := in.tar(bufio.NewReaderSize(in, bufferSize))
+	stream, err := in.tar(bufio.NewReaderSize(in, decompress.BufferSize))
 	if err != nil {
 		return damaged(err)
 	}

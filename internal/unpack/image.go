@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"allot/internal/decompress"
 	"allot/internal/image"
 )
 
@@ -30,9 +31,13 @@ func extractImage(archive string, out *tree, threads int, bound limits, progress
 		return err
 	}
 	defer root.close()
-	layers := newFlattener(root, &bound)
+	buffer := make([]byte, decompress.BufferSize)
+	layers := newFlattener(imageOnDisk{root, buffer}, &bound)
 	progress.total = in.PackedSize
 	if err := in.Walk(progress, threads > 1, layers.apply); err != nil {
+		return err
+	}
+	if err := layers.finish(); err != nil {
 		return err
 	}
 	if err := root.setFolderTimes(); err != nil {
@@ -42,7 +47,7 @@ func extractImage(archive string, out *tree, threads int, bound limits, progress
 	if err != nil {
 		return err
 	}
-	return file.fill(strings.NewReader(config), layers.buffer)
+	return file.fill(strings.NewReader(config), buffer)
 }
 
 // admitConfig returns the text of image.ConfigFile, and counts it.

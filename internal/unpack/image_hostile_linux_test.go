@@ -3,17 +3,14 @@ package unpack
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
-
-	"allot/internal/testkit/fuzzing"
 )
 
 func TestHostileLayersAreRefused(t *testing.T) {
 	t.Parallel()
-	const outside, noFile = "outside the image's root", "which is no file of the image"
+	const outside, noFolder, noFile = "outside the image's root", "to no folder in the image", "which is no file of the image"
 	for name, c := range map[string]struct{ layers, want string }{
 		"dot dot":                    {"../config.json=x", outside},
 		"dot dot after a slash":      {"/../x=x", outside},
@@ -21,25 +18,27 @@ func TestHostileLayersAreRefused(t *testing.T) {
 		"a file as the root":         {".=x", outside},
 		"a link as the root":         {"a/..>OUTSIDE", outside},
 		"through a relative link":    {"l>.. l/x=x", outside},
-		"through an absolute link":   {"l>OUTSIDE l/file=x", outside},
-		"through a lower link":       {"l>OUTSIDE | l/new/file=x", outside},
+		"through an absolute link":   {"l>OUTSIDE l/file=x", noFolder},
+		"through a lower link":       {"l>OUTSIDE | l/new/file=x", noFolder},
 		"through a chain of links":   {"a>. b>a/.. | b/x=x", outside},
-		"through a loop of links":    {"a>b b>a a/x=x", outside},
-		"through a folder that went": {"d/a=1 | d>OUTSIDE d/file=x", outside},
+		"through a loop of links":    {"a>b b>a a/x=x", noFolder},
+		"through a folder that went": {"d/a=1 | d>OUTSIDE d/file=x", noFolder},
 		"hard link":                  {"h+../../input", outside},
 		"hard link to the host":      {"h+OUTSIDE/file", noFile},
-		"hard link through a link":   {"l>OUTSIDE | h+l/file", outside},
+		"hard link through a link":   {"l>OUTSIDE | h+l/file", noFile},
 		"hard link to a folder":      {"d/ h+d", noFile},
 		"hard link to a hidden file": {"a=1 | .wh.a | h+a", noFile},
 		"whiteout of nothing":        {".wh.", outside},
 		"whiteout of the root":       {".wh..", outside},
 		"whiteout of its parent":     {"d/.wh...", outside},
 		"whiteout above the root":    {"../../.wh.input", outside},
-		"whiteout through a link":    {"l>OUTSIDE | l/.wh.file", outside},
+		"whiteout through a link":    {"l>../../outside | l/.wh.file", outside},
 		"opaque above the root":      {"../.wh..wh..opq", outside},
-		"opaque through a link":      {"l>OUTSIDE/.. | l/outside/.wh..wh..opq", outside},
+		"opaque through a link":      {"l>OUTSIDE/.. | l/outside/.wh..wh..opq", noFolder},
 		"beneath a whiteout":         {".wh.a/b=x", "beneath a whiteout"},
 		"beneath a file":             {"a=1 a/b=x", "as a file, not a folder"},
+		"a long file name":           {strings.Repeat("a", 256) + "=x", "longer than 255"},
+		"a link with no target":      {"l>", "whose target has 0 bytes"},
 		"endless name":               {strings.Repeat("a/", 3000) + "a=x", "longer than 4096"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,6 +47,8 @@ func TestHostileLayersAreRefused(t *testing.T) {
 			req := request(t, dir, oci(layersOf(strings.ReplaceAll(c.layers, "OUTSIDE", dir+"/outside"))...))
 			before, _ := survey(dir, req.Into)
 			wantError(t, extractImageOnly(req, maxEntries), "layer ", ": entry ", c.want)
+			_, err := MeasureImage(req.Archive, runtime.GOARCH)
+			wantError(t, err, "layer ", ": entry ", c.want)
 			after, _ := survey(dir, req.Into)
 			if beside, _ := os.ReadDir(req.Into); !maps.Equal(before, after) || len(beside) != 1 {
 				t.Fatalf("outside was %v, and is %v; the image's folder has %v", before, after, beside)
@@ -59,28 +60,12 @@ func TestHostileLayersAreRefused(t *testing.T) {
 // The text is what layersOf reads.
 func FuzzImageLayers(f *testing.F) {
 	f.Add("d/a=1 l>d s>/d | l/b=2 h+s/a d/.wh..wh..opq | .wh.d d=3 n!")
-	f.Add("up>.. far>../../../kept | up/x=1 far=2")
+	f.Add("up>.. far>../../kept | up/x=1 far=2")
 	f.Add("a>../.. | a/.wh.kept .wh... h+../../kept")
 	f.Fuzz(func(t *testing.T, text string) {
-		const mostBytes, mostEntries = 1 << 20, 50
 		if len(text) > 2000 || strings.Contains(text, "\x00") { // no tar holds that character
 			t.Skip()
 		}
-		dir := t.TempDir()
-		req := request(t, dir, oci(layersOf(text)...))
-		req.Into, req.MaxBytes, req.Threads = filepath.Join(dir, "1/2"), mostBytes, 1
-		check(t, os.MkdirAll(req.Into, 0o755))
-		check(t, os.WriteFile(filepath.Join(dir, "1/kept"), []byte("kept"), 0o644))
-		before, _ := survey(dir, req.Into)
-		err := extractImageOnly(req, mostEntries)
-		after, written := survey(dir, req.Into)
-		if beside, _ := os.ReadDir(req.Into); !maps.Equal(before, after) || len(beside) > 2 || err != nil && len(beside) > 1 {
-			t.Fatalf("outside was %v, and is %v; the image's folder has %v", before, after, beside)
-		}
-		if err != nil {
-			fuzzing.Readable(t, err.Error(), "%")
-		} else if measured, err := MeasureImage(req.Archive, runtime.GOARCH); err != nil || measured < written {
-			t.Fatalf("it wrote %d bytes, and measures %d, %v", written, measured, err)
-		}
+		unpackInside(t, oci(layersOf(text)...), true)
 	})
 }

@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"archive/tar"
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,19 +20,13 @@ type layers = []images.Entries
 // unpackImage leaves out the flush, as extractOnly does.
 func unpackImage(t fataler, dir string, archive []byte) (string, error) {
 	req := request(t, dir, archive)
-	return req.Into, extractImageOnly(req, maxEntries)
+	_, err := MeasureImage(req.Archive, runtime.GOARCH) // which must accept whatever can be unpacked
+	return req.Into, cmp.Or(extractImageOnly(req, maxEntries), err)
 }
 
 func extractImageOnly(req Request, entries int) error {
-	if err := os.MkdirAll(req.Into, 0o777); err != nil {
-		return err
-	}
-	out, err := openTree(req.Into, &flusher{}, nil, &remarks{})
-	if err != nil {
-		return err
-	}
-	defer out.close()
-	return extractImage(req.Archive, out, req.Threads, limits{bytes: req.MaxBytes, entries: entries}, (&meter{}).phase(0, 1))
+	req.Image = true
+	return extractOnly(req, entries)
 }
 
 func oci(all ...images.Entries) []byte { return images.Image{Layers: all}.OCI().Tar() }
@@ -110,6 +105,9 @@ func TestLayersAreFlattened(t *testing.T) {
 		"through an absolute link":      {"run/ var/run>/run | var/run/d/a=2", "run/ run/d/ run/d/a=2 var/ var/run>/run"},
 		"hard links across layers":      {"a=1 | b+/a b+b | a=3 | c+./b .wh.b", "a=3 c=1"},
 		"a hard link to a link":         {"l>/etc/passwd | h+l", "h>/etc/passwd l>/etc/passwd"},
+		"a whiteout in a dangling link": {"a=1 l>/nowhere f>a | l/.wh.a l/d/.wh.a f/.wh.a", "a=1 f>a l>/nowhere"},
+		"through a hard link to a link": {"d/ l>d h+l | h/a=1", "d/ d/a=1 h>d l>d"},
+		"AUFS's own files":              {".wh..wh.aufs .wh..wh.plnk/ .wh..wh.plnk/1.2=1 a+.wh..wh.plnk/1.2 | .wh..wh.plnk/ .wh..wh.plnk/1.2=2 b+.wh..wh.plnk/1.2", "a=1 b=2"},
 		"devices":                       {"dev/a=1 | dev/a! dev/b! dev/c+dev/b | dev/b=3", "dev/ dev/b=3"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -205,5 +203,13 @@ func TestOneFileIsCachedApartAsAnImageAndAsAnArchive(t *testing.T) {
 		defer held.Release()
 		_, err := os.Stat(filepath.Join(held.Dir, name))
 		check(t, err)
+	}
+}
+
+func TestWhatIsNoFileGetsAnImagesRemedy(t *testing.T) {
+	dir := t.TempDir()
+	shell(t, dir, "touch empty; mkdir folder")
+	for name, want := range map[string]string{"empty": "docker save", "folder": "pack an OCI layout", "ubuntu": "Allot uses no registry"} {
+		wantError(t, Run(Request{Archive: filepath.Join(dir, name), Image: true, CacheDir: filepath.Join(dir, "cache")}), want)
 	}
 }

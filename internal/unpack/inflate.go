@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
+
+	"allot/internal/decompress"
 )
 
 // filling is an entry and the file made for it.
@@ -67,8 +69,8 @@ type inflater struct {
 }
 
 func newInflater(progress *phase) *inflater {
-	in := bufio.NewReaderSize(nil, bufferSize)
-	return &inflater{in, flate.NewReader(in), make([]byte, bufferSize), progress}
+	in := bufio.NewReaderSize(nil, decompress.BufferSize)
+	return &inflater{in, flate.NewReader(in), make([]byte, decompress.BufferSize), progress}
 }
 
 func (z *inflater) read(entry *zip.File, use func(content io.Reader) error) error {

@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"archive/tar"
+	"cmp"
 	"hash/maphash"
 	"io"
 	"math"
@@ -22,9 +23,9 @@ func Measure(archive string) (uint64, error) {
 }
 
 // MeasureImage is Measure for the image that an archive holds for an architecture, named as in GOARCH.
-// It checks every digest. A file counts even if a later layer removes it, as it does when the image is unpacked.
+// It checks every digest, and refuses each entry that unpacking would. A file counts even if a later layer removes it.
 func MeasureImage(archive, arch string) (uint64, error) {
-	count, err := measureImage(archive, arch, readAll)
+	count, err := measureImage(archive, arch, readAll, newFlattener(dryRun{}, &limits{entries: maxEntries}).apply)
 	if err != nil {
 		return 0, err
 	}
@@ -39,7 +40,7 @@ func (req Request) measureNeed() (cache.Need, error) {
 	const mostRatio, quickToRead = 20, 256 << 20
 	mostToRead := func(packed int64) uint64 { return uint64(max(mostRatio*packed, quickToRead)) }
 	if req.Image {
-		count, err := measureImage(req.Archive, runtime.GOARCH, mostToRead)
+		count, err := measureImage(req.Archive, runtime.GOARCH, mostToRead, func(int, *tar.Header, io.Reader) error { return nil })
 		return count.need, err
 	}
 	count, err := measure(req.Archive, mostToRead)
@@ -84,8 +85,8 @@ func counting(count *limits, mostToRead uint64) func(*tar.Header) error {
 	}
 }
 
-// measureImage counts every layer in full, as unpacking does.
-func measureImage(archive, arch string, mostToRead func(packed int64) uint64) (count limits, err error) {
+// measureImage counts every layer in full, as unpacking does. check may refuse an entry.
+func measureImage(archive, arch string, mostToRead func(packed int64) uint64, check image.Visitor) (count limits, err error) {
 	in, err := image.Open(archive, arch)
 	if err != nil {
 		return count, err
@@ -96,7 +97,9 @@ func measureImage(archive, arch string, mostToRead func(packed int64) uint64) (c
 		return count, err
 	}
 	visit := counting(&count, mostToRead(in.PackedSize))
-	err = in.Walk(io.Discard, false, func(_ int, header *tar.Header, _ io.Reader) error { return visit(header) })
+	err = in.Walk(io.Discard, false, func(layer int, header *tar.Header, content io.Reader) error {
+		return cmp.Or(visit(header), check(layer, header, content))
+	})
 	if count.need.Partial {
 		err = nil
 	}

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"allot/internal/decompress"
 	"allot/internal/testkit/seeded"
 )
 
@@ -33,7 +34,7 @@ func pathOf(parts ...string) *rapid.Generator[string] {
 
 var anyFile = rapid.Custom(func(t *rapid.T) member {
 	name := path.Join(pathOf("a", "b", ".").Draw(t, "folder"), rapid.SampledFrom([]string{"x", "y"}).Draw(t, "name"))
-	repeat := rapid.SampledFrom([]int{0, 1, 512, bufferSize / 4}).Draw(t, "repeat")
+	repeat := rapid.SampledFrom([]int{0, 1, 512, decompress.BufferSize / 4}).Draw(t, "repeat")
 	body := strings.Repeat(rapid.StringN(1, 4, 4).Draw(t, "body"), repeat)
 	return member{tar.TypeReg, name, body, 0o400 | fs.FileMode(rapid.IntRange(0, 0o777).Draw(t, "mode"))}
 })

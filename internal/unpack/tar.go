@@ -12,15 +12,11 @@ import (
 	"allot/internal/decompress"
 )
 
-const (
-	// Writers pad to a record, 10 KiB as a rule. The bound stops endless zeros.
-	maxTarPadding = 64 << 20
-	// GNU tar's incremental form of a folder, and its volume label.
-	typeGNUDumpDir, typeGNULabel = 'D', 'V'
-)
+// GNU tar's incremental form of a folder, and its volume label.
+const typeGNUDumpDir, typeGNULabel = 'D', 'V'
 
 func extractTar(file io.Reader, open decompress.Opener, out *tree, threads int, bound limits) error {
-	stream, err := open(bufio.NewReaderSize(file, bufferSize))
+	stream, err := open(bufio.NewReaderSize(file, decompress.BufferSize))
 	if err != nil {
 		return damaged(err)
 	}
@@ -32,7 +28,7 @@ func extractTar(file io.Reader, open decompress.Opener, out *tree, threads int, 
 		defer stop()
 	}
 	archive := tar.NewReader(in)
-	buffer := make([]byte, bufferSize)
+	buffer := make([]byte, decompress.BufferSize)
 	for first := true; ; first = false {
 		header, err := archive.Next()
 		switch {
@@ -94,7 +90,7 @@ func (w *endWatcher) Read(p []byte) (int, error) {
 // checkPadding reads to the end, where a compressed stream keeps its checksum.
 // Data there means that the end mark was really a zeroed stretch.
 func checkPadding(in io.Reader, buffer []byte) error {
-	for total := 0; total <= maxTarPadding; {
+	for total := 0; total <= decompress.MaxTarPadding; {
 		n, err := in.Read(buffer)
 		if bytes.Count(buffer[:n], []byte{0}) != n {
 			break

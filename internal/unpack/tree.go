@@ -20,6 +20,8 @@ const (
 	maxPath  = 4096
 )
 
+var errLongName = fmt.Errorf("its name is longer than %d bytes; shorten it", maxPath)
+
 var errOutside = errors.New("it would land outside the folder; pack the archive with relative names and no links that lead out")
 
 // item is what every format says about an entry.
@@ -65,7 +67,7 @@ func localName(name string) (string, error) {
 	name = filepath.FromSlash(name)
 	switch {
 	case len(name) > maxPath:
-		return "", fmt.Errorf("its name is longer than %d bytes; shorten it", maxPath)
+		return "", errLongName
 	case !filepath.IsLocal(name):
 		return "", errOutside
 	}

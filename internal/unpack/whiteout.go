@@ -10,6 +10,12 @@ import (
 // all that they have in its folder. Neither hides anything of its own layer, before it or after it.
 const whiteoutPrefix, opaqueMarker = ".wh.", ".wh..wh..opq"
 
+// aufsLinks is a folder in the layers of Docker's old AUFS driver. Other entries are hard links to its files, but it is no part of the image.
+const aufsLinks = ".wh..wh.plnk"
+
+// finish must follow the last layer.
+func (f *flattener) finish() error { return f.remove(f.top(), aufsLinks) }
+
 func (f *flattener) whiteout(folders []string, base string, modified time.Time) error {
 	hidden := strings.TrimPrefix(base, whiteoutPrefix)
 	switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"allot/internal/atomicfile"
+	"allot/internal/decompress"
 	"allot/internal/slotnames"
 )
 
@@ -71,7 +72,7 @@ func (req ZipRequest) write(progress *phase) error {
 }
 
 func writeZip(file *os.File, outputs []output, progress *phase) error {
-	buffered := bufio.NewWriterSize(file, bufferSize)
+	buffered := bufio.NewWriterSize(file, decompress.BufferSize)
 	archive := zip.NewWriter(buffered)
 	deflate, err := flate.NewWriter(nil, flate.DefaultCompression)
 	if err != nil {

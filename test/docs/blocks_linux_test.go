@@ -148,7 +148,7 @@ func (s *shell) load(at, language, text string) {
 		return
 	}
 	output := s.must(at, "(cd && cat >"+name+" && allot plan "+args+")", text)
-	output = regexp.MustCompile(`.*: inputs = .* matches no file.*`).ReplaceAllString(output, "") // the page's files are elsewhere
+	output = regexp.MustCompile(`.*: (inputs = .* matches no file|cannot use the image .* does not exist).*`).ReplaceAllString(output, "") // the page's files are elsewhere
 	if regexp.MustCompile(`(?m)^(  |warning: )` + name + `:\d`).MatchString(output) {
 		s.t.Errorf("%s: Allot warns about it:\n%s", at, output)
 	}

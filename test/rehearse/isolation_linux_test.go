@@ -138,13 +138,20 @@ func TestEachDefectOfAnImageIsNamed(t *testing.T) {
 		{"a program of the host", entryPointJob + "command = ['awk']", images.Config{}, "image", "fail", "wanted awk, which is not in its image"},
 		{"another working folder", entryPointJob, inApp, "image", "fail", `model.txt in the slot, where it starts, and the image has that in /app`},
 		{"that working folder", entryPointJob + "dir = '/app'", inApp, "image", "pass", "ran in app.tar"},
+		{"a program in that folder", entryPointJob + "dir = '/app'\ncommand = ['./run.sh']", inApp, "image", "pass", "ran in app.tar"},
+		{"a script in another folder", entryPointJob + "command = ['sh', '-c', './run.sh']", inApp, "image", "fail", "run.sh in the slot, where it starts"},
+		{"a module in another folder", entryPointJob + "command = ['sh', '-c', 'echo No module named helper >&2; exit 1']", inApp, "image", "fail", "has /app/helper.py; add /app to PYTHONPATH"},
+		{"an output in the image", entryPointJob + "dir = '/app'\ncommand = ['sh', '-c', 'echo > sum']\n[[output]]\nname = 'sum'", inApp, "outputs", "fail", "wrote /app/sum inside its image"},
 		{"an unshipped file", entryPointJob + "command = ['sh', '-c', 'cat notes.txt']", images.Config{}, "files", "fail", "notes.txt, which is beside the job"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t, map[string]string{"job.toml": c.job, "notes.txt": "x"})
-			d.addImage(c.config, images.File("app/model.txt", "1"))
+			d.addImage(c.config, images.File("app/model.txt", "1"), images.File("app/helper.py", ""), images.Program("app/run.sh", "#!/bin/sh\n"))
 			r := d.rehearseInNamespaces().without("progress")
+			if strings.Contains(r.text, "not in its image") && !strings.Contains(c.mention, "not in its image") {
+				t.Errorf("the image is said to lack what it has: %s", r.text)
+			}
 			if r.expect(c.check, c.status, c.mention); c.status == "fail" {
 				r.expectFailing("run", c.check)
 			} else {

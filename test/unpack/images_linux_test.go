@@ -40,7 +40,7 @@ func TestABadImageFailsTheTaskAndLeavesNothing(t *testing.T) {
 	}{
 		"a link that leads out": {func(project string) images.Entries {
 			return images.Image{Layers: []images.Entries{locked, {images.Symlink("l", project)}, {images.File("l/planted", "")}}}.OCI()
-		}, `layer 3 of 3: entry "l/planted": it passes through a link that leads outside the image's root`},
+		}, `layer 3 of 3: entry "l/planted": it passes through a link that leads to no folder in the image`},
 		"a wrong digest": {func(string) images.Entries {
 			files := images.Image{Layers: []images.Entries{locked}}.OCI()
 			files[0].Body = strings.Replace(files[0].Body, "first", "other", 1)
