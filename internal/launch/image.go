@@ -96,17 +96,12 @@ func (c *container) entryPoint(hasArguments bool) (command []job.Text, err error
 	return command, nil
 }
 
-// imageStopSignals are those of an image's STOPSIGNAL on which a program can save, by name and by number.
-var imageStopSignals = map[string]string{
-	"HUP": "HUP", "INT": "INT", "QUIT": "QUIT", "USR1": "USR1", "USR2": "USR2", "1": "HUP", "2": "INT", "3": "QUIT", "10": "USR1", "12": "USR2",
-}
-
 // StopSignal returns the signal that the step names, or else its image. It is empty for SIGTERM.
 func (s *Step) StopSignal(step *job.Step) string {
-	if step.StopSignal != "" || s.container == nil {
+	if s.container == nil {
 		return step.StopSignal
 	}
-	return imageStopSignals[strings.TrimPrefix(strings.ToUpper(s.container.config.StopSignal), "SIG")]
+	return s.container.config.SignalToStop(step.StopSignal)
 }
 
 // findProgram is like the function of that name, inside the image. It also looks in dir, where the step starts.
