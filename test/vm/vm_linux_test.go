@@ -17,6 +17,14 @@ import (
 	"allot/internal/testkit/solver"
 )
 
+// It comes first because it is the longest, and one that starts late ends alone.
+func TestClientUnderSystemd(t *testing.T) {
+	t.Parallel()
+	realclient.Installed(t, "vm-debian")
+	image := images.Build(t, images.Config{}).Archive(images.OCIArchive)
+	runSuite(t, "--systemd --file "+image, "./test/vm/guest", "-image", filepath.Base(image))
+}
+
 func TestConformanceUnderCgroup2(t *testing.T) {
 	t.Parallel()
 	realclient.Installed(t, "vm-kernel")
@@ -43,13 +51,6 @@ func TestSteppedClock(t *testing.T) {
 	t.Parallel()
 	realclient.Installed(t, "vm-kernel")
 	runSuite(t, "--root", "./test/faults", "-set-clock", "-test.run", "^TestSteppedClock")
-}
-
-func TestClientUnderSystemd(t *testing.T) {
-	t.Parallel()
-	realclient.Installed(t, "vm-debian")
-	image := images.Build(t, images.Config{}).Archive(images.OCIArchive)
-	runSuite(t, "--systemd --file "+image, "./test/vm/guest", "-image", filepath.Base(image))
 }
 
 // The other tests pass when the script does, so it must be able to fail.
