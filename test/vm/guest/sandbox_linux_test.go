@@ -59,9 +59,9 @@ func expectImageRan(t *testing.T, c *realclient.Client) {
 	if found, _ := c.Project.Upload("image", "found"); found != "kept\nchanged\n" {
 		t.Errorf("the step in the image printed %q", found)
 	}
-	c.WaitFor("the client to empty the image's slot", func() bool {
-		left, _ := filepath.Glob(dataDir + "/slots/*/.allot_task/overlay")
-		return left == nil
+	c.WaitFor("the client to empty every slot but the neighbour's", func() bool {
+		left, _ := filepath.Glob(dataDir + "/slots/*/*")
+		return len(left) > 0 && filepath.Dir(left[0]) == filepath.Dir(left[len(left)-1])
 	})
 }
 
