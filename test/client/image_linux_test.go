@@ -10,15 +10,17 @@ import (
 )
 
 // The first run changes the image's files, and computes until it is told to stop. The second says what it finds.
+// Each leaves a locked folder, which the client could not empty.
 const imageProgram = `#!/bin/sh
 if [ -e checkpoint ]; then
 	cat checkpoint /var/state/note
 	ls ` + images.Kept + ` ` + images.Removed + ` 2>/dev/null
-	chmod 0 /var/state # the client could not delete such a folder
+	chmod 0 /var/state
 	exit
 fi
 ls ` + images.Kept + ` ` + images.Removed + ` 2>/dev/null
-mkdir -p /var/state
+mkdir -p /var/state /var/locked/inner
+chmod 0 /var/locked
 echo "written outside the slot" >/var/state/note
 rm ` + images.Kept + `
 trap 'echo "saved at the quit" >checkpoint; exit' TERM
