@@ -36,7 +36,7 @@ func isolation(t *trial) {
 		job.time(t, "warm-up")
 	}
 	syscall.Sync()
-	for round := range rounds(100, time.Minute) {
+	for round := range rounds(200, 3*time.Minute) {
 		var plainFirst, plainBetween float64
 		for i, job := range jobs {
 			first, between := job.time(t, fmt.Sprint(round))

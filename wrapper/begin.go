@@ -20,7 +20,7 @@ func (t *Task) lock() {
 		end = t.fate.ofInput
 	}
 	if locked && end == nil {
-		end = t.isolation.Prepare(t.setting())
+		end = t.isolation.CheckSeal(t.front.Terms())
 	}
 	if end != nil {
 		t.end(end)
@@ -102,10 +102,10 @@ func (t *Task) confine() {
 		err = t.front.Begin()
 	}
 	if err == nil {
-		err = t.runner.Confine(t.setting(), t.gate.Allotment().Grant.MemorySource)
+		err = t.isolation.Begin(t.setting(), t.state())
 	}
 	if err == nil {
-		err = t.isolation.Begin(t.setting(), t.state())
+		err = t.runner.Confine(t.setting(), t.gate.Allotment().Grant.MemorySource)
 	}
 	if err != nil {
 		t.end(ending.CannotStart(err))

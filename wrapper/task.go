@@ -81,6 +81,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 	log, order := console.NewLog(screen, options.JSON), frontend.Read(options)
 	j, front := order.Job, order.Open(screen, log, wake)
 	terms := front.Terms()
+	isolated := isolation.New(j, terms, log, wake)
 	folder := slot.New(j, terms, mark, log, wake)
 
 	// A task that owns its folder keeps one name in the ledger, so that it finds its place in the queue again.
@@ -95,7 +96,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		gpus:      gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
 		runner:    steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log, wake),
 		archives:  archives.New(j, log),
-		isolation: isolation.New(j, log, wake),
+		isolation: isolated,
 		progress:  progress.NewTracker(j),
 		meter:     usage.NewMeter(group, log),
 		width:     usage.NewWidthWatch(group),

@@ -5,6 +5,7 @@ package isolation
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/rs/zerolog"
@@ -18,6 +19,7 @@ import (
 	"allot/internal/sandbox"
 	"allot/internal/seal"
 	"allot/internal/state"
+	"allot/internal/terms"
 )
 
 // Isolation does nothing for a task with neither a sandbox nor an image. One goroutine must make all calls.
@@ -35,10 +37,18 @@ type Isolation struct {
 	delivery, tidying chore
 }
 
-// New touches nothing. wake is called, from another goroutine, when work in the background has ended.
-func New(j *job.Job, log zerolog.Logger, wake func()) *Isolation {
+// New starts to make the namespaces, so that they are ready when the task is. It touches no file. wake is
+// called, from another goroutine, when work in the background has ended.
+func New(j *job.Job, t *terms.Terms, log zerolog.Logger, wake func()) *Isolation {
 	idle := chore{worker: background.NewWorker[error](wake)}
-	return &Isolation{job: j, log: log, delivery: idle, tidying: idle}
+	i := &Isolation{
+		job: j, log: log, restricts: j.Sandbox != nil || t.Sandbox, inSlot: seal.Applies(t) && runtime.GOOS == "linux",
+		delivery: idle, tidying: idle,
+	}
+	if i.restricts || j.HasImages() {
+		i.box = sandbox.New(i.hasNetwork())
+	}
+	return i
 }
 
 // Box returns what programs must be started in, or nil if there is nothing.
@@ -55,19 +65,16 @@ func (i *Isolation) Seal() *seal.Seal { return i.seal }
 // Report is nil unless the task has a sandbox, and the host has been asked.
 func (i *Isolation) Report() *report.Sandbox { return i.report }
 
-// Prepare is for a task that has just taken its folder. It checks that no step has swapped the job, and
-// starts to make the namespaces, so that they are ready when the task is.
-func (i *Isolation) Prepare(s launch.Setting) *ending.Ending {
-	if i.inSlot = seal.Applies(s.Terms) && runtime.GOOS == "linux"; i.inSlot {
-		var err error
-		if i.seal, err = seal.Load(i.job, s.Terms); err != nil {
-			return ending.BadInput(err, boinc.ExitBadJobFile)
-		} else if i.seal != nil { // the last run may have been killed before it could tidy
-			restoreOwnNames()
-		}
+// CheckSeal is for a task that has just taken its folder. It returns an ending if a step has swapped the job.
+func (i *Isolation) CheckSeal(t *terms.Terms) *ending.Ending {
+	if !i.inSlot {
+		return nil
 	}
-	if i.restricts = i.job.Sandbox != nil || s.Terms.Sandbox; i.restricts || i.job.HasImages() {
-		i.box = sandbox.New(i.hasNetwork())
+	var err error
+	if i.seal, err = seal.Load(i.job, t); err != nil {
+		return ending.BadInput(err, boinc.ExitBadJobFile)
+	} else if i.seal != nil { // the last run may have been killed before it could tidy
+		restoreOwnNames()
 	}
 	return nil
 }
@@ -85,26 +92,32 @@ type Unfit struct {
 func (u *Unfit) Error() string { return u.cause.Error() }
 
 // Begin is for a task that has been admitted. It decides what programs may use.
-func (i *Isolation) Begin(s launch.Setting, saved state.State) (err error) {
+func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	if i.box == nil || runtime.GOOS != "linux" {
 		return nil
 	}
-	if i.inSlot && i.restricts && i.seal == nil {
-		if i.seal, err = seal.Make(i.job, s.Terms, s.Names(0)); err != nil {
+	needsSeal := i.inSlot && i.restricts && i.seal == nil
+	if needsSeal {
+		i.seal = seal.Make(i.job, s.Terms, s.Names(0))
+	}
+	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
+		removeOwnFolders(s.Scratch)
+	}
+	// The keeper works while the rest is written.
+	if i.box.Order(i.policy(s)); !i.restricts {
+		return nil
+	}
+	i.box.RestrictOwnFiles()
+	_ = os.Mkdir(s.Home(), 0o700) // it may be there already
+	if needsSeal {
+		if err := i.seal.Save(); err != nil {
 			return err
 		}
 	}
-	policy := i.policy(s)
-	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
-		removeOwnFolders(policy.Scratch)
+	if i.seal == nil {
+		return nil
 	}
-	if i.box.Order(policy); i.restricts {
-		i.box.RestrictOwnFiles()
-	}
-	if i.seal != nil && i.restricts {
-		return i.seal.Divert(saved.Sent.Uploads)
-	}
-	return nil
+	return i.seal.Divert(saved.Sent.Uploads)
 }
 
 // Open must come before any program or helper starts. It waits for the namespaces, which take some

@@ -17,6 +17,9 @@ const (
 
 const homeDir = "allot_home"
 
+// Home is the home folder of sandboxed programs.
+func (s Setting) Home() string { return filepath.Join(s.Scratch, homeDir) }
+
 // hostFolderVariables name folders and sockets of the user's, which a sandboxed program cannot reach.
 var hostFolderVariables = []string{
 	"TMP", "TEMP", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS",
@@ -29,8 +32,7 @@ func (s Setting) useSandboxFolders(e environment, cleared bool) {
 	}
 	e[tempVariable] = s.Box.Temp()
 	if !cleared {
-		e[homeVariable] = filepath.Join(s.Scratch, homeDir)
-		_ = os.Mkdir(e[homeVariable], 0o700) // it may be there already
+		e[homeVariable] = s.Home()
 	}
 }
 

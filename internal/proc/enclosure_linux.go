@@ -66,10 +66,10 @@ func (b *birth) enter(e *Enclosure, dir *byte) {
 
 // restoreSignals removes Go's handlers before it unblocks signals, since the child has no runtime to run them.
 func (b *birth) restoreSignals(mask *unix.Sigset_t) {
-	const lastSignal, ignored = 64, 1 // SIG_IGN
+	const lastSignal = 64
 	byDefault := addressIn(b, new(signalAction))
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
-		if action, _ := readSignalAction(sig); action.handler > ignored {
+		if action, _ := readSignalAction(sig); action.handler > ignoringHandler {
 			b.try(unix.SYS_RT_SIGACTION, uintptr(sig), byDefault, 0, signalMaskBytes)
 		}
 	}

@@ -68,6 +68,15 @@ func changeSignalAction(sig syscall.Signal, change func(*signalAction)) {
 	}
 }
 
+const ignoringHandler = 1 // SIG_IGN
+
+// IgnoreSignals is for a helper that starts in haste. signal.Ignore would first start a thread, and wait for it.
+func IgnoreSignals(signals ...syscall.Signal) {
+	for _, sig := range signals {
+		changeSignalAction(sig, func(action *signalAction) { action.handler = ignoringHandler })
+	}
+}
+
 // noSIGCHLDForStops asks for SIGCHLD only when a child exits. A throttled child would otherwise
 // cause one each time it is stopped or continued.
 func noSIGCHLDForStops() {

@@ -46,8 +46,11 @@ func New(network bool) *Box {
 // that root too, since it shows whether mounts work.
 func (b *Box) Order(policy Policy) {
 	if b.policy = policy; b.keeper != nil {
-		if b.keeper.send(request{Root: &b.policy}); !b.support.NetworkWanted {
-			b.keeper.send(request{Network: true})
+		if temp, err := makeOwnFolder(policy.Scratch, TempDir); err == nil { // here, as the keeper is still starting; it reports an error
+			temp.Close()
+		}
+		if b.keeper.send(request{want: wantRoot, policy: policy}); !b.support.NetworkWanted {
+			b.keeper.send(request{want: wantNetwork})
 		}
 	}
 	b.support.LandlockABI, b.support.NoLandlock = landlockABI()
@@ -86,7 +89,7 @@ func (b *Box) receiveNamespaces() (err error) {
 		return nil
 	}
 	// The cause may be one of the job's paths, or a step's doing. Neither may weaken the sandbox.
-	b.keeper.send(request{Root: &Policy{Restricts: b.policy.Restricts}})
+	b.keeper.send(request{want: wantRoot, policy: Policy{Restricts: b.policy.Restricts}})
 	if _, b.support.NoNamespaces = b.receiveRoot(); b.support.NoNamespaces == nil {
 		return fmt.Errorf("cannot build the sandbox: %w; check the paths in the job's [sandbox]", err)
 	}
@@ -155,7 +158,7 @@ func (b *Box) rootOf(image Image) (*root, error) {
 	if r := b.roots[image]; r != nil {
 		return r, nil
 	}
-	b.keeper.send(request{Root: &b.policy, Image: image})
+	b.keeper.send(request{want: wantRoot, policy: b.policy, image: image})
 	r, err := b.receiveRoot()
 	if err == nil {
 		err = b.addRules(r)
@@ -204,7 +207,7 @@ func (b *Box) viewOf(r *root, image Image, cpus []int) (*os.File, error) {
 	}
 	list := topology.FormatList(cpus)
 	if r.views[list] == nil {
-		b.keeper.send(request{CPUs: cpus, Image: image})
+		b.keeper.send(request{want: wantView, image: image, cpus: list})
 		files, err := b.receive()
 		if err != nil {
 			return nil, fmt.Errorf("cannot hide the other CPUs from it: %w", err)

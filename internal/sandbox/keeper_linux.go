@@ -1,12 +1,11 @@
 package sandbox
 
 import (
+	"bufio"
 	"cmp"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 
@@ -14,28 +13,17 @@ import (
 
 	"allot/internal/cpuview"
 	"allot/internal/proc"
+	"allot/internal/topology"
 )
 
 // The keeper is a copy of Allot that has all rights in the task's user namespace, which Allot itself cannot
 // join. It builds the other namespaces, and hands them over through the socket that is its standard input.
 const keeperRole = "allot:keeper"
 
-// ownNetwork is the argument that has the keeper make a network namespace.
-const ownNetwork = "network"
-
-// request asks for one thing. The answer is an error's text, or else some open files.
-type request struct {
-	Network bool    // the network namespace
-	Root    *Policy // the user namespace, a mount namespace, and its root folder
-	Image   Image   // for Root and CPUs; the zero value stands for the host's folders
-	CPUs    []int   // a copy of the image's mount namespace that shows only these
-}
-
 // keeper is Allot's end. One goroutine must make all calls.
 type keeper struct {
-	socket  *os.File
-	encoder *gob.Encoder
-	stop    func()
+	socket *os.File
+	stop   func()
 }
 
 func startKeeper(withNetwork bool) (*keeper, error) {
@@ -48,7 +36,7 @@ func startKeeper(withNetwork bool) (*keeper, error) {
 	}
 	k, spec := &keeper{socket: os.NewFile(uintptr(ends[0]), "keeper")}, proc.Self(keeperRole)
 	if withNetwork {
-		spec.Args = append(spec.Args, ownNetwork)
+		spec.Args = append(spec.Args, wantNetwork)
 	}
 	spec.Stdin, spec.OwnMounts, spec.OwnUser = os.NewFile(uintptr(ends[1]), "keeper"), true, true
 	defer spec.Stdin.Close()
@@ -59,7 +47,6 @@ func startKeeper(withNetwork bool) (*keeper, error) {
 		}
 		return nil, err
 	}
-	k.encoder = gob.NewEncoder(k.socket)
 	return k, nil
 }
 
@@ -74,7 +61,7 @@ const (
 )
 
 // send does not wait. receive takes the answers in order, and notices a keeper that has gone.
-func (k *keeper) send(r request) { _ = k.encoder.Encode(r) }
+func (k *keeper) send(r request) { _, _ = k.socket.WriteString(r.line()) }
 
 func (k *keeper) receive() (files []*os.File, err error) {
 	text, rights := make([]byte, answerBytes), make([]byte, unix.CmsgSpace(4*mostFiles))
@@ -101,20 +88,20 @@ func RunKeeper(args []string) (isKeeper bool) {
 	if args[0] != keeperRole {
 		return false
 	}
-	runtime.LockOSThread()                                // so that no request gets the main thread, whose namespaces /proc/self shows
-	signal.Ignore(unix.SIGTERM, unix.SIGINT, unix.SIGHUP) // at a shutdown Allot gets one too, and must not find us gone first
+	runtime.LockOSThread()                                     // so that no request gets the main thread, whose namespaces /proc/self shows
+	proc.IgnoreSignals(unix.SIGTERM, unix.SIGINT, unix.SIGHUP) // at a shutdown Allot gets one too, and must not find us gone first
 	var network <-chan answer
-	if slices.Contains(args, ownNetwork) { // now, since it takes as long as a root
+	if slices.Contains(args, wantNetwork) { // now, since it takes as long as a root
 		network = onNewThread(newNetwork)
 	}
-	decoder, built := gob.NewDecoder(os.Stdin), &namespaces{mounts: map[Image]*os.File{}}
+	requests, built := bufio.NewReader(os.Stdin), &namespaces{mounts: map[Image]*os.File{}}
 	for {
-		var r request
-		if decoder.Decode(&r) != nil {
+		line, err := requests.ReadString('\n')
+		if err != nil {
 			return true
 		}
-		pending := network
-		if !r.Network {
+		r, pending := parseRequest(line), network
+		if r.want != wantNetwork {
 			pending = onNewThread(func() ([]*os.File, error) { return built.serve(r) })
 		}
 		a, text := <-pending, make([]byte, answerBytes)
@@ -161,15 +148,15 @@ type namespaces struct {
 }
 
 func (n *namespaces) serve(r request) ([]*os.File, error) {
-	if r.Root != nil && r.Root.Restricts && !n.hasSharedMemory {
+	if r.policy.Restricts && !n.hasSharedMemory {
 		if err := mountSharedMemory(); err != nil {
 			return nil, err
 		}
 		n.hasSharedMemory = true
 	}
 	err := os.NewSyscallError("unshare", unix.Unshare(unix.CLONE_FS))
-	if err == nil && r.Root == nil {
-		err = os.NewSyscallError("setns", unix.Setns(int(n.mounts[r.Image].Fd()), unix.CLONE_NEWNS))
+	if err == nil && r.want == wantView {
+		err = os.NewSyscallError("setns", unix.Setns(int(n.mounts[r.image].Fd()), unix.CLONE_NEWNS))
 	}
 	if err != nil {
 		return nil, err
@@ -177,12 +164,12 @@ func (n *namespaces) serve(r request) ([]*os.File, error) {
 	mounts, err := unshare(unix.CLONE_NEWNS, "mnt")
 	if err != nil {
 		return nil, err
-	} else if r.Root == nil {
-		return []*os.File{mounts}, cpuview.Mount(r.CPUs)
+	} else if r.want == wantView {
+		return []*os.File{mounts}, cpuview.Mount(topology.ParseList(r.cpus))
 	}
-	n.mounts[r.Image] = mounts
+	n.mounts[r.image] = mounts
 	user, errUser := os.Open("/proc/self/ns/user")
-	if err := cmp.Or(errUser, buildRoot(*r.Root, r.Image)); err != nil {
+	if err := cmp.Or(errUser, buildRoot(r.policy, r.image)); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenFile("/", unix.O_PATH, 0)

@@ -91,8 +91,8 @@ func Load(j *job.Job, t *terms.Terms) (*Seal, error) {
 	return s, nil
 }
 
-// Make seals a task from the links in its slot.
-func Make(j *job.Job, t *terms.Terms, names slotnames.Task) (*Seal, error) {
+// Make seals a task from the links in its slot. Save must follow before any program starts.
+func Make(j *job.Job, t *terms.Terms, names slotnames.Task) *Seal {
 	s, rule := &Seal{record{Version: version, Task: t.Name.Task, Job: fingerprint(j, t.Folders)}, t.Folders}, slotnames.New(names)
 	_ = filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -107,16 +107,21 @@ func Make(j *job.Job, t *terms.Terms, names slotnames.Task) (*Seal, error) {
 		}
 		return nil
 	})
+	return s
+}
+
+// Save writes the seal where Load finds it.
+func (s *Seal) Save() error {
 	data, _ := json.Marshal(s.record) // cannot fail for plain fields
-	path := pathIn(t.Folders)
+	path := pathIn(s.folders)
 	err := os.MkdirAll(filepath.Dir(path), 0o775)
 	if err == nil {
 		err = atomicfile.Replace(path, data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the sandbox's record: %w", err)
+		return fmt.Errorf("cannot write the sandbox's record: %w", err)
 	}
-	return s, nil
+	return nil
 }
 
 // addInput takes a link that leads into the project's folder, whether or not the file there is itself a link.
