@@ -36,7 +36,7 @@ func isolation(t *trial) {
 		job.time(t, "warm-up")
 	}
 	syscall.Sync()
-	for round := range rounds(200, 3*time.Minute) {
+	for round := range rounds(150, 3*time.Minute) { // the ledger has room for 4,096 time stamps
 		var plainFirst, plainBetween float64
 		for i, job := range jobs {
 			first, between := job.time(t, fmt.Sprint(round))

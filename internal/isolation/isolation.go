@@ -3,10 +3,12 @@
 package isolation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 
 	"github.com/rs/zerolog"
 
@@ -30,6 +32,7 @@ type Isolation struct {
 	restricts bool
 	box       *sandbox.Box // nil if the task needs none
 	seal      *seal.Seal   // nil unless the task has been sandboxed under a client
+	saveSeal  func() error
 	report    *report.Sandbox
 	opened    bool // programs may have run in the box
 	inSlot    bool
@@ -43,7 +46,7 @@ func New(j *job.Job, t *terms.Terms, log zerolog.Logger, wake func()) *Isolation
 	idle := chore{worker: background.NewWorker[error](wake)}
 	i := &Isolation{
 		job: j, log: log, restricts: j.Sandbox != nil || t.Sandbox, inSlot: seal.Applies(t) && runtime.GOOS == "linux",
-		delivery: idle, tidying: idle,
+		saveSeal: func() error { return nil }, delivery: idle, tidying: idle,
 	}
 	if i.restricts || j.HasImages() {
 		i.box = sandbox.New(i.hasNetwork())
@@ -96,9 +99,10 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	if i.box == nil || runtime.GOOS != "linux" {
 		return nil
 	}
-	needsSeal := i.inSlot && i.restricts && i.seal == nil
-	if needsSeal {
+	if i.inSlot && i.restricts && i.seal == nil {
 		i.seal = seal.Make(i.job, s.Terms, s.Names(0))
+		i.saveSeal = sync.OnceValue(i.seal.Save)
+		go func() { _ = i.saveSeal() }() // Open waits for it, and takes the error
 	}
 	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
 		removeOwnFolders(s.Scratch)
@@ -109,11 +113,6 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	}
 	i.box.RestrictOwnFiles()
 	_ = os.Mkdir(s.Home(), 0o700) // it may be there already
-	if needsSeal {
-		if err := i.seal.Save(); err != nil {
-			return err
-		}
-	}
 	if i.seal == nil {
 		return nil
 	}
@@ -126,7 +125,7 @@ func (i *Isolation) Open() error {
 	if i.box == nil || i.opened {
 		return nil
 	}
-	if err := i.box.Open(); err != nil {
+	if err := cmp.Or(i.saveSeal(), i.box.Open()); err != nil {
 		return err
 	}
 	if i.restricts {

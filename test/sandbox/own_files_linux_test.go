@@ -93,6 +93,20 @@ func TestAVolunteerCanSwitchTheSandboxInMidTask(t *testing.T) {
 	}
 }
 
+func TestALostSealIsMadeAgainAndTrustsNoForgedOutput(t *testing.T) {
+	s := ownSlot(t)
+	output, config := s.Link("out", "unit_1_0_r1_0"), s.ProjectDir+"/app_config.xml"
+	s.Write(config, "the volunteer's")
+	s.script(`echo run; [ -e started ] && exit
+echo forged >.allot_task/outputs/app_config.xml; echo "<soft_link>.allot_task/outputs/app_config.xml</soft_link>" >forged
+echo >started; exec sleep 600`, "stdout = 'out'", "[sandbox]")
+	s.quitAt("started")
+	s.Write(s.ProjectDir+"/allot_seals/slot_0.json", "")
+	s.expectEnd(s.Start(), 0, "done")
+	s.expectFile(output, "run\nrun\n")
+	s.expectFile(config, "the volunteer's")
+}
+
 func TestAStepCannotAskForARestartOfAFinishedTask(t *testing.T) {
 	s := ownSlot(t)
 	s.script("echo 1 >boinc_temporary_exit; sed -i /sandbox/d job.toml", "[sandbox]")
