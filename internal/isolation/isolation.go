@@ -3,12 +3,10 @@
 package isolation
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
-	"sync"
 
 	"github.com/rs/zerolog"
 
@@ -32,7 +30,6 @@ type Isolation struct {
 	restricts bool
 	box       *sandbox.Box // nil if the task needs none
 	seal      *seal.Seal   // nil unless the task has been sandboxed under a client
-	saveSeal  func() error
 	report    *report.Sandbox
 	opened    bool // programs may have run in the box
 	inSlot    bool
@@ -46,7 +43,7 @@ func New(j *job.Job, t *terms.Terms, log zerolog.Logger, wake func()) *Isolation
 	idle := chore{worker: background.NewWorker[error](wake)}
 	i := &Isolation{
 		job: j, log: log, restricts: j.Sandbox != nil || t.Sandbox, inSlot: seal.Applies(t) && runtime.GOOS == "linux",
-		saveSeal: func() error { return nil }, delivery: idle, tidying: idle,
+		delivery: idle, tidying: idle,
 	}
 	if i.restricts || j.HasImages() {
 		i.box = sandbox.New(i.hasNetwork())
@@ -99,10 +96,9 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	if i.box == nil || runtime.GOOS != "linux" {
 		return nil
 	}
-	if i.inSlot && i.restricts && i.seal == nil {
+	needsSeal := i.inSlot && i.restricts && i.seal == nil
+	if needsSeal {
 		i.seal = seal.Make(i.job, s.Terms, s.Names(0))
-		i.saveSeal = sync.OnceValue(i.seal.Save)
-		go func() { _ = i.saveSeal() }() // Open waits for it, and takes the error
 	}
 	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
 		removeOwnFolders(s.Scratch)
@@ -113,6 +109,11 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	}
 	i.box.RestrictOwnFiles()
 	_ = os.Mkdir(s.Home(), 0o700) // it may be there already
+	if needsSeal {
+		if err := i.seal.Save(); err != nil {
+			return err
+		}
+	}
 	if i.seal == nil {
 		return nil
 	}
@@ -125,7 +126,7 @@ func (i *Isolation) Open() error {
 	if i.box == nil || i.opened {
 		return nil
 	}
-	if err := cmp.Or(i.saveSeal(), i.box.Open()); err != nil {
+	if err := i.box.Open(); err != nil {
 		return err
 	}
 	if i.restricts {

@@ -94,18 +94,29 @@ func (s *Seal) eachOutput(except []string, action string, work func(slot *os.Roo
 func leadsTo(link, target string) bool { return followed(boinc.Resolve(link)) == followed(target) }
 
 // relink keeps the kind of the client's link. target is relative to the slot.
-func (s *Seal) relink(slot *os.Root, link, target string) (err error) {
+func (s *Seal) relink(slot *os.Root, link, target string) error {
+	if _, notSymlink := slot.Readlink(link); notSymlink != nil {
+		return overwrite(slot, link, boinc.SoftLink(target))
+	}
 	draft := atomicfile.Draft(link)
 	_ = slot.Remove(draft)
-	if _, notSymlink := slot.Readlink(link); notSymlink == nil {
-		err = slot.Symlink(s.folders.Absolute(target), draft)
-	} else {
-		err = slot.WriteFile(draft, []byte(boinc.SoftLink(target)), 0o666)
-	}
-	if err != nil {
+	if err := slot.Symlink(s.folders.Absolute(target), draft); err != nil {
 		return err
 	}
 	return slot.Rename(draft, link)
+}
+
+// overwrite needs no draft: one short write is whole or not made, and only a link's first line counts.
+// A rename would have the disk write the file at once, and the first step wait for that.
+func overwrite(slot *os.Root, link, text string) error {
+	file, err := slot.OpenFile(link, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = file.WriteString(text); err == nil {
+		err = file.Truncate(int64(len(text)))
+	}
+	return errors.Join(err, file.Close())
 }
 
 // handOut takes only a plain file of the slot. The client would follow a link, and upload whatever that leads to.
