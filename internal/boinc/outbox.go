@@ -110,6 +110,9 @@ func RequestUpload(logicalName string) error {
 	return taskfiles.WriteFile(uploadPrefix+logicalName, nil, 0o666)
 }
 
+// UploadHasEnded reports whether the client has answered a RequestUpload. It has then deleted the file.
+func UploadHasEnded(logicalName string) bool { return exists("boinc_ufs_" + logicalName) }
+
 // AnnounceUploads tells the client that there are new requests from RequestUpload.
 func (c *Client) AnnounceUploads() { c.outbox.newUpload = true }
 

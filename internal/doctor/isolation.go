@@ -3,9 +3,7 @@ package doctor
 import (
 	"errors"
 	"os"
-	"path/filepath"
 
-	"allot/internal/image"
 	"allot/internal/proc"
 	"allot/internal/sandbox"
 )
@@ -38,11 +36,10 @@ func (r *Report) checkIsolation() {
 	for _, gap := range support.Gaps() {
 		r.add("sandbox", Note, gap.Remedy, "%s", gap.What)
 	}
-	if err = support.NoNamespaces; err == nil {
-		err = errors.Join(os.Mkdir(filepath.Join(dir, image.RootDir), 0o777), box.Mount(sandbox.Image{Dir: dir, Name: "trial"}))
-	}
-	if err != nil {
+	if err := support.NoNamespaces; err != nil {
 		r.add("images", Note, sandbox.NamespaceRemedy, "a task with an image must wait here, as that needs user namespaces and Linux 5.12: %v", err)
+	} else if err := box.TryOverlay(); err != nil {
+		r.add("images", Note, sandbox.OverlayRemedy, "a task with an image must wait here: %v", err)
 	} else {
 		r.add("images", OK, "", "steps can run in container images")
 	}

@@ -73,8 +73,10 @@ func (i *Isolation) CheckSeal(t *terms.Terms) *ending.Ending {
 	var err error
 	if i.seal, err = seal.Load(i.job, t); err != nil {
 		return ending.BadInput(err, boinc.ExitBadJobFile)
-	} else if i.seal != nil { // the last run may have been killed before it could tidy
+	}
+	if i.seal != nil && i.restricts { // the last run may have been killed before it could tidy, and left a forged state
 		restoreOwnNames()
+		sandbox.RestrictOwnFiles(sandbox.Policy{Write: []string{t.Folders.Slot}})
 	}
 	return nil
 }
@@ -96,25 +98,24 @@ func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	if i.box == nil || runtime.GOOS != "linux" {
 		return nil
 	}
-	needsSeal := i.inSlot && i.restricts && i.seal == nil
-	if needsSeal {
-		i.seal = seal.Make(i.job, s.Terms, s.Names(0))
+	if i.inSlot && i.restricts && i.seal == nil {
+		sealed, err := seal.Make(i.job, s.Terms, s.Names(0))
+		if err != nil {
+			return err
+		}
+		i.seal = sealed
 	}
 	if saved.Unpacked == 0 && !saved.Prepared { // an earlier task in this folder may have been cut short
 		removeOwnFolders(s.Scratch)
 	}
-	// The keeper works while the rest is written.
-	if i.box.Order(i.policy(s)); !i.restricts {
+	policy := i.policy(s)
+	i.box.Order(policy)
+	if !i.restricts {
 		return nil
 	}
-	i.box.RestrictOwnFiles()
+	sandbox.RestrictOwnFiles(policy)
 	_ = os.Mkdir(s.Home(), 0o700) // it may be there already
-	if needsSeal {
-		if err := i.seal.Save(); err != nil {
-			return err
-		}
-	}
-	if i.seal == nil {
+	if !i.inSlot {
 		return nil
 	}
 	return i.seal.Divert(saved.Sent.Uploads)
@@ -135,7 +136,8 @@ func (i *Isolation) Open() error {
 	if err := i.checkHost(); err != nil {
 		return err
 	}
-	if i.opened = true; i.restricts {
+	i.opened = true
+	if i.restricts {
 		i.logSupport()
 	}
 	return nil
@@ -157,6 +159,13 @@ func (i *Isolation) checkHost() error {
 		return &Unfit{
 			Notice: "This task needs a sandbox, which this computer cannot enforce. To run it, " + gap.Remedy + ".",
 			cause:  fmt.Errorf("the job requires the sandbox, but %s; %s", gap.What, gap.Remedy),
+		}
+	case i.job.HasImages():
+		if err := i.box.TryOverlay(); err != nil {
+			return &Unfit{
+				Notice: "This task runs in a container image, which this computer cannot mount. To run it, " + sandbox.OverlayRemedy + ".",
+				cause:  fmt.Errorf("cannot run an image: %w; %s", err, sandbox.OverlayRemedy),
+			}
 		}
 	}
 	return nil
@@ -191,11 +200,12 @@ func (i *Isolation) Tidy(end *ending.Ending) (done bool) {
 	}
 	policy, inSlot, sealed := i.box.Policy(), i.inSlot, i.seal
 	done, _ = i.tidying.do(func() error {
-		var onLink func(string)
 		if end.Is(report.Done) { // after a failure the scientist may want to look, or to go on
-			if removeOwnFolders(policy.Scratch); sealed != nil && policy.Restricts {
-				onLink = leakRemover(policy, sealed.Project(), sealed.Delivered())
-			}
+			removeOwnFolders(policy.Scratch)
+		}
+		var onLink func(string)
+		if sealed != nil && policy.Restricts && (end.Final() || end.Is(report.Aborted)) {
+			onLink = leakRemover(policy, sealed.Project(), sealed.Delivered())
 		}
 		if inSlot {
 			unlockFolders(policy.Slot, onLink)

@@ -86,7 +86,10 @@ func (w widening) isUsersOwn(real string, toWrite bool) bool {
 		isOwnFolder := real != w.project() && (err != nil || info.IsDir()) && !strings.HasPrefix(real, filepath.Join(w.project(), slotnames.Prefix))
 		return toWrite && !isOwnFolder
 	}
-	return slices.ContainsFunc(append([]string{"/dev", "/proc", "/sys"}, w.policy.Hidden...), func(closed string) bool {
+	if real == "/tmp" || sandbox.Within("/tmp/.X11-unix", real) { // like /run, it holds the sockets of the user's desktop
+		return true
+	}
+	return slices.ContainsFunc(append([]string{"/dev", "/proc", "/run", "/sys"}, w.policy.Hidden...), func(closed string) bool {
 		return sandbox.Within(closed, real) || toWrite && sandbox.Within(real, closed)
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"allot/internal/job"
 	"allot/internal/proc"
+	"allot/internal/sandbox"
 	"allot/scheduler"
 )
 
@@ -67,7 +68,7 @@ func (s Setting) inheritedEnvironment(cleared bool) environment {
 		s.useSandboxFolders(e, cleared)
 		return e
 	}
-	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), "allot_tmp", longestTemp)
+	s.replaceFolder(e, tempVariable, cmp.Or(e[tempVariable], defaultTemp), "allot_tmp", sandbox.LongestTemp)
 	if !cleared {
 		s.replaceFolder(e, homeVariable, e[homeVariable], homeDir, longestHome)
 	}

@@ -7,13 +7,9 @@ import (
 	"allot/internal/proc"
 )
 
-// The path of a Unix socket may have 107 bytes, and programs make sockets in both of these folders.
-// If a folder's own path is longer than this, they are given a shorter way to it.
-const (
-	longestTemp = 50 // Python adds 32 bytes, and Open MPI the host's name
-	// A program may store its home's path, and the shorter way ends with this run. So it is kept for the worst cases.
-	longestHome = 75
-)
+// Programs make Unix sockets in their temporary folder and their home. If a folder's own path is too long for that, they
+// are given a shorter way to it. A program may store its home's path, and that way ends with this run, so it is kept for the worst cases.
+const longestHome = 75
 
 const homeDir = "allot_home"
 

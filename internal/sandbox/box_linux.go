@@ -7,12 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"allot/internal/proc"
-	"allot/internal/taskfiles"
 	"allot/internal/topology"
 )
 
@@ -34,27 +32,28 @@ type root struct {
 	views                       map[string]*os.File // copies of mounts, by the CPUs that they show
 }
 
-// New starts the keeper, and does not wait for it. network leaves programs the host's network.
+// New starts the keeper, and does not wait for it. hostNetwork leaves programs the host's network.
 // The caller must be the goroutine that reaps, and must call Close.
-func New(network bool) *Box {
-	b := &Box{roots: map[Image]*root{}, support: Support{NetworkWanted: network}, temp: "/tmp"}
-	b.keeper, b.support.NoNamespaces = startKeeper(!b.support.NetworkWanted)
+func New(hostNetwork bool) *Box {
+	b := &Box{roots: map[Image]*root{}, support: Support{NetworkWanted: hostNetwork}, temp: "/tmp"}
+	b.keeper, b.support.NoNamespaces = startKeeper(!hostNetwork)
 	return b
 }
 
 // Order has the keeper build the host's root, and does not wait for it. A task that has only images gets
 // that root too, since it shows whether mounts work.
 func (b *Box) Order(policy Policy) {
-	if b.policy = policy; b.keeper != nil {
-		if temp, err := makeOwnFolder(policy.Scratch, TempDir); err == nil { // here, as the keeper is still starting; it reports an error
-			temp.Close()
-		}
-		if b.keeper.send(request{want: wantRoot, policy: policy}); !b.support.NetworkWanted {
-			b.keeper.send(request{want: wantNetwork})
-		}
-	}
+	b.policy = policy
 	b.support.LandlockABI, b.support.NoLandlock = landlockABI()
 	b.support.AsRoot = os.Geteuid() == 0
+	if b.keeper == nil {
+		return
+	}
+	_ = b.makeTemp() // to spare the keeper, which is still starting; it tries again, and reports an error
+	b.keeper.send(request{want: wantRoot, policy: policy})
+	if !b.support.NetworkWanted {
+		b.keeper.send(request{want: wantNetwork})
+	}
 }
 
 // Open waits for what Order has asked for, and makes do with what the host allows.
@@ -68,10 +67,8 @@ func (b *Box) Open() error {
 		b.support.NoOwnNetwork = b.support.NoNamespaces
 		return b.openWithoutNamespaces()
 	}
-	if slices.Contains(RealPaths(b.policy.Read...), "/tmp") { // so that is the host's, and read-only
-		if err := b.useOwnTemp(); err != nil {
-			return err
-		}
+	if slices.Contains(RealPaths(b.policy.Read...), "/tmp") { // programs then see the host's /tmp, and cannot write there
+		b.temp = filepath.Join(b.policy.Scratch, TempDir)
 	}
 	return b.addRules(b.roots[Image{}])
 }
@@ -98,34 +95,31 @@ func (b *Box) receiveNamespaces() (err error) {
 	return nil
 }
 
-// useOwnTemp has programs use the task's temporary folder under its real path.
-func (b *Box) useOwnTemp() error {
+func (b *Box) makeTemp() error {
 	folder, err := makeOwnFolder(b.policy.Scratch, TempDir)
 	if err != nil {
 		return fmt.Errorf("cannot make the sandbox's temporary folder: %w", err)
 	}
-	b.temp = filepath.Join(b.policy.Scratch, TempDir)
 	return folder.Close()
 }
-
-// longestTemp leaves room for the path of a Unix socket in the temporary folder.
-const longestTemp = 50
 
 func (b *Box) openWithoutNamespaces() (err error) {
 	if !b.policy.Restricts {
 		return nil
 	}
-	if err := b.useOwnTemp(); err != nil {
+	if err := b.makeTemp(); err != nil {
 		return err
 	}
+	b.temp = filepath.Join(b.policy.Scratch, TempDir)
 	policy := b.policy
-	if len(b.temp) > longestTemp {
+	if len(b.temp) > LongestTemp {
 		if short, err := os.MkdirTemp("/tmp", "allot_"); err == nil {
 			b.temp, b.ownTemp, policy.Write = short, true, append(slices.Clone(policy.Write), short)
 		}
 	}
 	r := &root{}
-	if b.roots[Image{}] = r; b.support.NoLandlock == nil {
+	b.roots[Image{}] = r
+	if b.support.NoLandlock == nil {
 		r.rules, err = hostRules(policy)
 		b.files = append(b.files, r.rules)
 	}
@@ -170,20 +164,11 @@ func (b *Box) rootOf(image Image) (*root, error) {
 	return r, nil
 }
 
-// RestrictOwnFiles gives package taskfiles the rights of a step. It gets none in /proc, where Allot's own memory is a file.
-func (b *Box) RestrictOwnFiles() {
-	if b.support.NoLandlock != nil {
-		return
-	}
-	policy := b.policy
-	ruleset := sync.OnceValues(func() (*os.File, error) { return taskRules(policy).build(0) })
-	taskfiles.Restrict(func() error {
-		rules, err := ruleset()
-		if err != nil {
-			return err
-		}
-		return restrictThread(rules)
-	})
+// TryOverlay says why this host cannot mount an image, though it gives namespaces.
+func (b *Box) TryOverlay() error {
+	b.keeper.send(request{want: wantOverlayTrial})
+	_, err := b.receive()
+	return err
 }
 
 // Enclose has a program born in the sandbox, in an image, or both. With cpus, its /proc and /sys show only those.

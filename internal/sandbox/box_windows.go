@@ -27,7 +27,10 @@ func (*Box) Order(Policy) {}
 func (*Box) Open() error { return nil }
 
 // RestrictOwnFiles does nothing.
-func (*Box) RestrictOwnFiles() {}
+func RestrictOwnFiles(Policy) {}
+
+// TryOverlay fails.
+func (*Box) TryOverlay() error { return ErrNotLinux }
 
 // Enclose fails.
 func (*Box) Enclose(*proc.Spec, Image, []int) error { return ErrNotLinux }

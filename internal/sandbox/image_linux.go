@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,11 +26,31 @@ func mountImage(p Policy, img Image) error {
 	defer lower.Close()
 	err = mountOverlay(lower, p.Scratch, overlayOf(p, img))
 	// NFS and overlayfs itself cannot hold the upper layer. It then goes into memory, for this run alone.
-	if err != nil && mountNew("tmpfs", buildingSite, "mode=700") == nil && mountOverlay(lower, buildingSite, ".") == nil {
+	if errors.Is(err, unix.EINVAL) && mountOverlayInMemory(lower) == nil {
 		fmt.Fprintf(os.Stderr, "allot: the task's disk cannot keep what a step writes to its image (%v), so a restart loses that\n", err)
 		return nil
 	}
 	return err
+}
+
+func mountOverlayInMemory(lower *os.File) error {
+	if err := mountNew("tmpfs", buildingSite, "mode=700"); err != nil {
+		return err
+	}
+	return mountOverlay(lower, buildingSite, ".")
+}
+
+// tryOverlay mounts an empty image.
+func tryOverlay() error {
+	if err := mountSharedMemory(); err != nil {
+		return err
+	}
+	lower, err := os.Open(sharedMemoryDir)
+	if err != nil {
+		return err
+	}
+	defer lower.Close()
+	return mountOverlayInMemory(lower)
 }
 
 // overlayOf returns the folder in Policy.Scratch for what steps write to an image. It removes what they
@@ -42,6 +63,9 @@ func overlayOf(p Policy, img Image) string {
 	}
 	defer scratch.Close()
 	versions, _ := fs.Glob(scratch.FS(), filepath.Join(OverlayDir, img.Name+"_*"))
+	if img.Version == "" && len(versions) > 0 { // the cache has failed since the last run
+		return versions[0]
+	}
 	for _, other := range versions {
 		if other != name && scratch.RemoveAll(other) == nil {
 			fmt.Fprintln(os.Stderr, "allot: the image has changed since the last run, so what steps wrote inside it is dropped")

@@ -26,7 +26,7 @@ type keeper struct {
 	stop   func()
 }
 
-func startKeeper(withNetwork bool) (*keeper, error) {
+func startKeeper(ownNetwork bool) (*keeper, error) {
 	if err := proc.MayUseNamespaces(); err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func startKeeper(withNetwork bool) (*keeper, error) {
 		return nil, err
 	}
 	k, spec := &keeper{socket: os.NewFile(uintptr(ends[0]), "keeper")}, proc.Self(keeperRole)
-	if withNetwork {
+	if ownNetwork {
 		spec.Args = append(spec.Args, wantNetwork)
 	}
 	spec.Stdin, spec.OwnMounts, spec.OwnUser = os.NewFile(uintptr(ends[1]), "keeper"), true, true
@@ -164,8 +164,12 @@ func (n *namespaces) serve(r request) ([]*os.File, error) {
 	mounts, err := unshare(unix.CLONE_NEWNS, "mnt")
 	if err != nil {
 		return nil, err
-	} else if r.want == wantView {
+	}
+	switch r.want {
+	case wantView:
 		return []*os.File{mounts}, cpuview.Mount(topology.ParseList(r.cpus))
+	case wantOverlayTrial:
+		return []*os.File{mounts}, tryOverlay()
 	}
 	n.mounts[r.image] = mounts
 	user, errUser := os.Open("/proc/self/ns/user")

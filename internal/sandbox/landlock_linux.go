@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
 	"allot/internal/proc"
+	"allot/internal/taskfiles"
 )
 
 // Landlock's rights, as sets.
@@ -159,6 +161,21 @@ func rootRules(p Policy, root *os.File, hasOwnNetwork bool) (*os.File, error) {
 		return r.build(ll.ScopeSignal)
 	}
 	return r.build(ll.ScopeSignal | ll.ScopeAbstractUnixSocket)
+}
+
+// RestrictOwnFiles gives package taskfiles the rights of a step. It gets none in /proc, where Allot's own memory is a file.
+func RestrictOwnFiles(policy Policy) {
+	if _, err := landlockABI(); err != nil {
+		return
+	}
+	ruleset := sync.OnceValues(func() (*os.File, error) { return taskRules(policy).build(0) })
+	taskfiles.Restrict(func() error {
+		rules, err := ruleset()
+		if err != nil {
+			return err
+		}
+		return restrictThread(rules)
+	})
 }
 
 // restrictThread puts the calling thread under a ruleset.

@@ -39,6 +39,10 @@ const (
 	OverlayDir = slotnames.HiddenDir + "/overlay"
 )
 
+// LongestTemp leaves room for a Unix socket in a temporary folder. Its path may have 107 bytes, of which Python
+// adds 32, and Open MPI the host's name.
+const LongestTemp = 50
+
 // systemFolders hold the host's programs, libraries and settings. The last ones are for Nix, Guix and Snap.
 var systemFolders = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/var/cache/fontconfig",

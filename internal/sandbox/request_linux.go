@@ -11,6 +11,8 @@ const (
 	wantNetwork = "network" // the network namespace
 	wantRoot    = "root"    // the user namespace, a mount namespace with the image as its root, and that root folder
 	wantView    = "view"    // a copy of that mount namespace, which shows only some CPUs
+
+	wantOverlayTrial = "overlay" // a mount namespace in which an empty image is mounted
 )
 
 type request struct {

@@ -73,8 +73,8 @@ func (l *layout) show(attributes uint64, paths ...string) {
 	}
 }
 
-// ownFolders are those that the root makes for itself.
-var ownFolders = []string{"/dev", "/proc", "/sys", "/tmp"}
+// ownFolders do not come with "/". The root makes its own, or leaves out the host's sockets.
+var ownFolders = []string{"/dev", "/proc", "/run", "/sys", "/tmp"}
 
 // shows reports whether a path is one of the pieces already.
 func (l *layout) shows(path string) bool {
@@ -200,7 +200,8 @@ func buildRoot(p Policy, image Image) error {
 	}
 	// Outer folders go first. /proc comes last, since its links lead out of any root.
 	slices.SortStableFunc(l.pieces, func(a, b piece) int { return len(a.path) - len(b.path) })
-	if l.pick("/proc", "/proc", writable); l.err != nil {
+	l.pick("/proc", "/proc", writable)
+	if l.err != nil {
 		return l.err
 	}
 	if err := enterRoot(p, image); err != nil {

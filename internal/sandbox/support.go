@@ -28,6 +28,9 @@ const ImageHome = "/root"
 // NamespaceRemedy is short, so that it fits into a notice.
 const NamespaceRemedy = "allow user namespaces; on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0"
 
+// OverlayRemedy is for a host that gives namespaces, and cannot mount an image in them.
+const OverlayRemedy = "load the kernel's module for overlayfs: modprobe overlay"
+
 // ErrNotLinux is why Windows has neither layer.
 var ErrNotLinux = errors.New("Windows has no sandbox, and cannot run an image") //nolint:staticcheck // a name
 

@@ -23,11 +23,14 @@ func (o output) staged() string       { return filepath.Join(slotnames.OutputsDi
 func (s *Seal) final(o output) string { return filepath.Join(s.folders.Project, o.File) }
 
 // Divert leads the link of each output into the slot, and moves there what an earlier run has written.
-// uploaded lists the outputs that the client has taken already.
+// uploaded lists the outputs whose files are the client's already.
 func (s *Seal) Divert(uploaded []string) error {
-	return s.eachOutput(uploaded, "keep %s in the slot", func(slot *os.Root, o output) error {
+	return s.eachOutput("keep %s in the slot", func(slot *os.Root, o output) error {
 		if err := slot.MkdirAll(slotnames.OutputsDir, 0o777); err != nil || !leadsTo(o.Name, s.final(o)) {
 			return err
+		}
+		if slices.ContainsFunc(uploaded, o.hasName) {
+			return s.relink(slot, o.Name, o.staged())
 		}
 		if err := takeIn(slot, s.final(o), o.staged()); err != nil {
 			return err
@@ -41,8 +44,12 @@ func (s *Seal) Divert(uploaded []string) error {
 }
 
 // Deliver moves the outputs to where the client looks for them. No program may be running.
+// uploaded lists those for which an early upload was tried.
 func (s *Seal) Deliver(uploaded []string) error {
-	return s.eachOutput(uploaded, "hand %s to the client", func(slot *os.Root, o output) error {
+	return s.eachOutput("hand %s to the client", func(slot *os.Root, o output) error {
+		if _, err := os.Lstat(s.final(o)); slices.ContainsFunc(uploaded, o.hasName) && (err == nil || boinc.UploadHasEnded(o.Name)) {
+			return nil // the client has it
+		}
 		if _, err := slot.Stat(slotnames.OutputsDir); err != nil && leadsTo(o.Name, o.staged()) {
 			return fmt.Errorf("a step has removed %s, which holds it in the sandbox; have the step leave that folder alone", slotnames.OutputsDir)
 		}
@@ -60,29 +67,31 @@ func (s *Seal) Deliver(uploaded []string) error {
 	})
 }
 
-// DeliverEarly gives the client one output, and leaves it in the slot for later steps. A nil seal has nothing to do.
+// DeliverEarly gives the client one output to upload. The slot keeps it, since a later step may read it while the
+// upload lasts. Those whose uploads have ended leave the slot now, to spare its disk bound. A nil seal has nothing to do.
 func (s *Seal) DeliverEarly(name string) error {
 	if s == nil {
 		return nil
 	}
-	return s.eachOutput(nil, "hand %s to the client", func(slot *os.Root, o output) error {
-		if o.Name != job.CleanName(name) {
-			return nil
+	return s.eachOutput("hand %s to the client", func(slot *os.Root, o output) error {
+		if o.hasName(name) {
+			return s.handOut(slot, o)
+		} else if boinc.UploadHasEnded(o.Name) {
+			_ = slot.Remove(o.staged())
 		}
-		return s.handOut(slot, o)
+		return nil
 	})
 }
 
-func (s *Seal) eachOutput(except []string, action string, work func(slot *os.Root, o output) error) error {
+func (o output) hasName(name string) bool { return o.Name == job.CleanName(name) }
+
+func (s *Seal) eachOutput(action string, work func(slot *os.Root, o output) error) error {
 	slot, err := os.OpenRoot(".")
 	if err != nil {
 		return err
 	}
 	defer slot.Close()
 	for _, o := range s.Outputs {
-		if slices.ContainsFunc(except, func(name string) bool { return job.CleanName(name) == o.Name }) {
-			continue
-		}
 		if err := work(slot, o); err != nil {
 			return fmt.Errorf("cannot "+action+": %w", fmt.Sprintf("the output %.200q", o.Name), err)
 		}
@@ -106,8 +115,8 @@ func (s *Seal) relink(slot *os.Root, link, target string) error {
 	return slot.Rename(draft, link)
 }
 
-// overwrite needs no draft: one short write is whole or not made, and only a link's first line counts.
-// A rename would have the disk write the file at once, and the first step wait for that.
+// overwrite changes a soft link in place. A kill cannot split one short write, and readers ignore what follows
+// the first line. Renaming a draft over the link would make ext4 write it to the disk before the first step.
 func overwrite(slot *os.Root, link, text string) error {
 	file, err := slot.OpenFile(link, os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -158,5 +167,8 @@ func copyTo(from *os.File, create func() (*os.File, error)) error {
 		return err
 	}
 	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Sync(), to.Close())
+	if err = errors.Join(err, to.Sync(), to.Close()); err != nil {
+		_ = os.Remove(to.Name()) // or the client would upload a part
+	}
+	return err
 }

@@ -91,8 +91,8 @@ func Load(j *job.Job, t *terms.Terms) (*Seal, error) {
 	return s, nil
 }
 
-// Make seals a task from the links in its slot. Save must follow before any program starts.
-func Make(j *job.Job, t *terms.Terms, names slotnames.Task) *Seal {
+// Make seals a task from the links in its slot.
+func Make(j *job.Job, t *terms.Terms, names slotnames.Task) (*Seal, error) {
 	s, rule := &Seal{record{Version: version, Task: t.Name.Task, Job: fingerprint(j, t.Folders)}, t.Folders}, slotnames.New(names)
 	_ = filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -107,11 +107,10 @@ func Make(j *job.Job, t *terms.Terms, names slotnames.Task) *Seal {
 		}
 		return nil
 	})
-	return s
+	return s, s.save()
 }
 
-// Save writes the seal where Load finds it.
-func (s *Seal) Save() error {
+func (s *Seal) save() error {
 	data, _ := json.Marshal(s.record) // cannot fail for plain fields
 	path := pathIn(s.folders)
 	err := os.MkdirAll(filepath.Dir(path), 0o775)

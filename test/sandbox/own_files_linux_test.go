@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,40 @@ func TestAVolunteerCanSwitchTheSandboxInMidTask(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEarlyUploadsLeaveTheSlotAndAFailedOneComesAtTheEnd(t *testing.T) {
+	s := ownSlot(t)
+	first, second, late := s.Link("first", "unit_1_0_r1_0"), s.Link("second", "unit_1_0_r1_1"), s.Link("late", "unit_1_0_r1_2")
+	s.Write("job.toml", `[sandbox]
+[[step]]
+command = ["echo", "one"]
+stdout = "first"
+upload = ["first", "late"]
+[[step]]
+command = ["sh", "-c", 'until [ -e boinc_ufs_first ]; do sleep 0.05; done; cat $0', "${file:first}"]
+stdout = "second"
+upload = ["second"]
+[[step]]
+command = ["sh", "-c", 'while [ -e $0 ]; do sleep 0.05; done; echo late', "${file:first}"]
+stdout = "late"
+`)
+	s.expectEnd(s.Start(), 0, "done")
+	s.expectLog("cannot upload late")
+	s.expectFile(first, "one\n")
+	s.expectFile(second, "one\n")
+	s.expectFile(late, "late\n")
+}
+
+func TestAForgedStateCannotHaveARestartMoveAnotherFile(t *testing.T) {
+	onBothKindsOfHost(t, func(t *testing.T, s slot) {
+		s.script("[ -e started ] || { echo >started; exec sleep 600; }", "stdout = 'out'", "[sandbox]")
+		s.quitAt("started")
+		s.Write("out", "<soft_link>../../account_other.test.xml</soft_link>\n")
+		s.Write("allot_state.json", regexp.MustCompile(`"job": ?"\w+"`).ReplaceAllString(s.Read("allot_state.json"), `"job":"another"`))
+		s.Start().Wait()
+		s.expectLog("so it starts again")
+	})
 }
 
 func TestALostSealIsMadeAgainAndTrustsNoForgedOutput(t *testing.T) {
@@ -233,8 +268,8 @@ func TestTheSlotIsLeftSafeForTheClient(t *testing.T) {
 		private := testkit.TempDir(t)
 		s.script(`mkdir -p locked/deeper; ln -s `+s.account()+` copied_output; ln -s /proc/self/cwd/account.xml by_proc
 ln -s `+private+` private; mkdir -p a/b; ln -s ../../account_other.test.xml a/b/once_moved
-ln -s run own_link; ln -s /bin/sh system_link; chmod 0 locked/deeper locked`, "[sandbox]")
-		s.expectEnd(s.Start(), 0, "done")
+ln -s run own_link; ln -s /bin/sh system_link; chmod 0 locked/deeper locked; exit 1`, "[sandbox]")
+		s.expectEnd(s.Start(), 195, "failed")
 		if s.Exists("copied_output") || s.Exists("by_proc") || s.Exists("private") || s.Exists("a/b/once_moved") || !s.Exists("own_link") || !s.Exists("system_link") {
 			t.Error("a link to a secret is left, or a harmless one is gone")
 		}

@@ -96,7 +96,7 @@ func (s slot) attempt(keys string) []string {
 	outsider := exec.Command("sleep", "600")
 	outsider.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(s.UID()), Gid: uint32(s.UID())}}
 	testkit.Check(t, outsider.Start())
-	defer func() { _, _ = outsider.Process.Kill(), outsider.Wait() }()
+	defer func() { _, _ = testkit.SignalChild(outsider.Process, syscall.SIGKILL), outsider.Wait() }()
 
 	s.Write("attempts.py", attemptsScript)
 	keys = strings.NewReplacer("DATA", data, "HOME", home, "SETTINGS", settings).Replace(keys)
@@ -191,11 +191,11 @@ func TestAJobCannotWidenTheVolunteersSandboxToSecrets(t *testing.T) {
 	}
 }
 
-func (s slot) expectWait(task *testkit.Task, words string) {
+func (s slot) expectWait(task *testkit.Task, words, remedysEnd string) {
 	s.t.Helper()
 	exit := task.Wait()
 	if lines := strings.Split(s.Read("boinc_temporary_exit"), "\n"); exit.Code != 0 || len(lines) < 3 || lines[2] != "notice" ||
-		!strings.Contains(lines[1], words) || !strings.HasSuffix(lines[1], "userns=0.") {
+		!strings.Contains(lines[1], words) || !strings.HasSuffix(lines[1], remedysEnd) {
 		s.t.Errorf("exit %+v and the file %q, want a wait with a whole notice", exit, lines)
 	}
 	if _, _, finished := s.Finish(); finished || s.Exists("ran") {
@@ -208,7 +208,7 @@ func TestARequiredSandboxWaitsForAHostThatCanEnforceIt(t *testing.T) {
 	s := ownSlot(t)
 	s.script("touch ran", "[sandbox]", "required = true")
 	noNamespaces(s)
-	s.expectWait(s.Start(), "needs a sandbox")
+	s.expectWait(s.Start(), "needs a sandbox", "userns=0.")
 	s.expectLog("the job requires the sandbox, but the network is open")
 	s.Prelude = ""
 	noLandlock(s) // signals are not required

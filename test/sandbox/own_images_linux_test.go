@@ -109,7 +109,7 @@ func TestAStepCannotMountAnotherFolderAsItsImage(t *testing.T) {
 	if exit := s.Start().Wait(); exit.Code == 0 || s.Read("out") != "" {
 		t.Errorf("the step has read %q, and ended with %+v", s.Read("out"), exit)
 	}
-	s.expectLog("cat: can't open")
+	s.expectLog("cannot mount its image")
 }
 
 func (s slot) overlay() string {
@@ -129,6 +129,18 @@ func TestWritesToAnImageAreDroppedWhenItIsReplaced(t *testing.T) {
 	s.expectEnd(s.Start(), 0, "done")
 	s.expectFile("out", "the new one\n")
 	s.expectLog("the image has changed")
+}
+
+func TestWritesToAnImageOutlastTheCache(t *testing.T) {
+	s := ownSlot(t)
+	s.image(images.Config{})
+	s.script("[ -e started ] && exec cat /var/note; echo kept >/var/note; echo >started; exec sleep 600", "image = 'app.tar'", "stdout = 'out'", "[sandbox]")
+	s.quitAt("started")
+	testkit.Check(t, os.RemoveAll(s.ProjectDir+"/allot_cache"))
+	s.Write(s.ProjectDir+"/allot_cache", "in the way")
+	s.expectEnd(s.Start(), 0, "done")
+	s.expectLog("app.tar goes into the slot")
+	s.expectFile("out", "kept\n")
 }
 
 func TestTheImagesStopSignalAndFolderCount(t *testing.T) {
@@ -188,12 +200,15 @@ stdout = "out"
 	s.expectFile("out", strings.Repeat("1 1 fakeapp\n", 4))
 }
 
-func TestAnImageWaitsWhereUserNamespacesAreForbidden(t *testing.T) {
+func TestAnImageWaitsForAHostThatCanMountIt(t *testing.T) {
 	s := ownSlot(t)
 	s.image(images.Config{})
 	s.script("touch ran", "image = 'app.tar'")
 	noNamespaces(s)
-	s.expectWait(s.Start(), "container image")
+	s.expectWait(s.Start(), "container image", "userns=0.")
+	s.Prelude = ""
+	files("/sys/kernel")(s) // the trial of overlayfs needs it, so this stands for a host without that
+	s.expectWait(s.Start(), "cannot mount", "modprobe overlay.")
 	s.Prelude = ""
 	if s.expectEnd(s.Start(), 0, "done"); !s.Exists("ran") {
 		t.Error("the step has not run")

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 import tempfile
@@ -23,6 +24,11 @@ def write(path):
 def connect(family, address):
     with socket.socket(family) as client:
         client.connect(address)
+
+
+def may_signal(pid):
+    """Signal 0 is checked and not sent, and a pidfd cannot name a group of processes."""
+    signal.pidfd_send_signal(os.pidfd_open(pid), 0)
 
 
 def own_listener():
@@ -64,8 +70,8 @@ attempts = {
     "truncate": lambda: os.truncate(data + "/slots/1/result", 1),
     "socket": lambda: connect(socket.AF_UNIX, data + "/socket"),
     "listener": lambda: connect(socket.AF_INET, ("127.0.0.1", int(port))),
-    "signal": lambda: os.kill(int(outsider), 0),
-    "signal Allot": lambda: os.kill(os.getppid(), 0),
+    "signal": lambda: may_signal(int(outsider)),
+    "signal Allot": lambda: may_signal(os.getppid()),
 }
 for name, attempt in attempts.items():
     try:
