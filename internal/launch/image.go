@@ -61,7 +61,10 @@ func (c *container) environment(s Setting) environment {
 
 // addDrivers puts the host's libraries before any that the image has by the same name, which would not fit the host's driver.
 func (c *container) addDrivers(e environment) {
-	if _, err := c.stat(sandbox.DriverDir); err == nil && c.box.Policy().GPU {
+	if !c.box.Policy().GPU {
+		return
+	}
+	if _, err := c.stat(sandbox.DriverDir); err == nil {
 		e.prepend("LD_LIBRARY_PATH", sandbox.DriverDir)
 	}
 }

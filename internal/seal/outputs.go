@@ -141,10 +141,7 @@ func (s *Seal) handOut(slot *os.Root, o output) error {
 		return errors.New("it is no plain file, and BOINC uploads only those")
 	}
 	_ = os.Remove(s.final(o))
-	if hardLink(file, s.final(o)) == nil {
-		return nil
-	}
-	return copyTo(file, func() (*os.File, error) { return os.Create(s.final(o)) })
+	return linkOrCopy(file, s.final(o), os.Create)
 }
 
 func takeIn(slot *os.Root, from, to string) error {
@@ -154,15 +151,15 @@ func takeIn(slot *os.Root, from, to string) error {
 	}
 	defer file.Close()
 	_ = slot.Remove(to)
-	if hardLink(file, to) == nil {
-		return nil
-	}
-	return copyTo(file, func() (*os.File, error) { return slot.Create(to) })
+	return linkOrCopy(file, to, slot.Create)
 }
 
-// copyTo is for a slot that is on another disk than the project's folder.
-func copyTo(from *os.File, create func() (*os.File, error)) error {
-	to, err := create()
+// linkOrCopy gives a file a second name. It copies if the slot is on another disk than the project's folder.
+func linkOrCopy(from *os.File, name string, create func(name string) (*os.File, error)) error {
+	if hardLink(from, name) == nil {
+		return nil
+	}
+	to, err := create(name)
 	if err != nil {
 		return err
 	}
