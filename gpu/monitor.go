@@ -41,6 +41,7 @@ type Monitor struct {
 type Reading struct {
 	Utilization float64 // of the whole card, 0 to 1
 	Memory      uint64  // of the task's processes
+	Celsius     int     // 0 if the card does not say
 }
 
 // NewMonitor returns a monitor that knows these cards until it has probed. It calls wake, from another
@@ -156,7 +157,7 @@ func (m *Monitor) note(sample Sample, processes []proc.Info) (isOwnCard bool) {
 	if sample.UUID != own.UUID {
 		return false
 	}
-	m.latest = Reading{sample.Utilization, memory}
+	m.latest = Reading{sample.Utilization, memory, sample.Celsius}
 	m.total.add(sample, memory)
 	return true
 }

@@ -129,7 +129,7 @@ func TestTheReportSumsUpTheTasksOwnUseAndAWrongCardIsWarnedOfOnce(t *testing.T) 
 			}
 		}
 		want := report.GPU{Name: "A", Utilization: 0.75, PeakMemory: 11, Watts: 150, PeakCelsius: 70, WrongCard: !several}
-		if *m.Report() != want || m.Latest() != (Reading{0.5, 4}) || strings.Count(log.String(), "wrong GPU") != warnings {
+		if *m.Report() != want || m.Latest() != (Reading{0.5, 4, 60}) || strings.Count(log.String(), "wrong GPU") != warnings {
 			t.Errorf("%+v, last %+v; logged %s", m.Report(), m.Latest(), &log)
 		}
 	}

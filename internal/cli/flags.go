@@ -13,6 +13,7 @@ import (
 
 	"allot/cgroup"
 	"allot/internal/size"
+	"allot/internal/terms"
 	"allot/wrapper"
 )
 
@@ -85,6 +86,8 @@ func addRunFlags(flags *pflag.FlagSet, o *wrapper.Options) {
 	flags.BoolVar(&o.NoCPULimit, "no-cpu-limit", false, "size the task to its budget, but do not hold it there")
 	flags.BoolVar(&o.LimitCPUCount, "limit-cpu-count", false, "make programs count only the CPUs that the plan gives them")
 	addSandboxFlag(flags, &o.Sandbox)
+	flags.Var(number("CELSIUS", terms.LowestTemperatureLimit, terms.HighestTemperatureLimit, func(celsius float64) { o.MaxTemperature = celsius }),
+		"max-temperature", "slow the task while the CPU or its card is hotter than this")
 	flags.BoolVar(&o.Fresh, "fresh", false, "start again, and do not continue an interrupted run")
 }
 

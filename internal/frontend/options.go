@@ -32,6 +32,8 @@ type Options struct {
 	LimitCPUCount bool // run every step as with limit_cpu_count = "all"
 	Sandbox       bool // run the job in the sandbox, and do not let it open the user's secrets
 
+	MaxTemperature float64 // slow the task while its CPU or its card is hotter than this, in Celsius
+
 	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its budget is from.
 	Assumed       *boinc.InitData
 	AssumedSource string

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"allot/gpu"
 	"allot/internal/advice"
 	"allot/internal/job"
 	"allot/internal/size"
@@ -42,6 +40,7 @@ func (o *Order) Terms() *terms.Terms {
 		NoLearning: options.NoLearning || options.HostFile != "" || !options.KeepsState(),
 		PaysCredit: o.inSlot, ShowsPage: o.attached, RunTimeTrickle: options.Trickle, DiskBound: init.DiskBound, Deadline: init.Deadline,
 		Sporadic:         options.Sporadic,
+		Temperature:      o.temperatureLimit(),
 		CheckpointPeriod: max(time.Second, cmp.Or(init.CheckpointPeriod, time.Minute)),
 	}
 	t.Grant, t.Memory = o.grant(t.Wording), o.memoryBounds(t.Wording)
@@ -165,27 +164,6 @@ func (o *Order) memoryBounds(w terms.Wording) terms.MemoryBounds {
 	return b
 }
 
-func (o *Order) gpuRequest() gpu.Request {
-	r := gpu.Request{
-		Device: -1, OnlyIfGiven: o.inSlot, OtherHost: o.options.HostFile != "",
-		Granted: o.batch.GPUs, GrantedSource: o.batch.GPUsSource,
-		Several: o.init.GPUUsage > 1, KeepNumbers: slices.Contains(o.options.Args, "--device"),
-	}
-	if o.options.GPU != nil {
-		r.Device = *o.options.GPU
-		return r
-	}
-	switch {
-	case o.init.GPUDevice >= 0:
-		r.Device = o.init.GPUDevice
-	case o.options.Device != nil:
-		r.Device = *o.options.Device
-	case o.batch.GPUs != "":
-		r.Device = 0
-	}
-	r.Vendor, r.Several = o.init.GPUType, r.Several || strings.Contains(o.batch.GPUs, ",")
-	if o.inSlot && o.options.Assumed == nil {
-		r.Address = o.init.GPUAddress
-	}
-	return r
+func (o *Order) temperatureLimit() terms.TemperatureLimit {
+	return terms.TemperatureLimit{Celsius: o.options.MaxTemperature, Setting: o.wording().Flag("max-temperature")}
 }

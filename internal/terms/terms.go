@@ -43,7 +43,17 @@ type Terms struct {
 	DiskBound        float64 // bytes; 0: none
 	Deadline         time.Time
 	Preferences      Preferences
+	Temperature      TemperatureLimit
 }
+
+// TemperatureLimit is how hot the task's CPU and card may get.
+type TemperatureLimit struct {
+	Celsius float64 // 0: no limit
+	Setting string  // where the user has set it
+}
+
+// The range of a temperature limit, in Celsius. It keeps out a figure in Fahrenheit, which would never take effect.
+const LowestTemperatureLimit, HighestTemperatureLimit = 30, 110
 
 // MemoryBounds is what limits a task's memory beside its grant.
 type MemoryBounds struct {
