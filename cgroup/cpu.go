@@ -20,7 +20,7 @@ func (g *Group) noteCPU(now reading, began time.Duration, threads int) time.Dura
 		// The kernel sums throttled time over CPUs, as it does CPU time, so their ratio is the share
 		// of the interval that was lost.
 		used, throttled := (now.cpu - g.last.cpu).Seconds(), (now.throttled - g.last.throttled).Seconds()
-		if throttled > 0 {
+		if throttled > 0 && !g.rests.resting {
 			g.usage.Held += time.Duration(float64(g.usage.Running-g.sampledAt) * throttled / (used + throttled))
 		}
 		if g.quota.adjust(g.limits.CPUs, g.usage.Running.Seconds(), g.usage.CPU.Seconds(), g.overhead.charged) {
@@ -32,16 +32,19 @@ func (g *Group) noteCPU(now reading, began time.Duration, threads int) time.Dura
 		return slowestSample
 	}
 	fastest := float64(min(runtime.NumCPU(), threads+1))
-	hold, wait := g.throttle.decide(sample{began.Seconds(), g.usage.Running.Seconds(), spent}, fastest)
+	// The throttle's clock stands still in a rest. Otherwise the task would save up CPU time, and rest for nothing.
+	at := g.usage.WithoutCooling().Running
+	from := at - (g.usage.Running - began)
+	hold, wait := g.throttle.decide(sample{from.Seconds(), at.Seconds(), spent}, fastest)
 	g.throttled = hold
 	return min(time.Duration(wait*float64(time.Second)), slowestSample)
 }
 
-// noteOverhead charges Allot's own CPU time since the last sample. A suspended task earns no CPU time, so it pays none.
+// noteOverhead charges Allot's own CPU time since the last sample. A task that is suspended or resting earns no CPU time, so it pays none.
 func (g *Group) noteOverhead() {
 	switch {
 	case !g.limits.WithOverhead || g.limits.CPUs == 0:
-	case g.suspended:
+	case g.suspended || g.rests.resting:
 		g.overhead.skipTo(proc.OwnCPU())
 	default:
 		g.overhead.charge(proc.OwnCPU(), (g.usage.Running - g.sampledAt).Seconds(), g.limits.CPUs, g.throttled)

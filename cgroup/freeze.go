@@ -37,7 +37,7 @@ func (g *Group) applyFreeze(again bool) {
 	if !g.active {
 		return
 	}
-	wanted := g.throttled || (g.suspended && (!g.options.PolitePause || time.Since(g.suspendedAt) > politeFor))
+	wanted := g.throttled || g.rests.resting || (g.suspended && (!g.options.PolitePause || time.Since(g.suspendedAt) > politeFor))
 	switch {
 	case wanted && (again || !g.frozen):
 		g.freezeErr = g.backend.freeze()

@@ -35,13 +35,15 @@ type Limits struct {
 type Usage struct {
 	CPU        time.Duration
 	Running    time.Duration // time that was not suspended
-	Held       time.Duration // the part of Running that the CPU limit took away
+	Held       time.Duration // the part of Running that the CPU limit took away, and Cooling
 	Memory     uint64        // now, with shared pages counted once and no page cache
 	PeakMemory uint64
 	Processes  int
 	// Starved is the part of Running, beside Held, in which other programs had the CPUs that the task
 	// wanted. See WatchStarvation.
 	Starved time.Duration
+	// Cooling is the part of Held in which the task rested. See SetTimeShare.
+	Cooling time.Duration
 }
 
 // Breach is a limit that the task has broken.
@@ -65,6 +67,7 @@ type Group struct {
 
 	limits     Limits
 	throttle   throttle
+	rests      rests
 	overhead   overhead
 	quota      quotaShare
 	starvation *starvation // nil while nobody asks for it
@@ -78,7 +81,7 @@ type Group struct {
 	suspended, throttled, frozen bool
 	missedTime                   bool // Allot itself was stopped, or the host slept, since the last sample
 	suspendedAt, clockAt, due    time.Time
-	sampledAt                    time.Duration // on the Running clock
+	sampledAt, restsAt           time.Duration // on the Running clock
 	cpuAtFullSample              time.Duration // the CPU time at the last sample that read all memory
 	slack                        time.Duration // how early the next sample may come, to save a wake-up of its own
 	freezeErr                    error
@@ -146,9 +149,9 @@ func (g *Group) applyLimits() error {
 	return g.backend.limit(limits)
 }
 
-// Paused reports whether the task is suspended or throttled right now. Nothing may start then: a
+// Paused reports whether the task is suspended, throttled or resting right now. Nothing may start then: a
 // child that is born frozen would block its parent.
-func (g *Group) Paused() bool { return g.suspended || g.throttled }
+func (g *Group) Paused() bool { return g.suspended || g.throttled || g.rests.resting }
 
 // Breach returns the first limit that the task broke.
 func (g *Group) Breach() Breach { return g.breach }

@@ -23,14 +23,15 @@ type heldEstimator interface {
 }
 
 func (g *Group) pinClocks() pin.Clocks {
+	used := g.usage.WithoutCooling()
 	if g.can.capsCPU {
-		held := g.usage.Held
+		held := used.Held
 		if b, ok := g.backend.(heldEstimator); ok {
-			held = b.estimateHeld(g.usage.CPU)
+			held = b.estimateHeld(used.CPU)
 		}
-		return pin.Clocks{CPU: g.usage.CPU, Runnable: g.usage.Running, Held: held}
+		return pin.Clocks{CPU: used.CPU, Runnable: used.Running, Held: held}
 	}
-	return pin.Clocks{CPU: g.usage.CPU, Runnable: g.usage.Running - g.usage.Held}
+	return pin.Clocks{CPU: used.CPU, Runnable: used.Running - used.Held}
 }
 
 // watchPins says when to look again.

@@ -47,7 +47,7 @@ func (g *Group) KillFamilies(scope proc.Scope) { g.tree.Kill(scope) }
 func (g *Group) Kill() (survivors int) {
 	// A process frozen by cgroup v1 dies only once it is thawed.
 	survivors = g.tree.KillAll(5*time.Second, func() {
-		g.suspended, g.throttled = false, false
+		g.suspended, g.throttled, g.rests = false, false, rests{}
 		g.applyFreeze(false)
 	})
 	g.Sample()

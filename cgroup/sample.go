@@ -48,8 +48,11 @@ func (g *Group) advanceClock() {
 	}
 	if !g.suspended {
 		g.usage.Running += elapsed
-		if g.throttled {
+		if g.throttled || g.rests.resting {
 			g.usage.Held += elapsed
+		}
+		if g.rests.resting {
+			g.usage.Cooling += elapsed
 		}
 	}
 	g.clockAt = now
@@ -103,7 +106,7 @@ func (g *Group) sample(full bool) {
 	// On a slow host, watching memory full must not take the CPU from the task.
 	leastWait := min(10*(g.usage.Running-began), slowestSample)
 	wait := min(g.noteCPU(now, began, threads), max(g.noteMemory(now), leastWait))
-	wait = min(wait, g.watchPins())
+	wait = min(wait, g.watchPins(), g.noteRests())
 	g.keepACPUFree(threads) // while a crowd is still held
 	// A process's state tells most after it has been free to run, but a crowd is never seen that way.
 	ranFreely := !g.frozen && !g.suspended
@@ -121,7 +124,7 @@ func (g *Group) sample(full bool) {
 		}
 	}
 	g.last, g.sampledAt, g.due, g.slack = now, g.usage.Running, g.clockAt.Add(wait), 0
-	if !g.throttle.engaged {
+	if !g.throttle.engaged && g.rests.forgone == 0 {
 		g.slack = min(wait*3/4, fastestSample)
 	}
 }

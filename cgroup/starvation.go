@@ -27,11 +27,11 @@ func (g *Group) MeasureStarvation() {
 
 // noteStarvation measures, unless the last measurement is younger than age.
 func (g *Group) noteStarvation(age time.Duration) {
-	s := g.starvation
-	if s == nil || (s.threads != nil && g.usage.Running-s.last.Running <= age) {
+	s, used := g.starvation, g.usage.WithoutCooling()
+	if s == nil || (s.threads != nil && used.Running-s.last.Running <= age) {
 		return
 	}
-	g.usage.Starved += s.measure(g.usage, g.tree.Threads(), runtime.NumCPU(), g.can.capsCPU)
+	g.usage.Starved += s.measure(used, g.tree.Threads(), runtime.NumCPU(), g.can.capsCPU)
 }
 
 // starvation works out how much time a task has lost to other programs that held the host's CPUs.

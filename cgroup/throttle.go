@@ -2,7 +2,7 @@ package cgroup
 
 import "math"
 
-// All times here are seconds on a clock that stands still while the task is suspended.
+// All times here are seconds on a clock that stands still while the task is suspended or resting.
 const (
 	// A task is left alone until it has surely been over budget in some stretch of this length.
 	burstWindow = 1.0

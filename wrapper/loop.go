@@ -61,6 +61,9 @@ func (t *Task) handle(event events.Event) (wait time.Duration) {
 func (t *Task) tick() time.Duration {
 	before := t.phase
 	t.collect()
+	if t.phase.runsPrograms() {
+		t.heat.Govern(t.front.Terms().Temperature, t.gpus.Assignment().InUse())
+	}
 	t.group.Tick()
 	t.enforce()
 	wait := t.advance()
@@ -159,6 +162,7 @@ func (t *Task) end(end *ending.Ending) {
 		t.phase, t.fate.ending = stopping, end
 		t.gate.StopAsking()
 		t.runner.WindDown()
+		t.heat.Release()
 		t.applyPause()
 	} else if end.Orphaned {
 		t.fate.ending = new(*t.fate.ending) // a copy, since snapshots share the old one

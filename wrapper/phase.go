@@ -31,5 +31,8 @@ func (p phase) String() string {
 // holdsLimits reports whether the task can have processes, so that its grant must be followed and enforced.
 func (p phase) holdsLimits() bool { return p >= admitting && p <= stopping }
 
+// runsPrograms reports whether the task has been admitted and is doing its work.
+func (p phase) runsPrograms() bool { return p == between || p == running }
+
 // hasEnding reports whether it is settled that the run ends.
 func (p phase) hasEnding() bool { return p >= stopping }

@@ -15,6 +15,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/events"
 	"allot/internal/frontend"
+	"allot/internal/heat"
 	"allot/internal/isolation"
 	"allot/internal/job"
 	"allot/internal/launch"
@@ -42,6 +43,7 @@ type Task struct {
 	slot      *slot.Slot           // the folder, and the state on disk
 	gate      *admit.Gate          // the grant, the plan and the claim
 	gpus      *gpu.Monitor         // the cards
+	heat      *heat.Governor       // the temperature, and the share of time that it allows
 	group     *cgroup.Group        // the processes
 	runner    *steps.Runner        // what runs now
 	archives  *archives.Archives   // inputs and outputs
@@ -94,6 +96,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		front: front, inbox: events.NewInbox(alarm, front, guard), slot: folder, group: group,
 		gate:      admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
 		gpus:      gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
+		heat:      heat.NewGovernor(os.DirFS("/sys"), group, log),
 		runner:    steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log, wake),
 		archives:  archives.New(j, log),
 		isolation: isolated,
@@ -115,6 +118,7 @@ func (t *Task) restore(saved state.State) {
 	t.progress.Restore(saved)
 	t.meter.Restore(saved)
 	t.width.Restore(saved)
+	t.heat.Restore(saved)
 	t.outbox.Restore(saved)
 }
 
@@ -126,6 +130,7 @@ func (t *Task) state() (now state.State) {
 	t.progress.SaveTo(&now)
 	t.meter.SaveTo(&now)
 	t.width.SaveTo(&now)
+	t.heat.SaveTo(&now)
 	t.outbox.SaveTo(&now)
 	return now
 }
@@ -140,7 +145,7 @@ func (t *Task) snapshot() status.Snapshot {
 		State: now, Saved: t.slot.Saved(), OwnsFolder: t.slot.Owned(),
 		Confinement: t.group.Backend(), Usage: t.group.Usage(), Activity: t.runner.Activity(),
 		Cards: t.gpus.Cards(), Card: t.gpus.Assignment(), GPUNow: t.gpus.Latest(), GPUReport: t.gpus.Report(),
-		Sandbox: t.isolation.Report(), Seal: t.isolation.Seal(),
+		Celsius: t.heat.Celsius(), Sandbox: t.isolation.Report(), Seal: t.isolation.Seal(),
 		Suspended: t.suspended(), WaitsFor: t.gate.WaitsFor(), Ending: t.fate.ending,
 		SecondsLeft: t.meter.SecondsLeft(t.job, len(now.Shares), t.history.Steps()),
 		Use:         t.meter.Use(t.history.WithThisTask()),

@@ -64,6 +64,7 @@ func (t *Task) observeUse() {
 func (t *Task) passOnStatus() {
 	if reading, isNew := t.gpus.Update(t.group.Processes, t.suspended()); isNew {
 		t.meter.NoteGPU(reading)
+		t.heat.NoteCard(float64(reading.Celsius))
 	}
 	t.meter.NoteRate()
 	if t.runner.Activity().Step != nil {

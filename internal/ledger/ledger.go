@@ -53,6 +53,11 @@ type Entry struct {
 	Progress    float64  `json:"fraction_done"`
 	SecondsLeft *float64 `json:"seconds_left"`
 	Credit      float64  `json:"credit"`
+
+	// These are 0 with no temperature limit.
+	Celsius        float64 `json:"celsius,omitempty"` // of the hotter of the CPU and the card; 0 with no sensor
+	MaxTemperature float64 `json:"max_temperature,omitempty"`
+	Cooling        bool    `json:"cooling,omitempty"` // the limit holds the task back
 }
 
 // The states of an Entry.

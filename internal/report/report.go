@@ -51,7 +51,7 @@ type Report struct {
 	CPUsWanted  float64 `json:"cpus_wanted,omitempty"`
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	WallSeconds float64 `json:"wall_seconds"` // not suspended
-	HeldSeconds float64 `json:"held_seconds"` // the part of it that the CPU limit took away
+	HeldSeconds float64 `json:"held_seconds"` // the part of it that the CPU limit or the temperature limit took away
 	TooWide     *Wide   `json:"too_wide,omitempty"`
 
 	PeakMemory  uint64 `json:"peak_memory_bytes"`
@@ -59,8 +59,9 @@ type Report struct {
 	Workers     int    `json:"workers"` // of the widest step
 	Starts      int    `json:"starts"`
 
-	GPU     *GPU     `json:"gpu,omitempty"`
-	Sandbox *Sandbox `json:"sandbox,omitempty"`
+	GPU         *GPU         `json:"gpu,omitempty"`
+	Temperature *Temperature `json:"temperature,omitempty"`
+	Sandbox     *Sandbox     `json:"sandbox,omitempty"`
 
 	FailedUnits int          `json:"failed_units,omitempty"`
 	FirstFailed []FailedUnit `json:"first_failed_units,omitempty"`

@@ -58,6 +58,8 @@ type State struct {
 	CheckpointCPU float64 `json:"checkpoint_cpu_seconds"`
 	Wall          float64 `json:"wall_seconds"` // not suspended
 	Held          float64 `json:"held_seconds"`
+	Cooling       float64 `json:"cooling_seconds,omitempty"` // the part of Held that the temperature limit took
+	PeakCelsius   float64 `json:"peak_celsius,omitempty"`
 	PeakMemory    uint64  `json:"peak_memory_bytes"`
 	MeanGrant     float64 `json:"mean_grant_cpus,omitempty"` // the CPU budget, averaged over Wall; 0: unknown
 
@@ -149,7 +151,7 @@ func Load() (State, error) {
 // bound keeps a damaged figure from reaching the client, and the finished work all the same.
 func (s *State) bound() {
 	const mostSeconds = 1e12
-	for _, seconds := range []*float64{&s.CPU, &s.CheckpointCPU, &s.Wall, &s.Held, &s.MeanGrant, &s.Step.Seconds} {
+	for _, seconds := range []*float64{&s.CPU, &s.CheckpointCPU, &s.Wall, &s.Held, &s.Cooling, &s.PeakCelsius, &s.MeanGrant, &s.Step.Seconds} {
 		*seconds = max(0, min(*seconds, mostSeconds))
 	}
 	s.Workers, s.Waits, s.Step.DiskWaits = max(0, s.Workers), max(0, s.Waits), max(0, s.Step.DiskWaits)

@@ -41,17 +41,23 @@ func (s Snapshot) Need() advice.Need {
 
 // heldShare is the share of the time under the present grant that the cap took away, or 0 if that is little.
 func (s Snapshot) heldShare() float64 {
-	held, running := s.Use.UnderGrant.Held.Seconds(), s.Use.UnderGrant.Running.Seconds()
-	if held < 0.5 || held < running/20 {
+	used := s.Use.UnderGrant.WithoutCooling()
+	return notableShare(used.Held, used.Running)
+}
+
+// notableShare returns the share that a part has of a time, or 0 if that is too little to speak of.
+func notableShare(part, whole time.Duration) float64 {
+	if part < time.Second/2 || part < whole/20 {
 		return 0
 	}
-	return held / running
+	return part.Seconds() / whole.Seconds()
 }
 
 // WantedCPUs returns the grant to advise for a task that its own holds back. It returns 0 if the task is
-// not held back, if its need is not known yet, or if the advice is for no more than it has.
+// not held back, if its need is not known yet, or if the advice is for no more than it has. A task that
+// is slowed for its heat would gain nothing from more CPUs.
 func (s Snapshot) WantedCPUs() float64 {
-	if s.heldShare() == 0 {
+	if s.heldShare() == 0 || s.coolingShare() > 0 {
 		return 0
 	}
 	need := s.Need()
@@ -78,8 +84,11 @@ func (s Snapshot) raiseTo(cpus float64) string {
 	return fmt.Sprintf("raise %s to %g", s.Terms.Wording.CPUSetting, cpus)
 }
 
-// HeldBack says how much the present grant has slowed the task, and what to set. It may be empty.
+// HeldBack says how much the temperature limit or the present grant has slowed the task, and what to set. It may be empty.
 func (s Snapshot) HeldBack() string {
+	if s.coolingShare() > 0 {
+		return s.heldBackForHeat()
+	}
 	text, wide := "held back", s.Wide()
 	if share := s.heldShare(); share > 0 {
 		text += fmt.Sprintf(" %.0f%% of the time by its grant of %s", 100*share, plural.Of(s.Plan.CPUs, "CPU"))
@@ -105,6 +114,16 @@ func (s Snapshot) DeadlineWarning(now time.Time) string {
 	if available <= 0 {
 		return fmt.Sprintf("the task's deadline has passed, with %s of work left", console.Duration(left))
 	}
+	remedy := s.cpusToFinish(left, available)
+	if cooling := s.coolingShare(); cooling > 0 && left*(1-cooling) <= available {
+		remedy = s.raiseTemperatureLimit()
+	}
+	return fmt.Sprintf("at this pace the task will miss its deadline: it needs %s more and has %s; %s",
+		console.Duration(left), console.Duration(available), remedy)
+}
+
+// cpusToFinish says which grant would do the work that is left in the seconds that are available.
+func (s Snapshot) cpusToFinish(left, available float64) string {
 	s.Use.Settled = true // the pace was measured over the same seconds
 	least := math.Ceil(s.Plan.CPUs*left/available*10) / 10
 	need, machine := s.Need(), s.Machine()
@@ -112,10 +131,8 @@ func (s Snapshot) DeadlineWarning(now time.Time) string {
 	if !s.Activity.Step.IsQueue() { // a queue starts more workers for any larger grant
 		canUse = min(canUse, max(need.CPUs, s.Plan.Steps[s.Activity.Index].CPUNeed))
 	}
-	remedy := "that would take " + plural.Of(least, "CPU") + ", more than the task can use on this host"
-	if least <= canUse {
-		remedy = s.raiseTo(max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine))) + " to meet it"
+	if least > canUse {
+		return "that would take " + plural.Of(least, "CPU") + ", more than the task can use on this host"
 	}
-	return fmt.Sprintf("at this pace the task will miss its deadline: it needs %s more and has %s; %s",
-		console.Duration(left), console.Duration(available), remedy)
+	return s.raiseTo(max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine))) + " to meet it"
 }

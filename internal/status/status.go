@@ -48,6 +48,8 @@ type Snapshot struct {
 	GPUNow    gpu.Reading
 	GPUReport *report.GPU
 
+	Celsius float64 // of the hotter of the CPU and the card; 0 with no temperature limit or no sensor
+
 	Sandbox *report.Sandbox // nil with none
 	Seal    *seal.Seal      // nil unless the outputs are kept in the slot
 
@@ -115,7 +117,7 @@ func (s Snapshot) Report() report.Report {
 		Confinement: s.Confinement, CPUs: s.Plan.CPUs, CPUsUsed: round(now.CPU / max(now.Wall, 0.001)), CPUsWanted: s.WantedCPUs(),
 		MeanCPUs: s.meanGrant(), CPUSeconds: round(now.CPU), WallSeconds: round(now.Wall), HeldSeconds: round(now.Held),
 		PeakMemory: now.PeakMemory, MemoryLimit: s.Plan.MemoryLimit, Workers: s.mostWorkers(), Starts: now.Starts,
-		TooWide: s.Wide(), GPU: s.GPUReport, Sandbox: s.Sandbox, FractionDone: s.FractionDone(), Credit: s.Credit(),
+		TooWide: s.Wide(), GPU: s.GPUReport, Temperature: s.temperatureReport(), Sandbox: s.Sandbox, FractionDone: s.FractionDone(), Credit: s.Credit(),
 	}
 	failed := now.Failed.Plus(now.Step.Failed)
 	r.FailedUnits, r.FirstFailed = failed.Count, failed.First

@@ -30,9 +30,15 @@ type Condition struct {
 	Grant                        float64
 	Workers                      int
 	RateKnown, HeldBack, TooWide bool
+	Cooling                      bool
+	MaxCelsius                   float64
 }
 
 // Condition returns the present one.
 func (s Snapshot) Condition() Condition {
-	return Condition{s.Plan.CPUs, s.Activity.Workers, s.Use.RecentCPUs != nil, s.Use.Settled && s.heldShare() > 0, s.Use.Settled && s.Wide() != nil}
+	return Condition{
+		Grant: s.Plan.CPUs, Workers: s.Activity.Workers, RateKnown: s.Use.RecentCPUs != nil,
+		HeldBack: s.Use.Settled && s.heldShare() > 0, TooWide: s.Use.Settled && s.Wide() != nil,
+		Cooling: s.coolingShare() > 0, MaxCelsius: s.Terms.Temperature.Celsius,
+	}
 }

@@ -62,16 +62,19 @@ func (g *grantRecord) recentCPUs() *float64 {
 	if len(g.recent) == 0 {
 		return nil
 	}
-	used := usedBetween(g.recent[0], g.recent[len(g.recent)-1])
+	used := difference(g.recent[0], g.recent[len(g.recent)-1])
 	if used.Running < status.CapEvensOut {
 		return nil
 	}
 	return new(used.CPU.Seconds() / used.Running.Seconds())
 }
 
-func usedBetween(from, to cgroup.Usage) cgroup.Usage {
-	return cgroup.Usage{CPU: to.CPU - from.CPU, Running: to.Running - from.Running, Held: to.Held - from.Held}
+func difference(from, to cgroup.Usage) cgroup.Usage {
+	return cgroup.Usage{CPU: to.CPU - from.CPU, Running: to.Running - from.Running, Held: to.Held - from.Held, Cooling: to.Cooling - from.Cooling}
 }
+
+// usedBetween leaves out the time that the temperature limit took, which says nothing of what a step needs.
+func usedBetween(from, to cgroup.Usage) cgroup.Usage { return difference(from, to).WithoutCooling() }
 
 // cpusWhileFree is the rate of CPU use in the time that the cap left to the task.
 func cpusWhileFree(used cgroup.Usage) float64 {

@@ -66,7 +66,7 @@ func (m *Meter) SaveTo(now *state.State) {
 // Use returns what advice and the task's present figures are made from. profiled is History.WithThisTask.
 func (m *Meter) Use(profiled []profile.Step) status.Use {
 	return status.Use{
-		UnderGrant: usedBetween(m.grant.since, m.source.Usage()), RecentCPUs: m.grant.recentCPUs(), Profile: profiled,
+		UnderGrant: difference(m.grant.since, m.source.Usage()), RecentCPUs: m.grant.recentCPUs(), Profile: profiled,
 		Step: m.run.Step, MostWorkers: m.run.counts.most, Sample: m.sample(), Settled: m.seen.Averages.Seconds >= rateSettles.Seconds(),
 	}
 }
