@@ -33,6 +33,9 @@ func (t *Task) close() {
 		return
 	}
 	t.fate.ending, t.fate.skipPage = t.gate.BlameDisk(t.snapshot(), disk.Trouble, disk.WasFull), !disk.SlotHasRoom
+	if disk.SlotHasRoom {
+		t.history.NoteLastUnfinished(t.snapshot())
+	}
 	t.history.Flush()
 	t.phase = sending
 }

@@ -75,6 +75,7 @@ func (t *Task) passOnStatus() {
 	if mustSave := t.outbox.Send(now, t.setting().Values(launch.NoStep), t.slot.SaveFailure()); mustSave {
 		t.save()
 	}
+	t.history.NoteUnfinished(now)
 	t.history.Flush()
 	t.gate.Reconsider(now)
 	t.gate.Publish(now)

@@ -25,6 +25,10 @@ type Need struct {
 
 	// NarrowedBy is ByCPU or ByMemory if the figures are for fewer workers than the job could run.
 	NarrowedBy string `json:"narrowed_by,omitempty"`
+
+	// Source names the tasks that a profile's figures are from. With Unfinished, one of them had not ended its step.
+	Source     string `json:"source,omitempty"`
+	Unfinished bool   `json:"unfinished,omitempty"`
 }
 
 // Advice is a setting with its reasons.
@@ -48,6 +52,7 @@ const (
 func Decide(need Need, m Machine, shareGPU bool) Advice {
 	a := Advice{Need: need, Fits: true, Warnings: []string{}}
 	a.App, a.PlanClass = need.App, need.PlanClass
+	a.nameSource()
 	a.budget(m)
 	a.MaxConcurrent, a.LimitedBy = m.UsableCPUs()/int(a.CPUs), ByCPU
 	a.say("the CPUs allow %s: %s, at %s each", plural.Of(a.MaxConcurrent, "task"), m.describeCPUs(), number(a.CPUs))

@@ -15,16 +15,38 @@ const (
 	burstError = 0.25
 )
 
-// ProfileNeeds returns a need for each app and plan class, from the first profile that has one.
+// ProfileNeeds returns a need for each app and plan class that has been measured.
 func ProfileNeeds(newestFirst []profile.Profile, m Machine) (needs []Need) {
-	for _, p := range newestFirst {
-		seen := slices.ContainsFunc(needs, func(n Need) bool { return n.App == p.App && n.PlanClass == p.PlanClass })
-		if !seen && isMeasured(p.Steps) {
-			needs = append(needs, profileNeed(p, m))
+	measured := slices.DeleteFunc(slices.Clone(newestFirst), func(p profile.Profile) bool { return !isMeasured(p.Steps) && !isPartlyMeasured(p) })
+	for _, p := range measured {
+		if !slices.ContainsFunc(needs, func(n Need) bool { return n.App == p.App && n.PlanClass == p.PlanClass }) {
+			needs = append(needs, versionNeed(p, measured, m))
 		}
 	}
 	slices.SortFunc(needs, func(a, b Need) int { return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PlanClass, b.PlanClass)) })
 	return needs
+}
+
+// versionNeed goes by an app's newest profile. Where each workunit has a job of its own, that one is always
+// unfinished. So a finished one of the same version replaces it, unless that would give too few CPUs.
+func versionNeed(newest profile.Profile, all []profile.Profile, m Machine) Need {
+	need := storedNeed(newest, m)
+	i := slices.IndexFunc(all, func(p profile.Profile) bool {
+		return p.App == newest.App && p.PlanClass == newest.PlanClass && p.AppVersion == newest.AppVersion && !isPartlyMeasured(p)
+	})
+	if need.Unfinished && i >= 0 {
+		if finished := storedNeed(all[i], m); finished.wholeCPUs() >= need.wholeCPUs() {
+			return finished
+		}
+	}
+	return need
+}
+
+func storedNeed(p profile.Profile, m Machine) Need {
+	need := profileNeed(p, m)
+	need.allowForUnfinished(p.Steps)
+	need.Source = describeSource(p.Steps)
+	return need
 }
 
 // TaskNeed is the need of a task that has finished some of its job's steps. steps is the profile with this
@@ -35,22 +57,32 @@ func TaskNeed(j *job.Job, finished int, steps []profile.Step, m Machine) Need {
 	if !isMeasured(steps) {
 		return need
 	}
-	toCome := *j
-	toCome.Steps = nil
-	for i, step := range j.Steps {
-		if step.Daemon || (i >= finished && len(steps[i].Samples) == 0) {
-			toCome.Steps = append(toCome.Steps, step)
-		}
+	steps = slices.Clone(steps)
+	for i := range steps {
+		steps[i].Unfinished = nil // a task goes by its own run of the step
 	}
 	larger := profileNeed(profile.Profile{Steps: steps}, m)
-	if toCome.TasksAmong(len(toCome.Steps)) > 0 {
-		if declared := JobNeed(&toCome, m); declared.wholeCPUs() > larger.wholeCPUs() {
-			larger = declared
-		}
+	if declared := unmeasuredNeed(j, finished, steps, m); declared.wholeCPUs() > larger.wholeCPUs() {
+		larger = declared
 	}
 	// A task claims the memory that it declares, even if it uses less.
 	larger.Memory, larger.GPUMemory, larger.GPU = max(larger.Memory, need.Memory), max(larger.GPUMemory, need.GPUMemory), need.GPU
 	return larger
+}
+
+// unmeasuredNeed is what the job declares for the steps from first on that have no sample. It is zero if there are none.
+func unmeasuredNeed(j *job.Job, first int, steps []profile.Step, m Machine) Need {
+	toCome := *j
+	toCome.Steps = nil
+	for i, step := range j.Steps {
+		if step.Daemon || (i >= first && len(steps[i].Samples) == 0) {
+			toCome.Steps = append(toCome.Steps, step)
+		}
+	}
+	if toCome.TasksAmong(len(toCome.Steps)) == 0 {
+		return Need{}
+	}
+	return JobNeed(&toCome, m)
 }
 
 func isMeasured(steps []profile.Step) bool {
@@ -71,12 +103,18 @@ func profileNeed(p profile.Profile, m Machine) Need {
 	return need
 }
 
-// typicalUse returns each step's typical sample. Those of the briefest steps have no CPU or GPU use.
+// typicalUse returns each step's typical sample. Those of the briefest steps have no CPU or GPU use. An
+// unfinished step may last for any time, so it is never among them.
 func typicalUse(steps []profile.Step) []profile.Sample {
-	samples, shortestFirst := make([]profile.Sample, len(steps)), make([]*profile.Sample, len(steps))
+	samples := make([]profile.Sample, len(steps))
+	var shortestFirst []*profile.Sample
 	var total, brief float64
 	for i, history := range steps {
-		samples[i], shortestFirst[i] = history.Typical(), &samples[i]
+		if history.IsPartlyMeasured() {
+			samples[i] = history.Unfinished.Sample
+		} else {
+			samples[i], shortestFirst = history.Typical(), append(shortestFirst, &samples[i])
+		}
 		total += samples[i].Seconds
 	}
 	slices.SortStableFunc(shortestFirst, func(a, b *profile.Sample) int { return cmp.Compare(a.Seconds, b.Seconds) })

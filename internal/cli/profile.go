@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,10 +63,14 @@ func printProfiles(out io.Writer, profiles []profile.Profile) error {
 	fmt.Fprintln(table, "APP\tVERSION\tSTEP\tTASKS\tMAIN CPU\tMAIN MEMORY\tWORKER CPU\tWORKER MEMORY\tGPU MEMORY\tTIME")
 	for _, p := range profiles {
 		for _, step := range p.Steps {
-			if s := step.Typical(); len(step.Samples) > 0 {
-				fmt.Fprintf(table, "%s\t%d\t%s\t%d\t%.2f\t%s\t%.2f\t%s\t%s\t%s\n", visible(p.App), p.AppVersion, visible(step.Name), len(step.Samples),
-					s.MainCPU, size.Format(s.MainMemory), s.WorkerCPU, size.Format(s.WorkerMemory), size.Format(s.GPUMemory), console.Duration(s.Seconds))
+			s, tasks, took := step.Typical(), strconv.Itoa(len(step.Samples)), console.Duration(step.Typical().Seconds)
+			if step.IsPartlyMeasured() {
+				s, tasks, took = step.Unfinished.Sample, "unfinished", "-"
+			} else if len(step.Samples) == 0 {
+				continue
 			}
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%.2f\t%s\t%.2f\t%s\t%s\t%s\n", visible(p.App), p.AppVersion, visible(step.Name), tasks,
+				s.MainCPU, size.Format(s.MainMemory), s.WorkerCPU, size.Format(s.WorkerMemory), size.Format(s.GPUMemory), took)
 		}
 	}
 	return table.Flush()

@@ -113,7 +113,7 @@ func (t *tuning) findJob(problem error) error {
 	if err := checkProjectArg(t.projectDir); err != nil {
 		return err
 	}
-	return fmt.Errorf("no task has left a profile in %s yet; name a job file, or a project's directory in which a task has finished", t.projectDir)
+	return fmt.Errorf("no task has left a profile in %s yet; name a job file, or a project's directory in which a task has run for 10 s", t.projectDir)
 }
 
 func (t *tuning) declaredNeeds() (needs []advice.Need, err error) {

@@ -2,6 +2,7 @@
 package profile
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,10 @@ const (
 	keptSamples = 7
 	// A project that writes a new job for each workunit must not fill the disk.
 	keptProfiles = 100
+	// A larger count, rate or time is a sign of damage.
+	mostFigure = 1e12
+	// A writer holds the lock for a moment, unless it has been stopped.
+	lockPatience = 250 * time.Millisecond
 )
 
 // Profile is the history of one app version running one shape of job.
@@ -49,6 +54,8 @@ type Step struct {
 	// DeclaredCPU is what the job says that one worker uses.
 	DeclaredCPU float64  `json:"declared_worker_cpu,omitempty"`
 	Samples     []Sample `json:"samples"`
+	// Unfinished stands in for samples until there is one.
+	Unfinished *Unfinished `json:"unfinished,omitempty"`
 }
 
 // Sample is what one task's step used. CPU is an average over the time that it was not held back.
@@ -70,6 +77,7 @@ type Sample struct {
 // With returns the history as it is after one more sample.
 func (s Step) With(sample Sample) Step {
 	s.Samples = append(slices.Clip(s.Samples[max(0, len(s.Samples)+1-keptSamples):]), sample)
+	s.Unfinished = nil
 	return s
 }
 
@@ -169,13 +177,13 @@ func read(path string) (p Profile, err error) {
 }
 
 func (s Step) isAbsurd() bool {
-	return slices.ContainsFunc(s.Samples, func(x Sample) bool {
-		figures := []float64{
-			float64(s.FullWorkers), s.DeclaredCPU, float64(x.Workers), float64(x.UnseenWorkers),
-			x.MainCPU, x.WorkerCPU, x.BurstCPU, x.GPUUtilization, x.Seconds,
-		}
-		return slices.Min(figures) < 0 || slices.Max(figures) > 1e12 || max(x.MainMemory, x.WorkerMemory, x.GPUMemory) > size.Max
-	})
+	declared := []float64{float64(s.FullWorkers), s.DeclaredCPU}
+	return slices.Min(declared) < 0 || slices.Max(declared) > mostFigure || slices.ContainsFunc(s.Samples, Sample.isAbsurd) || s.Unfinished.isAbsurd()
+}
+
+func (s Sample) isAbsurd() bool {
+	figures := []float64{float64(s.Workers), float64(s.UnseenWorkers), s.MainCPU, s.WorkerCPU, s.BurstCPU, s.GPUUtilization, s.Seconds}
+	return slices.Min(figures) < 0 || slices.Max(figures) > mostFigure || max(s.MainMemory, s.WorkerMemory, s.GPUMemory) > size.Max
 }
 
 // Load takes in the stored samples. With an error it has none.
@@ -185,7 +193,7 @@ func (p *Profile) Load(dir string) error {
 		stored.Steps = make([]Step, len(p.Steps))
 	}
 	for i := range p.Steps {
-		p.Steps[i].Samples = stored.Steps[i].Samples
+		p.Steps[i].Samples, p.Steps[i].Unfinished = stored.Steps[i].Samples, stored.Steps[i].Unfinished
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -193,14 +201,26 @@ func (p *Profile) Load(dir string) error {
 	return err
 }
 
-// Record adds a sample to what is stored now. It replaces a damaged file, but not a newer Allot's.
-// Of two tasks that record in the same instant one may be lost, which a median does not miss.
+// Record adds a sample to what is stored now.
 func (p Profile) Record(dir string, step int, sample Sample) error {
+	return p.update(dir, step, func(s *Step) (changed bool) {
+		*s = s.With(sample)
+		return true
+	})
+}
+
+// update changes a step of what is stored now. It replaces a damaged file, but not a newer Allot's. If
+// another task keeps the lock, the change is lost, which a median does not miss.
+func (p Profile) update(dir string, step int, change func(*Step) (changed bool)) error {
 	if err := os.MkdirAll(dir, 0o775); err != nil {
 		return err
 	}
 	lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o664))
-	if mine, err := lock.TryLock(); !mine { // its holder may have been stopped
+	patience, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	if _, err := lock.TryLockContext(patience, lockPatience/25); errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
@@ -208,7 +228,10 @@ func (p Profile) Record(dir string, step int, sample Sample) error {
 	if err := p.Load(dir); errors.Is(err, errNewer) {
 		return err
 	}
-	p.Steps[step], p.Updated = p.Steps[step].With(sample), time.Now().Truncate(time.Second)
+	if !change(&p.Steps[step]) {
+		return nil
+	}
+	p.Updated = time.Now().Truncate(time.Second)
 	data, err := json.Marshal(p)
 	if err == nil {
 		err = atomicfile.Replace(p.path(dir), data)

@@ -24,23 +24,24 @@ type History struct {
 	job *job.Job
 	log zerolog.Logger
 
-	profile  profile.Profile
-	dir      string              // empty with learning off
-	measured map[int]Measurement // of the steps that this run finished
-	withOwn  []profile.Step      // the profile's steps with those measurements; nil until there is one
-	unsaved  []stepSample
-	writer   background.Worker[error]
-	warnings console.Repeats
+	profile    profile.Profile
+	dir        string                      // empty with learning off
+	measured   map[int]Measurement         // of the steps that this run finished
+	withOwn    []profile.Step              // the profile's steps with those measurements; nil until there is one
+	unfinished map[int]*profile.Unfinished // the last that this run has kept of each step
+	unsaved    []profileWrite
+	writer     background.Worker[error]
+	warnings   console.Repeats
 }
 
-type stepSample struct {
-	step   int
-	sample profile.Sample
-}
+type profileWrite func(p profile.Profile, dir string) error
 
 // NewHistory returns a history that is empty until Load. It calls wake, from another goroutine, when a write has ended.
 func NewHistory(j *job.Job, log zerolog.Logger, wake func()) *History {
-	return &History{job: j, log: log, profile: profile.New(j), measured: map[int]Measurement{}, writer: background.NewWorker[error](wake)}
+	return &History{
+		job: j, log: log, profile: profile.New(j), writer: background.NewWorker[error](wake),
+		measured: map[int]Measurement{}, unfinished: map[int]*profile.Unfinished{},
+	}
 }
 
 // Load reads the profile, unless learning is off. If it cannot, it says why.
@@ -91,7 +92,7 @@ func (h *History) Learn(index int, m Measurement) {
 	h.withOwn = slices.Clone(h.WithThisTask()) // snapshots share the old one
 	h.withOwn[index] = h.withOwn[index].With(m.Sample)
 	if h.dir != "" {
-		h.unsaved = append(h.unsaved, stepSample{index, m.Sample})
+		h.unsaved = append(h.unsaved, func(p profile.Profile, dir string) error { return p.Record(dir, index, m.Sample) })
 	}
 }
 
@@ -114,11 +115,11 @@ func (h *History) Flush() {
 	if len(h.unsaved) == 0 || h.writer.Busy() {
 		return
 	}
-	p, dir, samples := h.profile, h.dir, h.unsaved
+	p, dir, writes := h.profile, h.dir, h.unsaved
 	h.unsaved = nil
 	h.writer.Start(func() (err error) {
-		for _, s := range samples {
-			err = cmp.Or(err, p.Record(dir, s.step, s.sample))
+		for _, write := range writes {
+			err = cmp.Or(err, write(p, dir))
 		}
 		return err
 	})
