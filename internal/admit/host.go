@@ -83,7 +83,7 @@ func (h *hostAccess) join() error {
 		return nil
 	}
 	h.triedToJoin = true
-	dir, err := ledger.Dir(h.dataDir)
+	dir, err := ledger.MakeDir(h.dataDir)
 	if err == nil {
 		h.ledger, err = ledger.Join(dir, h.name)
 	}

@@ -22,6 +22,8 @@ import (
 const (
 	version    = 1
 	folderMode = 0o775
+	lockMode   = 0o664
+	turnName   = "admission"
 )
 
 // Entry is what one task tells the others, and 'allot status'.
@@ -73,17 +75,6 @@ type Amount struct {
 	GPU uint64 `json:"gpu_memory_bytes"`
 }
 
-// Dir returns the ledger's folder: under the client's data directory, or else in the user's cache. A
-// home folder may be shared by a cluster's nodes, so there each host has its own.
-func Dir(boincDir string) (string, error) {
-	if boincDir != "" {
-		return filepath.Join(boincDir, "allot_ledger"), nil
-	}
-	cache, err := os.UserCacheDir()
-	host, _ := os.Hostname()
-	return filepath.Join(cache, "allot", "ledger", host), err
-}
-
 // Ledger is one task's hold on the ledger.
 type Ledger struct {
 	dir, name string
@@ -96,7 +87,7 @@ func Join(dir, name string) (*Ledger, error) {
 	if err := os.MkdirAll(dir, folderMode); err != nil {
 		return nil, err
 	}
-	l := &Ledger{dir: dir, name: name, turn: newLock(dir, "admission"), alive: newLock(dir, name)}
+	l := &Ledger{dir: dir, name: name, turn: newLock(dir, turnName), alive: newLock(dir, name)}
 	// A reader holds this lock for a moment, and deletes it if it finds the task dead.
 	patience, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -114,8 +105,10 @@ func Join(dir, name string) (*Ledger, error) {
 
 // NFS gives an exclusive lock only on a file that is open for writing.
 func newLock(dir, name string) *flock.Flock {
-	return flock.New(filepath.Join(dir, name+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o664))
+	return flock.New(lockPath(dir, name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(lockMode))
 }
+
+func lockPath(dir, name string) string { return filepath.Join(dir, name+".lock") }
 
 // TakeTurn reports whether this task may decide now. Two that decided at once would count the same
 // free memory. It does not block: the task whose turn it is may have been stopped.
@@ -181,7 +174,7 @@ func read(dir, skip string, tidy bool) (entries []Entry, problem error) {
 }
 
 func readEntry(dir, name string, tidy bool) (entry Entry, counts bool, err error) {
-	probe := flock.New(filepath.Join(dir, name+".lock"), flock.SetFlag(os.O_RDONLY))
+	probe := flock.New(lockPath(dir, name), flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
 	unlocked, lockErr := probe.TryRLock()
 	alive := !unlocked && !errors.Is(lockErr, fs.ErrNotExist)

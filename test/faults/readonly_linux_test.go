@@ -51,6 +51,7 @@ func TestReadOnlyProjectAndLedger(t *testing.T) {
 	eachWayOfReadOnly(t, func(s slot, protect func(string) func()) {
 		s.cachedJob(shell("cp env/tool.txt out"))
 		s.Write("../../allot_ledger/other", "")
+		protect(filepath.Dir(s.ProjectDir))
 		protect(s.ProjectDir)
 		protect(s.Path("../../allot_ledger"))
 		s.expectSuccess(s.Start())
