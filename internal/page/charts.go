@@ -60,6 +60,9 @@ func (a axis) section(title string, gpu, whole bool) section {
 		if gpu {
 			s.Charts = append(s.Charts, a.gpu(total))
 		}
+		if total.Celsius.High > 0 {
+			s.Charts = append(s.Charts, a.temperature(total))
+		}
 	}
 	if total.Running > 0 && whole {
 		s.Charts = append(s.Charts, a.memory(total))
@@ -153,7 +156,8 @@ func (a axis) activity() chart {
 		upTo       func(timeline.Point) float64
 	}{
 		{"running", "running", func(p timeline.Point) float64 { return p.Running - p.Held }},
-		{"held", "held to the grant", func(p timeline.Point) float64 { return p.Running }},
+		{"held", "held to the grant", func(p timeline.Point) float64 { return p.Running - p.Cooling }},
+		{"cooling", "held to the temperature limit", func(p timeline.Point) float64 { return p.Running }},
 		{"paused", "paused", func(p timeline.Point) float64 { return p.Running + p.Paused }},
 		{"waiting", "waiting for memory", func(p timeline.Point) float64 { return p.Running + p.Paused + p.Waiting }},
 		{"stopped", "stopped", timeline.Point.Seconds},

@@ -86,6 +86,7 @@ func (k *Keeper) Sample(now status.Snapshot) {
 	s := timeline.Sample{
 		At: time.Now(), Waiting: now.WaitsFor != "", Grant: now.Plan.CPUs, MemoryLimit: now.Plan.MemoryLimit,
 		CPU: now.Usage.CPU, Running: now.Usage.Running, Held: now.Usage.Held, Memory: now.Usage.Memory,
+		Cooling: now.Usage.Cooling, Celsius: now.Celsius, LimitCelsius: now.Terms.Temperature.Celsius,
 		GPU: now.GPUNow.Utilization, Progress: now.FractionDone(), Step: now.Activity.Name, Workers: now.Activity.Workers,
 	}
 	if s.Running > k.running {

@@ -209,6 +209,9 @@ func facts(t *timeline.Timeline) (facts []figure) {
 		add(g.Watts > 0 || g.Utilization > 0, "GPU use", fmt.Sprintf("%.0f%% busy and %.0f W on average; at most %s and %d °C",
 			100*g.Utilization, g.Watts, size.Format(g.PeakMemory), g.PeakCelsius))
 	}
+	if r.Temperature != nil {
+		add(true, "Temperature", describeTemperature(t.Now))
+	}
 	add(r.HeldSeconds >= 1, "Held back", console.Duration(r.HeldSeconds))
 	add(total.Paused >= 1, "Paused", console.Duration(total.Paused))
 	add(total.Waiting >= 1, "Waited for memory", console.Duration(total.Waiting))

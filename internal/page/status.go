@@ -15,7 +15,7 @@ func statusOf(now status.Snapshot, paused bool) timeline.Status {
 	s := timeline.Status{
 		At: time.Now(), Name: now.TaskName(), Report: now.Report(), Paused: paused, WaitsFor: now.WaitsFor,
 		SecondsLeft: now.WholeSecondsLeft(), Deadline: now.Terms.Deadline, FullCredit: now.Plan.Credit,
-		RecentCPUs: now.Use.RecentCPUs, HeldBack: now.HeldBack(),
+		RecentCPUs: now.Use.RecentCPUs, HeldBack: now.HeldBack(), Celsius: now.Celsius,
 	}
 	if now.Terms.OneProgram {
 		s.Name = now.Job.Steps[0].Name

@@ -41,13 +41,18 @@ var columns = []string{
 	"step", "end", "running", "paused", "waiting", "stopped", "held",
 	"cpus_low", "cpus", "cpus_high", "memory_mb_low", "memory_mb", "memory_mb_high", "gpu_low", "gpu", "gpu_high",
 	"grant", "limit_mb", "workers", "progress", "restarts",
+	"cooling", "celsius_low", "celsius", "celsius_high", "limit_celsius",
 }
 
-func (p *Point) numbers() [20]*float64 {
+// The first release wrote this many columns. Those that a row lacks are 0.
+const leastColumns = 21
+
+func (p *Point) numbers() [25]*float64 {
 	return [...]*float64{
 		&p.End, &p.Running, &p.Paused, &p.Waiting, &p.Stopped, &p.Held,
 		&p.CPUs.Low, &p.CPUs.Mean, &p.CPUs.High, &p.MemoryMB.Low, &p.MemoryMB.Mean, &p.MemoryMB.High, &p.GPU.Low, &p.GPU.Mean, &p.GPU.High,
 		&p.Grant, &p.LimitMB, &p.Workers, &p.Progress, &p.Restarts,
+		&p.Cooling, &p.Celsius.Low, &p.Celsius.Mean, &p.Celsius.High, &p.LimitCelsius,
 	}
 }
 
@@ -94,12 +99,14 @@ func Load(path string) (*Timeline, error) {
 
 func (s *stored) points(rows [][]float64) (points []Point, ok bool) {
 	for _, row := range rows {
-		if len(row) < len(columns) || slices.Min(row) < 0 || slices.Max(row) > largestNumber || int(row[0]) >= len(s.Steps) {
+		if len(row) < leastColumns || slices.Min(row) < 0 || slices.Max(row) > largestNumber || int(row[0]) >= len(s.Steps) {
 			return nil, false
 		}
 		p := Point{Step: s.Steps[int(row[0])]}
 		for i, number := range p.numbers() {
-			*number = row[i+1]
+			if i+1 < len(row) {
+				*number = row[i+1]
+			}
 		}
 		points = append(points, p)
 	}

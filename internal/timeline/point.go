@@ -1,5 +1,7 @@
 package timeline
 
+import "cmp"
+
 // Range is a quantity over the running part of a Point.
 type Range struct{ Low, Mean, High float64 }
 
@@ -11,15 +13,17 @@ type Point struct {
 
 	// How the stretch was spent, in seconds.
 	Running, Paused, Waiting, Stopped float64
-	Held                              float64 // the part of Running that the CPU limit took away
+	Held                              float64 // the part of Running that the CPU limit or the temperature limit took away
+	Cooling                           float64 // the part of Held that the temperature limit took
 
 	CPUs     Range
 	MemoryMB Range
 	GPU      Range // the share of the time that the card was busy
+	Celsius  Range // of the hotter of the CPU and the card; 0 with no temperature limit or no sensor
 
 	// As at the end of its running part.
-	Grant, LimitMB, Workers, Progress float64
-	Step                              string
+	Grant, LimitMB, LimitCelsius, Workers, Progress float64
+	Step                                            string
 
 	Restarts float64
 }
@@ -39,13 +43,15 @@ func merge(p, q Point) Point {
 	if q.Running == 0 && p.Running > 0 {
 		m = p
 	}
-	m.End, m.Restarts, m.Held = q.End, p.Restarts+q.Restarts, p.Held+q.Held
+	m.End, m.Restarts, m.Held, m.Cooling = q.End, p.Restarts+q.Restarts, p.Held+q.Held, p.Cooling+q.Cooling
 	m.Running, m.Paused, m.Waiting, m.Stopped = p.Running+q.Running, p.Paused+q.Paused, p.Waiting+q.Waiting, p.Stopped+q.Stopped
 	if p.Running > 0 && q.Running > 0 {
 		join := func(a, b Range) Range {
 			return Range{min(a.Low, b.Low), a.Mean + (b.Mean-a.Mean)*q.Running/m.Running, max(a.High, b.High)}
 		}
 		m.CPUs, m.MemoryMB, m.GPU = join(p.CPUs, q.CPUs), join(p.MemoryMB, q.MemoryMB), join(p.GPU, q.GPU)
+		// A stretch with no reading must not pull the other down.
+		m.Celsius = join(cmp.Or(p.Celsius, q.Celsius), cmp.Or(q.Celsius, p.Celsius))
 	}
 	return m
 }

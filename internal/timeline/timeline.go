@@ -46,6 +46,7 @@ type Status struct {
 	Deadline    time.Time `json:"deadline,omitzero"`
 	FullCredit  float64   `json:"full_credit,omitempty"`
 	RecentCPUs  *float64  `json:"recent_cpus,omitempty"`
+	Celsius     float64   `json:"celsius,omitempty"`
 	HeldBack    string    `json:"held_back,omitempty"` // as the log words it
 
 	AppConfig string   `json:"app_config,omitempty"`
@@ -54,14 +55,15 @@ type Status struct {
 
 // Sample is the task at one moment. Its durations count from the start of this run.
 type Sample struct {
-	At                 time.Time
-	CPU, Running, Held time.Duration
-	Waiting            bool // for memory, from now until the next sample
+	At                          time.Time
+	CPU, Running, Held, Cooling time.Duration
+	Waiting                     bool // for memory, from now until the next sample
 
-	Memory, MemoryLimit  uint64
-	Grant, GPU, Progress float64
-	Workers              int
-	Step                 string
+	Memory, MemoryLimit   uint64
+	Grant, GPU, Progress  float64
+	Celsius, LimitCelsius float64
+	Workers               int
+	Step                  string
 }
 
 // Begin starts a run, and accounts for the time since the last one.
@@ -98,6 +100,8 @@ func (t *Timeline) Add(s Sample) {
 			p.Running, p.Paused = running, seconds-running
 		}
 		p.Held = max(0, min((s.Held-before.Held).Seconds(), p.Running))
+		p.Cooling = max(0, min((s.Cooling-before.Cooling).Seconds(), p.Held))
+		p.Celsius, p.LimitCelsius = steady(s.Celsius), s.LimitCelsius
 		cpus := t.cpuRate(s)
 		if p.Running-running > clockError { // nothing ran during a slow start-up
 			cpus *= running / p.Running

@@ -150,7 +150,7 @@ func TestVersion1ReadsHoweverItWasSaved(t *testing.T) {
 		GPU: timeline.Range{Low: 0.1, Mean: 0.2, High: 0.3}, Grant: 11, LimitMB: 12, Workers: 13, Progress: 0.4, Step: "a", Restarts: 1,
 	}
 	for _, text := range []string{
-		version1, "\ufeff" + strings.ReplaceAll(version1, "\n", "\r\n"), strings.Replace(version1, ",1]]", ",1,99]],\"later\":1", 1),
+		version1, "\ufeff" + strings.ReplaceAll(version1, "\n", "\r\n"), strings.Replace(version1, ",1]]", ",1,0,0,0,0,0,99]],\"later\":1", 1),
 	} {
 		if got, err := timeline.Load(store(t, text)); err != nil || len(got.History) != 1 || got.History[0] != want {
 			t.Errorf("%q gave %+v, %v", text, got, err)
