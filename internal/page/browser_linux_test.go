@@ -85,7 +85,8 @@ func TestThePageReadsWellInChromium(t *testing.T) {
 		record *timeline.Timeline
 		charts int
 	}{
-		{"month", month(), 9},
+		{"month", month(), 11},
+		{"hot", hotTask(), 7},
 		{"report", &timeline.Timeline{Now: timeline.Status{Report: report.Report{EndReason: report.Done, FractionDone: 1}}}, 0},
 		{"hostile", hostileTask(), 6},
 	} {

@@ -25,7 +25,7 @@ var month = sync.OnceValue(func() *timeline.Timeline {
 	task.Restart(report.Waiting, 9*time.Hour)
 	task.Workers, task.Grant = 26, 4.5
 	task.Throttled(6*24*time.Hour, 2)
-	task.Step = "step 2 (refine)"
+	task.Step, task.Celsius, task.LimitCelsius = "step 2 (refine)", 74, 80
 	for range 6 {
 		task.Restart(report.Quit, 20*time.Hour)
 		task.Run(40 * time.Hour)
@@ -173,5 +173,41 @@ func BenchmarkEncodeAMonth(b *testing.B) {
 		data, err := record.Encode()
 		testkit.Check(b, err)
 		b.ReportMetric(float64(len(data)), "bytes")
+	}
+}
+
+// hotTask warms up to its limit, and is then paused for a third of its time.
+func hotTask() *timeline.Timeline {
+	task := timelinetest.New()
+	task.LimitCelsius = 75
+	for second := range 300 {
+		if task.Celsius = min(45+float64(second)/2, 75+float64(second%3)); task.Celsius >= 75 {
+			task.Held, task.Cooling = task.Held+time.Second/3, task.Cooling+time.Second/3
+		}
+		task.Run(time.Second)
+	}
+	task.Now = timeline.Status{At: task.At, Celsius: 76, Report: report.Report{
+		CPUs: 5, WallSeconds: 300, HeldSeconds: 80, Temperature: &report.Temperature{LimitCelsius: 75, PeakCelsius: 77, CoolingSeconds: 80},
+	}}
+	return task.Timeline
+}
+
+func TestThePageShowsTheTemperatureOnlyUnderALimit(t *testing.T) {
+	html := render(t, hotTask(), true)
+	for _, want := range []string{
+		"limit: 75 °C", "held to the temperature limit", "<span>80 °C</span><span>60 °C</span><span>40 °C</span>",
+		"76 °C now; 77 °C at most; the limit is 75 °C; paused for 80.0 s to cool",
+	} {
+		if !strings.Contains(html, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+	if strings.Contains(html, "held to the grant") {
+		t.Error("the page blames the grant")
+	}
+	plain := timelinetest.New()
+	plain.Run(time.Minute)
+	if html := render(t, plain.Timeline, true); strings.Contains(html, "Temperature") {
+		t.Error("the page of a task with no limit speaks of its temperature")
 	}
 }

@@ -30,6 +30,7 @@ void trap_opens(int listener);
 void load_filter(const char *path);
 void deny_files(script patterns);
 void isolate(void);
+void bind_in_private(const char *from, const char *to);
 void mount_in_private(const char *type, const char *dir, const char *options);
 
 void hold_file(const char *path, int megabytes);

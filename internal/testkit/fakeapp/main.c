@@ -28,6 +28,7 @@
 //   filter FILE           install the seccomp filter that FILE holds
 //   deny [ PATTERN... ]   refuse to open the paths that match, which takes root
 //   isolate               take mounts and System V segments of its own; `mount TYPE DIR OPTIONS` does that first
+//   bind FROM TO          isolate, and show the folder FROM in place of TO
 //   undumpable
 //
 // A word such as $NAME stands for that environment variable.
@@ -245,6 +246,7 @@ void run(script s) {
 		VERB("deny") deny_files(block(&s));
 		VERB("isolate") isolate();
 		VERB("mount") { const char *type = word(&s); path = word(&s); mount_in_private(type, path, word(&s)); }
+		VERB("bind") { path = word(&s); bind_in_private(path, word(&s)); }
 		VERB("undumpable") prctl(PR_SET_DUMPABLE, 0);
 		else misuse(verb);
 	}

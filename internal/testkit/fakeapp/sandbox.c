@@ -63,3 +63,8 @@ void mount_in_private(const char *type, const char *dir, const char *options) {
 	isolate();
 	if (mount(type, dir, type, 0, options)) fail(dir);
 }
+
+void bind_in_private(const char *from, const char *to) {
+	isolate();
+	if (mount(from, to, NULL, MS_BIND, NULL)) fail(to);
+}
