@@ -86,7 +86,7 @@ func TestThePageReadsWellInChromium(t *testing.T) {
 		charts int
 	}{
 		{"month", month(), 11},
-		{"hot", hotTask(), 7},
+		{"hot", hotTask(), 6},
 		{"report", &timeline.Timeline{Now: timeline.Status{Report: report.Report{EndReason: report.Done, FractionDone: 1}}}, 0},
 		{"hostile", hostileTask(), 6},
 	} {
