@@ -52,6 +52,9 @@ func AtAddress(cards []Card, address string, v Visibility) Choice {
 	if i < 0 {
 		return Choice{Doubt: "the driver has no card at PCI address " + address}
 	}
+	if slices.ContainsFunc(cards[i+1:], func(c Card) bool { return c.PCIAddress == address }) {
+		return Choice{Doubt: "the driver has several cards at PCI address " + address + ", which cannot be told apart"}
+	}
 	card := cards[i]
 	// A number in the list was the client's too, so the card that the client saw is among them.
 	mayBe := func(entry string) bool { return !strings.Contains(entry, "-") || strings.HasPrefix(card.UUID, entry) }

@@ -8,14 +8,19 @@ type nvidia struct{}
 
 func (nvidia) name() string                         { return "NVIDIA" }
 func (nvidia) watch(take func([]Sample) bool) error { return Watch(take) }
-func (nvidia) fenceVariable() string                { return visibleDevices }
 func (nvidia) numberingVariables() []string         { return []string{visibleDevices, deviceOrder} }
 
-func (nvidia) identify(cards []Card, device int, request Request) (Choice, error) {
-	var visibility Visibility
+// inheritedVisibility is what Allot's own environment shows of the cards.
+func inheritedVisibility(request Request) Visibility {
 	if devices, set := os.LookupEnv(visibleDevices); set && !request.OtherHost {
-		visibility = Visibility{Devices: &devices, PCIOrder: os.Getenv(deviceOrder) == "PCI_BUS_ID"}
-	} else if request.Granted != "" {
+		return Visibility{Devices: &devices, PCIOrder: os.Getenv(deviceOrder) == "PCI_BUS_ID"}
+	}
+	return Visibility{}
+}
+
+func (nvidia) identify(cards []Card, device int, request Request) (Choice, error) {
+	visibility := inheritedVisibility(request)
+	if visibility.Devices == nil && request.Granted != "" {
 		visibility = Granted(cards, request.Granted)
 	}
 	if request.Address == nil {

@@ -11,8 +11,6 @@ type vendor interface {
 	watch(take func([]Sample) (more bool)) error
 	// identify finds the card that a device number stands for.
 	identify(cards []Card, device int, request Request) (Choice, error)
-	// fenceVariable is the variable that chooses which cards a program sees.
-	fenceVariable() string
 	// numberingVariables are all the variables that change how a program numbers the cards.
 	numberingVariables() []string
 }

@@ -70,7 +70,7 @@ func planWithin(t Task, free *freeMemory) Allotment {
 	a.Plan = plan.Make(a.Sized, grant)
 	a.Plan.MemoryLimit = a.Grant.MemoryLimit
 	a.Plan.Reasons = slices.Concat(a.Plan.Reasons, raised, []string{t.Card.Reason})
-	a.Plan.Warnings = append(a.Plan.Warnings, t.Terms.Notes...)
+	a.Plan.Warnings = slices.Concat(a.Plan.Warnings, t.Terms.Notes, t.Card.Warnings)
 	if t.Learned.Problem != "" {
 		a.Plan.Warnings = append(a.Plan.Warnings, t.Learned.Problem)
 	}

@@ -47,12 +47,12 @@ func Peak(j *job.Job, p plan.Plan) (memory, gpuMemory uint64) {
 
 // UsesGPU reports whether the job asks something of a card, or tells a program its card's number.
 func UsesGPU(j *job.Job) bool {
-	return slices.ContainsFunc(j.Steps, func(s job.Step) bool {
+	return j.NeedsGPU() || j.TellsPrograms("gpus", "gpu_vendor", "opencl_device") || slices.ContainsFunc(j.Steps, func(s job.Step) bool {
 		texts, env := s.Command, slices.Concat(j.Env, s.Env)
 		if s.Workers != nil {
 			texts, env = slices.Concat(texts, s.Workers.Command), slices.Concat(env, s.Workers.Env)
 		}
-		return s.GPUMemory > 0 || s.GPUCapability > 0 || slices.ContainsFunc(texts, namesCard) ||
+		return slices.ContainsFunc(texts, namesCard) ||
 			slices.ContainsFunc(env, func(v job.Variable) bool { return namesCard(v.Value) })
 	})
 }

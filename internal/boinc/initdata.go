@@ -32,11 +32,12 @@ type InitData struct {
 	ShmKey                       int
 	ShmName                      string
 
-	CPUs      float64 // 0: unknown
-	GPUDevice int     // negative with none
-	GPUType   string
-	GPUUsage  float64
-	gpusInUse []string // PCI addresses
+	CPUs         float64 // 0: unknown
+	GPUDevice    int     // negative with none
+	OpenCLDevice int     // the index of that card in its OpenCL platform; negative with none
+	GPUType      string
+	GPUUsage     float64
+	gpusInUse    []string // PCI addresses
 
 	HostMemory             float64
 	BusyMemory, IdleMemory float64 // fractions of HostMemory; 0: no preference
@@ -86,6 +87,7 @@ func ParseInitData(text string) InitData {
 
 		CPUs:      top.amount("ncpus"),
 		GPUDevice: top.integer("gpu_device_num", -1), GPUType: top["gpu_type"], GPUUsage: top.amount("gpu_usage"),
+		OpenCLDevice: top.integer("gpu_opencl_dev_index", -1),
 
 		HostMemory: min(host.amount("m_nbytes"), size.Max),
 		BusyMemory: min(1, preferences.amount("ram_max_used_busy_pct")/100),

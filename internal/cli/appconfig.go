@@ -72,7 +72,7 @@ func (c *configCheck) view(options *wrapper.Options) (*configView, error) {
 	view.describe(outcome, findings)
 
 	options.Assumed = &boinc.InitData{
-		AppName: version.App, PlanClass: version.PlanClass, CPUs: view.CPUs, GPUDevice: -1, GPUUsage: view.GPUUsage,
+		AppName: version.App, PlanClass: version.PlanClass, CPUs: view.CPUs, GPUDevice: -1, OpenCLDevice: -1, GPUUsage: view.GPUUsage,
 		BusyMemory: c.client.BusyMemory, IdleMemory: c.client.IdleMemory,
 	}
 	if version.GPU {

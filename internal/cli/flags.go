@@ -119,7 +119,10 @@ func addStockFlags(flags *pflag.FlagSet, o *wrapper.Options) {
 		}}
 	}
 	flags.Var(leading("N", func(n float64) { o.MaxThreads = max(0, int(n)) }), "nthreads", "most threads for one process")
-	flags.Var(leading("N", func(n float64) { o.Device = new(int(max(n, -1))) }), "device", "the GPU, if init_data.xml names none")
+	flags.Var(leading("N", func(n float64) {
+		o.Device = new(int(max(n, -1)))
+		o.Devices = append(o.Devices, *o.Device)
+	}), "device", "a GPU that init_data.xml does not name; may be repeated")
 	flags.Var(leading("MIB", func(mib float64) { o.MemoryGrant = uint64(max(0, mib) * (1 << 20)) }), "memory_size_mb", "a memory grant")
 	flags.Var(leading("SECONDS", func(s float64) { o.Trickle = time.Duration(s * float64(time.Second)) }), "trickle", "send run time this often")
 	flags.BoolVar(&o.Sporadic, "sporadic", false, "relay a sporadic app's state through the files ca and ac")

@@ -40,7 +40,8 @@ type Options struct {
 
 	// The stock wrapper's flags.
 	MaxThreads  int
-	Device      *int
+	Device      *int  // the last --device
+	Devices     []int // every --device
 	MemoryGrant uint64
 	Trickle     time.Duration
 	Sporadic    bool

@@ -1,6 +1,8 @@
 package frontend
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"allot/internal/batch"
@@ -74,6 +76,31 @@ func TestTheCardComesFromTheUserOrTheClientOrTheBatchSystem(t *testing.T) {
 	} {
 		r := c.order.Terms().GPU
 		if r.Device != c.device || r.Vendor != c.vendor || (r.Address != nil) != c.byAddress || r.Several != c.several || r.OnlyIfGiven != c.order.inSlot {
+			t.Errorf("%s: %+v", name, r)
+		}
+	}
+}
+
+func TestTheClientNamesSeveralCardsAtTheEndOfTheCommandLine(t *testing.T) {
+	for name, c := range map[string]struct {
+		usage  float64
+		flags  []int
+		passed string
+		want   []int
+	}{
+		"two":                       {2, []int{1, 3}, "", []int{1, 3}},
+		"a part of a second":        {1.5, []int{1, 0}, "", []int{1, 0}},
+		"after the project's own":   {2, []int{0, 1, 3}, "", []int{1, 3}},
+		"after --passthrough_child": {2, []int{0}, "--device cuda --device 7 -n 5 --device 1 --device 2", []int{1, 2}},
+		"only the project's own":    {2, []int{0, 1}, "", nil},
+		"too few":                   {3, []int{1, 2}, "--device", nil},
+		"one card":                  {1, []int{1, 2}, "", nil},
+		"the same twice":            {2, []int{1, 1}, "", []int{1}},
+	} {
+		r := onHost(underClient, func(o *Order) {
+			o.init.GPUDevice, o.init.GPUUsage, o.options.Devices, o.options.Args = 1, c.usage, c.flags, strings.Fields(c.passed)
+		}).Terms().GPU
+		if r.Device != 1 || !slices.Equal(r.Devices, c.want) || r.Several != (c.usage > 1) || r.KeepNumbers {
 			t.Errorf("%s: %+v", name, r)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 // The converted types hold the keys of job.toml that a job.xml can fill, in the order to print them.
 type convertedJob struct {
 	GraphicsStatus bool              `toml:"graphics_status,omitempty"`
+	GPUFence       bool              `toml:"gpu_fence"` // false, since the stock wrapper hides no card
 	Unpacks        []convertedUnpack `toml:"unpack,omitempty"`
 	Steps          []convertedStep   `toml:"step"`
 	Zip            *convertedZip     `toml:"zip_output,omitempty"`

@@ -17,6 +17,9 @@ import (
 func meaning(j *Job) Job {
 	m := *j
 	m.File, m.Format, m.Digest, m.Warnings = "", 0, "", nil
+	if j.Format == XML {
+		m.GPUFence = FenceOff
+	}
 	for i := range m.Steps {
 		m.Steps[i].Line, m.Steps[i].CommandLine = 0, nil
 		m.Steps[i].TimeLimit = m.Steps[i].TimeLimit.Round(time.Microsecond) // job.toml's pass through a float

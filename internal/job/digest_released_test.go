@@ -34,6 +34,7 @@ var releasedDigests = []struct {
 	{file: "files.toml", want: "e3b0c44298fc1c149afbf4c8996fb924"},
 	{file: "sandbox.toml", want: "e3b0c44298fc1c149afbf4c8996fb924"},
 	{file: "images.toml", want: "824636b6dc6ca04570de89ae684e69eb"},
+	{file: "gpus.toml", want: "46ecf65d71baa34b1df2abfd48cb59ff"},
 }
 
 func TestDigestsAreThoseOfTheRelease(t *testing.T) {

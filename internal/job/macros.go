@@ -27,6 +27,7 @@ var macroScopes = map[string]scope{
 	"param": constantScope,
 	"slot":  slotScope, "project_dir": slotScope, "file": slotScope, "dir": slotScope,
 	"cpus": slotScope, "threads": slotScope, "gpu": slotScope, "boinc_gpu": slotScope,
+	"gpus": slotScope, "gpu_vendor": slotScope, "opencl_device": slotScope,
 	"workers": stepScope, "units": stepScope,
 	"worker": workerScope, "unit": workerScope, "input": workerScope, "input_name": workerScope,
 	"checkpoint": resumeScope,
@@ -35,7 +36,7 @@ var macroScopes = map[string]scope{
 // macroNames are those that a suggestion may offer, the likeliest first.
 var macroNames = []string{
 	"workers", "threads", "cpus", "gpu", "boinc_gpu", "slot", "project_dir", "param", "file", "dir", "worker", "units", "unit",
-	"input", "input_name", "checkpoint",
+	"input", "input_name", "checkpoint", "gpus", "gpu_vendor", "opencl_device",
 }
 
 var scopeRemedies = map[scope]string{

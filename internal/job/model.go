@@ -30,6 +30,9 @@ type Job struct {
 	Cache    Cache
 	Sandbox  *Sandbox // nil unless the job asks for one
 
+	GPUs     int   // how many cards a task needs; 0: the job does not say
+	GPUFence Fence // for every program, unless its step sets it
+
 	Grace          time.Duration // how long a program may take to save after SIGTERM
 	MaxProcesses   int
 	GraphicsStatus bool
@@ -90,6 +93,7 @@ type Step struct {
 	Memory        uint64
 	GPUMemory     uint64
 	GPUCapability int // the least CUDA compute capability, as major*100 + minor; 0: any
+	GPUFence      Fence
 	Threads       int // 0: the plan decides
 	Workers       *Workers
 

@@ -33,14 +33,14 @@ const (
 var (
 	topSection = tomlfile.Section{Name: "at the top of the file", Keys: []string{
 		"version", "params", "env", "unpack", "step", "zip_output", "credit", "trickle", "cache",
-		"grace", "max_processes", "graphics_status", "learn", "files", "input", "output", "sandbox",
+		"grace", "max_processes", "graphics_status", "learn", "files", "input", "output", "sandbox", "gpus", "gpu_fence",
 	}}
 	processorSection = tomlfile.Section{Name: "in a step's table for a processor", Keys: []string{
 		"name", "command", "weight", "daemon", "cpu", "memory", "gpu_memory", "threads", "workers",
 		"dir", "env", "clear_env", "append_args", "forward_slashes", "stdin", "stdout", "stderr",
 		"priority", "limit_cpu_count", "progress_file", "progress_pattern", "checkpoint_file", "upload",
 		"wait_for_children", "time_limit", "stall_timeout", "stall_restarts",
-		"gpu_compute_capability", "checkpoint_portable", "thread_variables",
+		"gpu_compute_capability", "checkpoint_portable", "thread_variables", "gpu_fence",
 		"progress_total", "progress_log", "line_buffered", "stop_signal", "launcher", "resume_command", "image",
 	}}
 	systemSection = tomlfile.Section{Name: "in a step's linux or windows table", Keys: slices.Concat(processorSection.Keys, processorsOnly.Keys)}

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +21,11 @@ func Literal(s string) Text {
 type Values struct {
 	Workers, Threads int
 	CPUs             float64
-	GPU              int // as the app numbers the cards; negative with none
-	BoincGPU         int // as the client numbers them; negative with none
+	GPU              int   // as the app numbers the cards; negative with none
+	BoincGPU         int   // as the client numbers them; negative with none
+	OpenCLDevice     int   // as the app's OpenCL numbers them; negative with none
+	GPUs             []int // all of the task's, as the app numbers them
+	GPUVendor        string
 	Slot, ProjectDir string
 	Params           map[string]string
 	File, Dir        func(name string) string
@@ -44,7 +49,9 @@ func (j *Job) NamesAsWritten() *Values {
 func (t Text) Expand(v *Values) string { return t.expand(v.lookup) }
 
 // DependsOnGrant reports whether the text holds a macro that another grant or card would change.
-func (t Text) DependsOnGrant() bool { return t.Uses("workers", "threads", "cpus", "gpu", "boinc_gpu") }
+func (t Text) DependsOnGrant() bool {
+	return t.Uses("workers", "threads", "cpus", "gpu", "boinc_gpu", "gpus", "gpu_vendor", "opencl_device")
+}
 
 // DependsOnUnit reports whether the text holds a macro that differs between a queue's units.
 func (t Text) DependsOnUnit() bool { return t.Uses("unit", "input", "input_name") }
@@ -118,6 +125,12 @@ func (v *Values) lookup(macro string) string {
 			return "$GPU_DEVICE_NUM" // what the stock wrapper leaves with no GPU
 		}
 		return strconv.Itoa(v.BoincGPU)
+	case "opencl_device":
+		return strconv.Itoa(max(v.OpenCLDevice, -1))
+	case "gpus":
+		return cmp.Or(strings.Trim(strings.ReplaceAll(fmt.Sprint(v.GPUs), " ", ","), "[]"), "-1")
+	case "gpu_vendor":
+		return v.GPUVendor
 	case "slot":
 		return v.Slot
 	case "project_dir":

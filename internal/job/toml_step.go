@@ -127,6 +127,7 @@ func (r *reader) readNeeds(s *Step, t tomlfile.Table) {
 	assign(&s.Memory, t.Get("memory"), r.size)
 	assign(&s.GPUMemory, t.Get("gpu_memory"), r.size)
 	assign(&s.GPUCapability, t.Get("gpu_compute_capability"), r.capability)
+	assign(&s.GPUFence, t.Get("gpu_fence"), r.fence)
 	assign(&s.Threads, t.Get("threads"), r.count(1, MaxThreads))
 	assign(&s.Priority, t.Get("priority"), r.priority)
 	if v := t.Get("limit_cpu_count"); v.Exists() {

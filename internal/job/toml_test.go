@@ -187,7 +187,7 @@ func TestEveryKnownMacroExpands(t *testing.T) {
 	values := &Values{
 		Workers: 1, Threads: 2, CPUs: 0.5, GPU: 3, BoincGPU: 4, Slot: "s", ProjectDir: "p", Params: map[string]string{"x": "${slot}"},
 		File: strings.ToUpper, Dir: func(name string) string { return "/" + name }, Worker: 5, Units: 6, Unit: 7,
-		Input: "i.x", InputName: "i", Checkpoint: "c",
+		Input: "i.x", InputName: "i", Checkpoint: "c", GPUs: []int{3, 8}, GPUVendor: "amd", OpenCLDevice: 9,
 	}
 	var got []string
 	for _, name := range macroNames {
@@ -196,7 +196,7 @@ func TestEveryKnownMacroExpands(t *testing.T) {
 		}
 		got = append(got, Text("${"+name+"}").Expand(values))
 	}
-	if want := "1 2 0.5 3 4 s p ${slot} X /x 5 6 7 i.x i c"; strings.Join(got, " ") != want || len(macroScopes) != len(macroNames)+1 {
+	if want := "1 2 0.5 3 4 s p ${slot} X /x 5 6 7 i.x i c 3,8 amd 9"; strings.Join(got, " ") != want || len(macroScopes) != len(macroNames)+1 {
 		t.Errorf("got %q; want %s", got, want)
 	}
 }

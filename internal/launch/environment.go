@@ -127,7 +127,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 			e.setDefault("OMP_WAIT_POLICY", "passive")
 		}
 	}
-	s.Card.Fence(e)
+	s.Card.For(step).Fence(e)
 	if e.addPrograms(s, step, values); run.container != nil {
 		run.container.addDrivers(e)
 	}
@@ -145,7 +145,7 @@ func (l *Launcher) environmentFor(s Setting, run *Step, role scheduler.Role, val
 
 // describeTask sets the ALLOT_ variables.
 func (e environment) describeTask(s Setting, run *Step, role scheduler.Role, values *job.Values) {
-	macros := []string{"workers", "threads", "cpus", "gpu", "slot", "project_dir", "units"}
+	macros := []string{"workers", "threads", "cpus", "gpu", "gpus", "gpu_vendor", "opencl_device", "slot", "project_dir", "units"}
 	if role.Kind != scheduler.Main {
 		macros = append(macros, "worker", "unit")
 	}

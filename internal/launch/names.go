@@ -42,7 +42,7 @@ func (s Setting) Names(archive int) slotnames.Task {
 			streams = append(streams, w.Streams.Stdout, w.Streams.Stderr)
 		}
 		for _, name := range streams {
-			if !name.Uses("input", "input_name") { // that could be any name, and its unit empties it anyway
+			if !name.Uses("input", "input_name", "gpu_vendor") { // these could be any name, and a unit empties its file anyway
 				claim(name.ExpandButNumbers(values, slotnames.AnyNumber), slotnames.Stream)
 			}
 		}

@@ -35,15 +35,17 @@ const NoStep = -1
 func (s Setting) Values(step int) *job.Values {
 	folders := s.Terms.Folders
 	v := &job.Values{
-		Threads: s.wholeCPUs(), CPUs: s.Plan.CPUs, GPU: s.Card.AppNumber, BoincGPU: s.Card.ClientNumber,
+		Threads: s.wholeCPUs(), CPUs: s.Plan.CPUs,
 		Slot: folders.Slot, ProjectDir: s.projectDir(), Params: s.Job.Params,
 		File: boinc.Resolve,
 		Dir:  func(into string) string { return cmp.Or(s.Unpacked[into], filepath.Join(folders.Slot, into)) },
 	}
 	if step < 0 {
+		s.Card.FillIn(v)
 		return v
 	}
 	definition := &s.Job.Steps[step]
+	s.Card.For(definition).FillIn(v)
 	v.Workers, v.Threads = s.Plan.Steps[step].Workers, s.Plan.Steps[step].Threads
 	if definition.Workers != nil {
 		v.Units = definition.Workers.Units

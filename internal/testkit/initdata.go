@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -18,6 +19,7 @@ type InitData struct {
 	FpopsEstimate    float64
 	GPUType          string
 	GPUDevice        int
+	GPUUsage         float64 // 0 means one card, if there is a GPUDevice
 	NoPriorityChange bool
 	ProcessPriority  int    // -1: unset
 	Extra            string // further XML for the top level
@@ -47,7 +49,7 @@ func (d InitData) XML() string {
 	}
 	gpuUsage, noPriorityChange := 0.0, 0
 	if d.GPUDevice >= 0 {
-		gpuUsage = 1
+		gpuUsage = cmp.Or(d.GPUUsage, 1)
 	}
 	if d.NoPriorityChange {
 		noPriorityChange = 1

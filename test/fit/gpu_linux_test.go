@@ -43,7 +43,7 @@ command = ["sh", "-c", 'echo "$1 [$CUDA_VISIBLE_DEVICES]" > started', "sh", "${g
 
 func TestEachDeviceNumberReachesItsCard(t *testing.T) {
 	h := gpuHost(t)
-	for device, want := range map[int]string{0: "0 [GPU-fast]", 1: "0 [GPU-middle]", 2: "0 [GPU-slow]", -1: "-1 []"} {
+	for device, want := range map[int]string{0: "0 [GPU-fast]", 1: "0 [GPU-middle]", 2: "0 [GPU-slow]", -1: "-1 [-1]"} {
 		s := h.gpuSlot(device, tellsItsCard)
 		s.start()
 		s.mustFinish()

@@ -1,5 +1,6 @@
 // A stand-in for libnvidia-ml.so.1 with three unlike cards, in PCI order. Files in the slot steer it:
 // "on_card" holds a card's index and a pid that computes there, and with "hang" every sample hangs.
+// With "one_card" there is only the fastest.
 #include <stdio.h>
 #include <unistd.h>
 
@@ -18,8 +19,9 @@ static card cards[] = {
 
 int nvmlInit_v2(void) { return 0; }
 int nvmlShutdown(void) { return 0; }
-int nvmlDeviceGetCount_v2(unsigned *count) { return *count = 3, 0; }
-int nvmlDeviceGetHandleByIndex_v2(int index, card **handle) { return *handle = &cards[index], 0; }
+static int one_card(void) { return access("one_card", F_OK) == 0; }
+int nvmlDeviceGetCount_v2(unsigned *count) { return *count = one_card() ? 1 : 3, 0; }
+int nvmlDeviceGetHandleByIndex_v2(int index, card **handle) { return *handle = &cards[index + one_card()], 0; }
 int nvmlDeviceGetName(card *c, char *text, unsigned size) { return snprintf(text, size, "%s", c->name) < 0; }
 int nvmlDeviceGetUUID(card *c, char *text, unsigned size) { return snprintf(text, size, "%s", c->uuid) < 0; }
 int nvmlDeviceGetCudaComputeCapability(card *c, int *major, int *minor) { return *major = c->major, *minor = c->minor, 0; }
