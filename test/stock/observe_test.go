@@ -93,7 +93,6 @@ func (s *slot) environment(start record.Start) (shown []string) {
 		inherited, isSet := os.LookupEnv(name)
 		switch {
 		case allotsVariable.MatchString(name), variable == s.home(), name == "FAKEAPP_LEDGER":
-		case variable == "CUDA_VISIBLE_DEVICES=" && s.c.GPU < 0 && s.Exists("job.toml"):
 		case threadVariable.MatchString(name) && value == strconv.Itoa(s.c.Threads):
 		case isSet && value == inherited && (name == "PATH" || name == "LD_LIBRARY_PATH"):
 		case isSet && value == inherited && slices.Contains(start.Env, strconv.Quote(marker)):
