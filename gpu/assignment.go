@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"allot/internal/boinc"
 	"allot/internal/job"
 	"allot/internal/plural"
 )
@@ -21,6 +22,8 @@ type Request struct {
 	// Address returns the PCI address for one of the client's device numbers. It is nil if a person
 	// chose the number.
 	Address func(device, hostCards int) (address string, known bool)
+	// Recorded returns what the client has recorded of its cards of this Vendor. It is nil if a person chose the number.
+	Recorded func() []boinc.RecordedGPU
 
 	// FromClient says that the numbers are the client's. Only then do the next two fields count.
 	FromClient   bool
@@ -90,29 +93,25 @@ func (a Assignment) FillIn(values *job.Values) {
 	if a.hidesCards() {
 		values.OpenCLDevice, values.GPUs = a.AppNumber, countFrom0(len(a.numbers))
 	}
-	if len(a.numbers) > 0 {
-		values.GPUVendor = cmp.Or(vendorWords[a.vendor], a.vendor)
+	if len(a.numbers) > 0 && a.vendor != "" {
+		values.GPUVendor = vendorNamed(a.vendor).maker()
 	}
 }
 
-// vendorWords has Allot's word for each maker that the client knows.
-var vendorWords = map[string]string{"NVIDIA": "nvidia", "ATI": "amd", "intel_gpu": "intel"}
-
 // DependsOn reports whether the card's number is right only while programs inherit this variable.
 func (a Assignment) DependsOn(variable string) bool {
-	v, _ := vendorNamed(a.vendor)
+	v := vendorNamed(a.vendor)
 	return slices.Contains(v.numberingVariables(), variable)
 }
 
 // assign chooses among the host's cards. problem says why the driver showed none, if it did not.
 func assign(request Request, j *job.Job, cards []Card, problem string) (Assignment, error) {
 	a := Assignment{Given: request.Device >= 0, ClientNumber: request.Device, vendor: request.Vendor, numbers: request.numbers()}
-	v, known := vendorNamed(request.Vendor)
+	v := vendorNamed(request.Vendor)
+	cards = ofMaker(cards, v.maker())
 	switch {
 	case request.OnlyIfGiven && !a.Given:
 		a.Reason, a.fence = "no GPU: the client assigned none", &fence{}
-	case !known:
-		a.Reason = fmt.Sprintf("GPU %d is of the type %s, which Allot passes on but does not watch", request.Device, request.Vendor)
 	case len(cards) == 0 && problem != "" && !a.Given && !j.NeedsGPU(): // nobody wants a card, and the cause would read as an error
 		a.Reason = "sees no GPU"
 	case len(cards) == 0:

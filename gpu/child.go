@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"bufio"
 	"encoding/json"
 	"os"
 	"time"
@@ -13,10 +12,29 @@ import (
 // its caller, so the task's own process never does.
 const childRole = "allot:gpu"
 
+// question asks for another look. NVIDIA's driver needs no details, as it tells of every card and process.
+type question struct {
+	PIDs      []int    `json:",omitempty"` // the task's processes
+	Addresses []string `json:",omitempty"` // of the task's cards, where they are known
+}
+
+// mostPIDs keeps a question within what a pipe holds, so that asking never blocks.
+const mostPIDs = 4096
+
 // answer is one look at a maker's cards, or why none is seen.
 type answer struct {
 	Samples []Sample
 	Problem string
+
+	OnlyListed bool           // no sensor was read
+	Uses       map[string]use `json:",omitempty"` // by UUID; none from NVIDIA's driver
+}
+
+// use is what the processes of a question do on one card.
+type use struct {
+	InUse bool     // they have done more than open it
+	Share *float64 // their part of the card's time; nil if the driver does not tell
+	Early bool     // the card's load and power will need a second look
 }
 
 func (a answer) cards() (cards []Card) {
@@ -27,21 +45,19 @@ func (a answer) cards() (cards []Card) {
 }
 
 // RunChild does the work of the process that a Monitor starts, if args are those of one. It answers
-// once at the start, and again for each byte of input.
+// once at the start, and again for each question in its input.
 func RunChild(args []string) (isChild bool, err error) {
 	if args[0] != childRole {
 		return false, nil
 	}
-	v, _ := vendorNamed(args[len(args)-1])
-	answers, questions := json.NewEncoder(os.Stdout), bufio.NewReader(os.Stdin)
-	err = v.watch(func(samples []Sample) bool {
-		if answers.Encode(answer{Samples: samples}) != nil {
-			return false
-		}
-		_, err := questions.ReadByte()
-		return err == nil
-	})
-	if err != nil {
+	answers, questions := json.NewEncoder(os.Stdout), json.NewDecoder(os.Stdin)
+	reply := func(a answer) (next question, more bool) {
+		more = answers.Encode(a) == nil && questions.Decode(&next) == nil
+		return next, more
+	}
+	if name := args[len(args)-1]; name == everyMaker {
+		listEveryMaker(reply)
+	} else if err := vendorNamed(name).watch(reply); err != nil {
 		return true, answers.Encode(answer{Problem: err.Error()})
 	}
 	return true, nil
@@ -59,10 +75,10 @@ type child struct {
 }
 
 // startChild calls wake when the first answer is there.
-func startChild(v vendor, wake func()) *child {
+func startChild(vendorName string, wake func()) *child {
 	now := time.Now()
 	c := &child{answers: make(chan answer, 2), stop: func() {}, asking: true, askedAt: now, polledAt: now}
-	source, err := c.start(v)
+	source, err := c.start(vendorName)
 	if err != nil {
 		c.answers <- answer{Problem: "cannot ask the driver: " + err.Error()}
 		return c
@@ -85,8 +101,8 @@ func startChild(v vendor, wake func()) *child {
 	return c
 }
 
-func (c *child) start(v vendor) (answers *os.File, err error) {
-	spec := proc.Self(childRole, v.name())
+func (c *child) start(vendorName string) (answers *os.File, err error) {
+	spec := proc.Self(childRole, vendorName)
 	spec.Stderr = nil
 	if spec.Stdin, c.questions, err = os.Pipe(); err != nil {
 		return nil, err
@@ -103,8 +119,9 @@ func (c *child) start(v vendor) (answers *os.File, err error) {
 	return answers, err
 }
 
-func (c *child) ask() {
-	_, _ = c.questions.Write([]byte{'\n'}) // if the child has died, its last answer says so
+func (c *child) ask(q question) {
+	q.PIDs = q.PIDs[:min(len(q.PIDs), mostPIDs)]
+	_ = json.NewEncoder(c.questions).Encode(q) // if the child has died, its last answer says so
 	c.asking, c.askedAt, c.waited = true, time.Now(), 0
 }
 

@@ -27,14 +27,15 @@ var fakeVendors = []vendor{fakeVendor{behaviour: "works"}, fakeVendor{behaviour:
 
 func (v fakeVendor) name() string { return v.behaviour }
 
-func (v fakeVendor) watch(take func([]Sample) bool) error {
+func (v fakeVendor) watch(reply func(answer) (question, bool)) error {
 	switch v.behaviour {
 	case "fails":
 		return errors.New("no driver")
 	case "crashes":
 		os.Exit(3)
 	}
-	for n := 1; take([]Sample{{Card: twoCards[0], Utilization: float64(n) / 10}, {Card: twoCards[1]}}); n++ {
+	for n, more := 1, true; more; n++ {
+		_, more = reply(answer{Samples: []Sample{{Card: twoCards[0], Utilization: float64(n) / 10}, {Card: twoCards[1]}}})
 	}
 	return nil
 }
@@ -43,6 +44,9 @@ func (v fakeVendor) watch(take func([]Sample) bool) error {
 func init() {
 	if os.Args[0] == childRole {
 		vendors = fakeVendors
+		if os.Args[1] == everyMaker {
+			vendors = vendors[:2]
+		}
 		_, _ = RunChild(os.Args)
 		os.Exit(0)
 	}
@@ -129,7 +133,11 @@ func TestTheReportSumsUpTheTasksOwnUseAndAWrongCardIsWarnedOfOnce(t *testing.T) 
 			}
 		}
 		want := report.GPU{Name: "A", Utilization: 0.75, PeakMemory: 11, Watts: 150, PeakCelsius: 70, WrongCard: !several}
-		if *m.Report() != want || m.Latest() != (Reading{0.5, 4, 60}) || strings.Count(log.String(), "wrong GPU") != warnings {
+		last := Reading{0.5, 4, 60}
+		if several { // the other card is the task's too, and is hotter
+			want.PeakCelsius, last.Celsius = 99, 99
+		}
+		if *m.Report() != want || m.Latest() != last || strings.Count(log.String(), "wrong GPU") != warnings {
 			t.Errorf("%+v, last %+v; logged %s", m.Report(), m.Latest(), &log)
 		}
 	}

@@ -6,9 +6,19 @@ const visibleDevices, deviceOrder = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"
 
 type nvidia struct{}
 
-func (nvidia) name() string                         { return "NVIDIA" }
-func (nvidia) watch(take func([]Sample) bool) error { return Watch(take) }
-func (nvidia) numberingVariables() []string         { return []string{visibleDevices, deviceOrder} }
+func (nvidia) name() string                 { return "NVIDIA" }
+func (nvidia) maker() string                { return NVIDIA }
+func (nvidia) numberingVariables() []string { return []string{visibleDevices, deviceOrder} }
+
+func (nvidia) watch(reply func(answer) (question, bool)) error {
+	return Watch(func(samples []Sample) bool {
+		for i := range samples {
+			samples[i].Vendor = NVIDIA
+		}
+		_, more := reply(answer{Samples: samples})
+		return more
+	})
+}
 
 // inheritedVisibility is what Allot's own environment shows of the cards.
 func inheritedVisibility(request Request) Visibility {

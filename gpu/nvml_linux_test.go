@@ -66,8 +66,8 @@ func buildStub(t *testing.T, flags string) (dir string) {
 }
 
 func TestDetectThroughTheRealLoader(t *testing.T) {
-	large := Card{"Stub 24G", "GPU-aaaa", "0000:01:00.0", 24 << 30, 23 << 30, 0}
-	small := Card{"Stub 8G", "GPU-bbbb", "10000:c1:1f.0", 8 << 30, 1 << 30, 0}
+	large := Card{Name: "Stub 24G", UUID: "GPU-aaaa", PCIAddress: "0000:01:00.0", TotalMemory: 24 << 30, FreeMemory: 23 << 30}
+	small := Card{Name: "Stub 8G", UUID: "GPU-bbbb", PCIAddress: "10000:c1:1f.0", TotalMemory: 8 << 30, FreeMemory: 1 << 30}
 	unmeasured := Card{Name: small.Name, UUID: small.UUID, PCIAddress: small.PCIAddress}
 	for _, c := range []struct {
 		name, flags string

@@ -66,7 +66,7 @@ func (f Facts) memoryShortage(least ledger.Amount, free freeMemory) Shortage {
 	case least.RAM > free.atMost:
 		return Shortage{Of: RAM, Blocked: least.RAM > free.ifAllEnded, Message: fmt.Sprintf("Waiting for memory: this task needs %s, and %s is free. %s.",
 			size.Format(least.RAM), size.Format(free.atMost), f.Terms.Wording.MemoryRemedy)}
-	case least.GPU == 0 || f.Card.TotalMemory == 0 || f.Holding != nil: // no grant changes what a task needs of its card
+	case least.GPU == 0 || f.Card.TotalMemory == 0 || f.Card.FreeUnknown || f.Holding != nil: // no grant changes what a task needs of its card
 		return Shortage{}
 	}
 	pool := ledger.Pool{Free: f.Card.FreeMemory, Share: func(e ledger.Entry) (claim, used uint64) {

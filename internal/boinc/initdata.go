@@ -38,6 +38,7 @@ type InitData struct {
 	GPUType      string
 	GPUUsage     float64
 	gpusInUse    []string // PCI addresses
+	recordsInUse []RecordedGPU
 
 	HostMemory             float64
 	BusyMemory, IdleMemory float64 // fractions of HostMemory; 0: no preference
@@ -110,7 +111,7 @@ func ParseInitData(text string) InitData {
 		data.CPUPercent = min(cmp.Or(data.CPUPercent, 100), idle)
 	}
 	_, cuda, _ := strings.Cut(host["coprocs"], "<coproc_cuda>")
-	data.gpusInUse = pciAddresses(cuda)
+	data.gpusInUse, data.recordsInUse = pciAddresses(cuda), soleGPUs(host["coprocs"])
 	const moreThanAnyHost = 1 << 16
 	if data.CPUs > moreThanAnyHost {
 		data.CPUs = 0

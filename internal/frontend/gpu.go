@@ -37,7 +37,7 @@ func (o *Order) gpuRequest() gpu.Request {
 	r.Vendor, r.Several = o.init.GPUType, o.init.GPUUsage > 1 || len(r.Devices) > 1
 	r.FromClient, r.OpenCLDevice, r.PlanClass = o.inSlot, o.init.OpenCLDevice, o.init.PlanClass
 	if o.inSlot && o.options.Assumed == nil {
-		r.Address = o.init.GPUAddress
+		r.Address, r.Recorded = o.init.GPUAddress, o.init.RecordedGPUs
 	}
 	return r
 }

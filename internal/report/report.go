@@ -78,6 +78,9 @@ type GPU struct {
 	Watts       float64 `json:"watts"`             // on average
 	PeakCelsius int     `json:"peak_celsius"`
 	WrongCard   bool    `json:"wrong_card,omitempty"` // the task was seen on another
+
+	OwnUtilization *float64 `json:"own_utilization,omitempty"` // the task's part of the card's time, where the driver tells
+	NoReadings     bool     `json:"no_readings,omitempty"`     // only the name is known, so the zeros mean nothing
 }
 
 // Line returns the report as one line of ASCII, which the client passes on unchanged.
