@@ -15,6 +15,7 @@ type Version struct {
 	CPUs, GPUs        float64
 	Cmdline           string
 	FractionDoneExact bool
+	BesideGPUVersion  bool // its app has a GPU version, for which a <gpu_versions> is no mistake
 }
 
 // ClassesOf returns the plan classes of the app's versions, sorted.
@@ -38,8 +39,8 @@ func IsGPUClass(class string) bool { return gpuClass().MatchString(class) }
 type Outcome struct {
 	Version
 	MaxConcurrent, ProjectMaxConcurrent int // 0: no limit
-	CPUsTag                             string
-	CPUsLine, CmdlineLine               int // 0: the file leaves it alone
+	CPUsTag, GPUsTag                    string
+	CPUsLine, GPUsLine, CmdlineLine     int // 0: the file leaves it alone
 	Findings                            []Finding
 }
 
@@ -63,9 +64,9 @@ func (c *Config) Apply(v Version) Outcome {
 		o.MaxConcurrent, o.FractionDoneExact = int(b.number("max_concurrent")), b.number("fraction_done_exact") != 0
 		switch {
 		case b.setsGPUVersions() && v.GPU:
-			o.GPUs = b.gpu.number("gpu_usage")
+			o.GPUs, o.GPUsTag, o.GPUsLine = b.gpu.number("gpu_usage"), "gpu_usage", b.gpu.fields["gpu_usage"].line
 			setCPUs(b.gpu, "cpu_usage")
-		case b.setsGPUVersions():
+		case b.setsGPUVersions() && !v.BesideGPUVersion:
 			found.note(b.gpu.line, false, "<gpu_versions> does nothing for a version that uses no GPU; set <avg_ncpus> in an <app_version>")
 		}
 	}
@@ -81,7 +82,7 @@ func (c *Config) Apply(v Version) Outcome {
 			setCPUs(b, "avg_ncpus")
 		}
 		if f := b.fields["ngpus"]; f.number != 0 && v.GPU {
-			o.GPUs = f.number
+			o.GPUs, o.GPUsTag, o.GPUsLine = f.number, "ngpus", f.line
 		} else if f.number != 0 {
 			found.note(f.line, false, "<ngpus> gives no GPU to a version that uses none; remove it")
 		}

@@ -24,9 +24,11 @@ import (
 // configCheck is the part of 'allot plan' that stands in for the client reading an app_config.xml.
 type configCheck struct {
 	versionFlags
-	file   string
-	config *appconfig.Config
-	client appconfig.Client
+	file          string
+	config        *appconfig.Config
+	client        appconfig.Client
+	clientProblem error
+	usableCPUs    int
 }
 
 func (c *configCheck) add(flags *pflag.FlagSet) {
@@ -34,53 +36,72 @@ func (c *configCheck) add(flags *pflag.FlagSet) {
 	c.versionFlags.add(flags)
 }
 
-// apply puts into the options what the client would give a task. With no --app-config it returns nil.
-func (c *configCheck) apply(options *wrapper.Options) (*configView, error) {
+// apply puts into the options what the client would give a task. It returns the view of that task's version,
+// and then those of the app's other versions. With no --app-config it returns none.
+func (c *configCheck) apply(options *wrapper.Options) (configViews, error) {
 	if c.file == "" {
 		if c.app != "" || c.planClass != nil || c.usesGPU != nil {
 			return nil, errors.New("--app, --plan-class and --uses-gpu pick from an app_config.xml; add --app-config FILE")
 		}
 		return nil, nil
 	}
-	if err := c.read(); err != nil {
+	if err := c.read(options.HostFile); err != nil {
 		return nil, err
 	}
-	return c.view(options)
-}
-
-func (c *configCheck) view(options *wrapper.Options) (*configView, error) {
-	view := &configView{File: c.file}
-	var err error
-	if c.client, err = appconfig.ReadClient(filepath.Dir(c.file)); err != nil {
-		view.say("%v", err)
-	}
-	version, err := c.pickVersion(jobUsesGPU(*options), view)
+	picked, err := c.pickVersion(c.app, jobUsesGPU(*options))
 	if err != nil {
 		return nil, err
 	}
-	h, err := loadHost(options.HostFile)
-	if err != nil {
-		return nil, err
+	views := c.views(c.versionsBeside(picked))
+	view := views[0]
+	if len(views) > 1 {
+		view.say("the job is planned for this version; --plan-class picks another")
 	}
-	outcome := c.config.Apply(version)
-	fromFile, findings := readCmdline(outcome)
-	findings = slices.Concat(findings, c.config.Findings, outcome.Findings, c.config.CheckNames(c.client.Versions))
-	if usable := machineOf(h, c.client).UsableCPUs(); outcome.CPUsLine > 0 && outcome.CPUs > float64(usable) {
-		findings = append(findings, appconfig.Finding{Line: outcome.CPUsLine, Message: fmt.Sprintf(
-			"<%s> is above the %s that BOINC may use, so the task may never start; lower it", outcome.CPUsTag, plural.Of(usable, "CPU"))})
-	}
-	view.describe(outcome, findings)
-
 	options.Assumed = &boinc.InitData{
-		AppName: version.App, PlanClass: version.PlanClass, CPUs: view.CPUs, GPUDevice: -1, OpenCLDevice: -1, GPUUsage: view.GPUUsage,
+		AppName: view.App, PlanClass: view.PlanClass, CPUs: view.CPUs, GPUDevice: -1, OpenCLDevice: -1, GPUUsage: view.GPUUsage,
 		BusyMemory: c.client.BusyMemory, IdleMemory: c.client.IdleMemory,
 	}
-	if version.GPU {
+	if view.UsesGPU {
 		options.Assumed.GPUDevice = 0
 	}
 	options.AssumedSource = view.CPUsSource
-	addCmdline(options, fromFile)
-	return view, nil
+	addCmdline(options, view.fromCmdline)
+	return views, nil
+}
+
+// views takes at least one version.
+func (c *configCheck) views(versions []appconfig.Version) (views configViews) {
+	ofFile := slices.Concat(c.config.Findings, c.config.CheckNames(c.client.Versions))
+	for _, version := range versions[:min(len(versions), mostVersions)] {
+		views = append(views, c.view(version, ofFile))
+	}
+	if c.clientProblem != nil {
+		views[0].say("%v", c.clientProblem)
+	}
+	if c.client.Versions == nil && c.planClass == nil {
+		views[0].say("versions are assumed from the file; --plan-class and --uses-gpu pick another")
+	}
+	if len(versions) > mostVersions {
+		views[len(views)-1].say("more versions follow; pick one with --app and --plan-class")
+	}
+	return views
+}
+
+func (c *configCheck) view(version appconfig.Version, ofFile []appconfig.Finding) *configView {
+	view := &configView{File: c.file}
+	if c.client.Versions != nil && !slices.Contains(appconfig.ClassesOf(c.client.Versions, version.App), version.PlanClass) {
+		view.say("the client has no such version now; this is what one would get")
+	}
+	outcome := c.config.Apply(version)
+	var findings []appconfig.Finding
+	view.fromCmdline, findings = readCmdline(outcome)
+	findings = slices.Concat(findings, ofFile, outcome.Findings)
+	if outcome.CPUsLine > 0 && outcome.CPUs > float64(c.usableCPUs) {
+		findings = append(findings, appconfig.Finding{Line: outcome.CPUsLine, Message: fmt.Sprintf(
+			"<%s> is above the %s that BOINC may use, so the task may never start; lower it", outcome.CPUsTag, plural.Of(c.usableCPUs, "CPU"))})
+	}
+	view.describe(outcome, findings)
+	return view
 }
 
 func loadHost(file string) (host.Host, error) {
@@ -90,7 +111,18 @@ func loadHost(file string) (host.Host, error) {
 	return host.Detect()
 }
 
-func (c *configCheck) read() error {
+// read takes in the file, the client's own files around it, and the host.
+func (c *configCheck) read(hostFile string) error {
+	if err := c.readFile(); err != nil {
+		return err
+	}
+	c.client, c.clientProblem = appconfig.ReadClient(filepath.Dir(c.file))
+	h, err := loadHost(hostFile)
+	c.usableCPUs = machineOf(h, c.client).UsableCPUs()
+	return err
+}
+
+func (c *configCheck) readFile() error {
 	if isDir(c.file) {
 		c.file = filepath.Join(c.file, appconfig.FileName)
 	}
@@ -113,26 +145,6 @@ func jobUsesGPU(options wrapper.Options) bool {
 	name := cmp.Or(options.JobFile, wrapper.DefaultJobFile())
 	j, err := job.Load(boinc.Resolve(name), name, options.Set)
 	return err == nil && advice.UsesGPU(j)
-}
-
-// pickVersion takes what the flags leave open from the client's state, or else from the file and the job.
-func (c *configCheck) pickVersion(jobUsesGPU bool, view *configView) (appconfig.Version, error) {
-	if apps := c.config.Apps(); c.app == "" && len(apps) > 1 {
-		return appconfig.Version{}, fmt.Errorf("%s has the apps %.400s; pick one with --app", c.file, fmt.Sprintf("%q", apps))
-	} else if c.app == "" && len(apps) == 1 {
-		c.app = apps[0]
-	}
-	known, err := c.knownVersions(c.client)
-	if len(known) > 1 {
-		view.say("the client has %d plan classes of this app; --plan-class picks another", len(known))
-	}
-	if err != nil || known != nil {
-		return append(known, appconfig.Version{})[0], err
-	}
-	if c.planClass == nil {
-		view.say("this version is assumed; --plan-class and --uses-gpu pick another")
-	}
-	return c.assumeFrom(c.config, jobUsesGPU), nil
 }
 
 // readCmdline returns what Allot makes of a version's command line, and what in it defeats the budget.

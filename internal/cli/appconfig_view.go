@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"allot/internal/appconfig"
 	"allot/wrapper"
@@ -27,7 +28,12 @@ type configView struct {
 	FractionDoneExact    bool                `json:"fraction_done_exact"`
 	Reasons              []string            `json:"reasons"`
 	Findings             []appconfig.Finding `json:"findings"`
+
+	fromCmdline wrapper.Options
 }
+
+// configViews has one view for each app version that is shown.
+type configViews []*configView
 
 func (v *configView) say(format string, args ...any) {
 	v.Reasons = append(v.Reasons, fmt.Sprintf(format, args...))
@@ -68,52 +74,75 @@ func (v *configView) describe(o appconfig.Outcome, findings []appconfig.Finding)
 	}
 }
 
-// warnings returns the findings as lines.
-func (v *configView) warnings() []string {
+// warnings returns the findings of all versions as lines, each once and in the order of the file.
+func (views configViews) warnings() []string {
+	var findings []appconfig.Finding
+	seen := map[appconfig.Finding]bool{}
+	for _, v := range views {
+		for _, finding := range v.Findings {
+			if !seen[finding] {
+				findings, seen[finding] = append(findings, finding), true
+			}
+		}
+	}
 	lines := []string{}
-	for _, finding := range v.Findings {
+	for _, finding := range appconfig.SortFindings(findings) {
 		if finding.Notice {
 			finding.Message += " (the client shows a notice)"
 		}
-		lines = append(lines, finding.At(v.File))
+		lines = append(lines, finding.At(views[0].File))
 	}
 	return lines
 }
 
-func (v *configView) text() string {
-	text := "The client makes of " + visible(v.File) + ":\n"
-	for _, line := range v.Reasons {
-		text += "  " + visible(line) + "\n"
+func (views configViews) text() string {
+	var text strings.Builder
+	text.WriteString("The client makes of " + visible(views[0].File) + ":\n")
+	for _, v := range views {
+		for _, line := range v.Reasons {
+			text.WriteString("  " + visible(line) + "\n")
+		}
+		text.WriteString("\n")
 	}
-	return text + "\n"
+	return text.String()
 }
 
-// showAlone serves a volunteer, who has the file and no job. With no --app, the text covers every app.
+// showAlone serves a volunteer, who has the file and no job. With no --app, it covers every app.
 func (c *configCheck) showAlone(out io.Writer, options wrapper.Options) error {
-	if err := c.read(); err != nil {
+	if err := c.read(options.HostFile); err != nil {
 		return err
 	}
 	apps := []string{c.app}
-	if all := c.config.Apps(); c.app == "" && len(all) > 1 && len(all) <= mostRows && !options.JSON {
+	if all := c.config.Apps(); c.app == "" && len(all) > 1 && len(all) <= mostVersions {
 		apps = all
 	}
-	var text string
-	var warnings []string
-	var result any
-	for _, c.app = range apps {
-		v, err := c.view(new(options))
-		if err != nil && len(apps) == 1 {
-			return err
-		} else if err != nil {
-			warnings = append(warnings, err.Error())
-			continue
+	var versions []appconfig.Version
+	var skipped []error
+	for _, app := range apps {
+		if picked, err := c.pickVersion(app, false); err != nil {
+			skipped = append(skipped, err)
+		} else {
+			versions = append(versions, c.versionsBeside(picked)...)
 		}
-		text += v.text()
-		warnings = append(warnings, slices.DeleteFunc(v.warnings(), func(line string) bool { return slices.Contains(warnings, line) })...)
-		result = map[string]any{"version": 1, "cpus": v.CPUs, "cpus_source": v.CPUsSource, "warnings": v.warnings(), "app_config": v}
+	}
+	if versions == nil && len(apps) == 1 {
+		return skipped[0]
+	}
+	views, text := configViews{}, ""
+	if versions != nil {
+		views = c.views(versions)
+		text = views.text()
+	}
+	warnings := views.warnings()
+	for _, err := range skipped {
+		warnings = append(warnings, err.Error())
 	}
 	for _, line := range warnings {
 		text += "warning: " + visible(line) + "\n"
+	}
+	result := map[string]any{"version": 1, "warnings": warnings, "app_versions": views}
+	if len(apps) == 1 {
+		result["cpus"], result["cpus_source"], result["app_config"] = views[0].CPUs, views[0].CPUsSource, views[0]
 	}
 	return show(out, options.JSON, result, text+"Name a job to see what Allot would then run.\n")
 }

@@ -32,7 +32,8 @@ type planView struct {
 	Images  []imageView  `json:"images,omitempty"`
 	Sandbox *sandboxView `json:"sandbox,omitempty"`
 
-	AppConfig *configView `json:"app_config,omitempty"`
+	AppConfig   *configView `json:"app_config,omitempty"`
+	AppVersions configViews `json:"app_versions,omitempty"`
 }
 
 type unpackView struct {
@@ -96,7 +97,7 @@ func planCommand(*app) *cobra.Command {
 	return cmd
 }
 
-func showPlan(out io.Writer, options wrapper.Options, config *configView) error {
+func showPlan(out io.Writer, options wrapper.Options, config configViews) error {
 	setup, err := wrapper.Prepare(options)
 	if err != nil {
 		return err
@@ -107,7 +108,8 @@ func showPlan(out io.Writer, options wrapper.Options, config *configView) error 
 	}
 	heading := ""
 	if config != nil {
-		view.AppConfig, view.Warnings, heading = config, append(config.warnings(), view.Warnings...), config.text()
+		view.AppConfig, view.AppVersions = config[0], config
+		view.Warnings, heading = append(config.warnings(), view.Warnings...), config.text()
 	}
 	if err := show(out, options.JSON, view, heading+view.table()); err != nil || view.Fits {
 		return err
