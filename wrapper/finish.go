@@ -64,6 +64,7 @@ func (t *Task) record() {
 	last := t.snapshot()
 	if t.slot.Finish(last); !t.fate.skipPage {
 		t.page.Finish(last)
+		t.results.Record(last)
 	}
 	t.phase = reporting
 }

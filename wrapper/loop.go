@@ -108,6 +108,7 @@ func (t *Task) collect() {
 	t.slot.Collect()
 	t.history.Collect()
 	t.page.Collect()
+	t.results.Collect()
 	if mustSave := t.outbox.Collect(t.slot.Saved().Sent); mustSave {
 		t.save()
 	}
@@ -120,7 +121,7 @@ func (t *Task) collect() {
 
 // writing reports whether any collaborator has a write under way.
 func (t *Task) writing() bool {
-	return t.slot.Busy() || t.gate.Busy() || t.history.Busy() || t.outbox.Busy() || t.page.Busy()
+	return t.slot.Busy() || t.gate.Busy() || t.history.Busy() || t.outbox.Busy() || t.page.Busy() || t.results.Busy()
 }
 
 func (t *Task) reap() {

@@ -22,6 +22,7 @@ import (
 	"allot/internal/outbox"
 	"allot/internal/page"
 	"allot/internal/progress"
+	"allot/internal/results"
 	"allot/internal/slot"
 	"allot/internal/state"
 	"allot/internal/status"
@@ -54,6 +55,7 @@ type Task struct {
 	history   *usage.History       // what earlier tasks used
 	outbox    *outbox.Outbox       // what has gone to the project
 	page      *page.Keeper         // the timeline and the page
+	results   *results.Recorder    // how it ended, for 'allot status'
 }
 
 // fate is how the run ends.
@@ -64,7 +66,7 @@ type fate struct {
 	ofInput *ending.Ending
 	// request is the first request to stop. A run that cannot write its ending gives way to it.
 	request *ending.Ending
-	// skipPage says that the last page would use up the room that the run's last files need.
+	// skipPage says that the last page, or the record of the result, would use up the room that the run's last files need.
 	skipPage bool
 }
 
@@ -106,6 +108,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		history:   usage.NewHistory(j, log, wake),
 		outbox:    outbox.New(front.Project(), log, wake),
 		page:      page.NewKeeper(log, front.OfferPage, wake),
+		results:   results.NewRecorder(wake),
 	}
 	t.meter.Restore(folder.Saved()) // a run that never restores still reports the CPU time on record
 	return t, nil

@@ -69,6 +69,12 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 		CPUs: now.Plan.CPUs, Progress: now.FractionDone(), Credit: now.Credit(), SecondsLeft: now.WholeSecondsLeft(),
 		Celsius: math.Round(now.Celsius), MaxTemperature: now.Terms.Temperature.Celsius, Cooling: now.Condition().Cooling,
 	}
+	if t := now.Terms; t.Restarts.Automatic {
+		e.Given = ledger.Given{
+			Project: t.Folders.Project, PlanClass: t.Name.PlanClass, CPUs: t.Name.CPUs, GPUVersion: t.Name.GPUVersion, GPUUsage: t.Name.GPUUsage,
+			CmdlineTail: t.Name.CmdlineTail, Sandbox: t.Sandbox,
+		}
+	}
 	if rate := now.Use.RecentCPUs; e.State == ledger.Running && rate != nil {
 		e.CPUsUsed = math.Round(100**rate) / 100
 	} else {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"allot/internal/boinc"
 	"allot/internal/lazy"
 	"allot/internal/stockxml"
 	"allot/internal/textfile"
@@ -24,9 +25,6 @@ type Client struct {
 	BusyMemory, IdleMemory float64 // fractions of the host's RAM
 }
 
-// maxClientFile is for client_state.xml, which grows by some kilobytes with each task in the queue.
-const maxClientFile = 128 << 20
-
 // ReadClient looks in the data directory above a project's directory, if that is where it lies. With
 // an error, it still returns what the other files say.
 func ReadClient(projectDir string) (Client, error) {
@@ -39,7 +37,7 @@ func ReadClient(projectDir string) (Client, error) {
 	}
 	var problems []error
 	read := func(name string) string {
-		data, err := textfile.ReadUpTo(filepath.Join(dir, "..", "..", name), maxClientFile)
+		data, err := textfile.ReadUpTo(filepath.Join(dir, "..", "..", name), boinc.MaxClientState)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, fmt.Errorf("cannot use BOINC's settings: %w", err))
 			return ""

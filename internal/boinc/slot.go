@@ -65,30 +65,3 @@ func DiskUse() (bytes uint64) {
 	})
 	return bytes
 }
-
-// PackagedDataDirs are where Linux's packages put the client's data directory.
-var PackagedDataDirs = []string{"/var/lib/boinc-client", "/var/lib/boinc"}
-
-// FindDataDir returns the client's data directory, or "": the one that the current folder is in, or
-// else where packages put it.
-func FindDataDir() string {
-	candidates := append([]string{".", "..", filepath.Join("..", "..")}, PackagedDataDirs...)
-	if data, _ := ReadInitData(); data.BoincDir != "" {
-		return data.BoincDir
-	}
-	if programData := os.Getenv("ProgramData"); programData != "" {
-		candidates = append(candidates, filepath.Join(programData, "BOINC"))
-	}
-	for _, dir := range candidates {
-		if IsDataDir(dir) {
-			absolute, _ := filepath.Abs(dir)
-			return absolute
-		}
-	}
-	return ""
-}
-
-// IsDataDir reports whether a client, or a task under one, has kept its files in dir.
-func IsDataDir(dir string) bool {
-	return exists(filepath.Join(dir, "client_state.xml")) || exists(filepath.Join(dir, "allot_ledger"))
-}

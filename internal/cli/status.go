@@ -10,33 +10,37 @@ import (
 	"github.com/spf13/cobra"
 
 	"allot/internal/boinc"
-	"allot/internal/console"
 	"allot/internal/ledger"
-	"allot/internal/size"
+	"allot/internal/results"
 )
 
 func init() { commands = append(commands, statusCommand) }
+
+// statusView is what 'allot status' shows. docs/commands.md describes its JSON.
+type statusView struct {
+	Version  int              `json:"version"`
+	BoincDir string           `json:"boinc_dir"`
+	Tasks    []ledger.Entry   `json:"tasks"`
+	Pending  []pendingSetting `json:"pending_settings"`
+	Results  []results.Result `json:"results"`
+}
 
 func statusCommand(*app) *cobra.Command {
 	var boincDir string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "List the tasks that run or wait on this host",
-		Long:  "List the tasks that run or wait on this host: the BOINC client's, and your own from 'allot run'.",
-		Args:  noArgs,
+		Short: "List the tasks that run or wait on this host, and the latest results",
+		Long: "List the tasks that run or wait on this host: the BOINC client's, and your own from 'allot run'.\n" +
+			"Then show the settings that have changed but are not yet in force, and how the latest tasks ended.",
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, err := os.Stat(boincDir); boincDir != "" && err != nil {
-				return fmt.Errorf("cannot read the client's data directory: %w", err)
+			dir, err := chooseDataDir(boincDir, cmd.ErrOrStderr())
+			if err != nil {
+				return err
 			}
-			if boincDir != "" && !boinc.IsDataDir(boincDir) {
-				fmt.Fprintf(os.Stderr, "allot: warning: %s has no client_state.xml; name the client's data directory, such as /var/lib/boinc-client\n", visible(boincDir))
-			}
-			tasks := listTasks(cmp.Or(boincDir, boinc.FindDataDir()))
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]any{"version": 1, "tasks": tasks})
-			}
-			return printTasks(cmd.OutOrStdout(), tasks)
+			view := gatherStatus(dir, cmd.ErrOrStderr())
+			return show(cmd.OutOrStdout(), asJSON, view, view.text())
 		},
 	}
 	cmd.Flags().StringVar(&boincDir, "boinc-dir", "", "the client's data `DIR` (default: where packages put it)")
@@ -44,50 +48,55 @@ func statusCommand(*app) *cobra.Command {
 	return cmd
 }
 
-func listTasks(boincDir string) []ledger.Entry {
-	tasks := []ledger.Entry{}
+// chooseDataDir warns if it sees no client's folder, or an idle client and a hidden one would look the same.
+func chooseDataDir(given string, warnings io.Writer) (string, error) {
+	if given != "" {
+		if _, err := os.Stat(given + "/."); err != nil {
+			return "", fmt.Errorf("cannot read the client's data directory: %w", err)
+		}
+		if !boinc.IsDataDir(given) {
+			fmt.Fprintf(warnings, "allot: warning: %s has no client_state.xml; name the client's data directory, such as /var/lib/boinc-client\n", visible(given))
+		}
+		return given, nil
+	}
+	if found := boinc.FindDataDir(); found != "" {
+		return found, nil
+	}
+	if closed := boinc.ClosedDataDir(); closed != "" {
+		fmt.Fprintf(warnings, "allot: warning: cannot see BOINC's tasks: you may not read %s; join the group that owns it, or run this as an administrator\n", visible(closed))
+	} else {
+		fmt.Fprintln(warnings, "allot: note: no BOINC data directory was found, so only tasks from 'allot run' are shown; name one with --boinc-dir")
+	}
+	return "", nil
+}
+
+func gatherStatus(boincDir string, warnings io.Writer) statusView {
+	view := statusView{Version: 1, BoincDir: boincDir, Tasks: []ledger.Entry{}, Pending: []pendingSetting{}, Results: []results.Result{}}
+	warn := func(what string, err error) {
+		if err != nil {
+			fmt.Fprintf(warnings, "allot: warning: some %s may be missing: %v\n", what, err)
+		}
+	}
 	for _, owner := range slices.Compact([]string{boincDir, ""}) {
 		dir, err := ledger.Dir(owner)
 		if err != nil { // the user has no home
 			continue
 		}
-		entries, err := ledger.List(dir)
-		if tasks = append(tasks, entries...); err != nil {
-			fmt.Fprintln(console.Plain(os.Stderr), "allot: warning: some tasks may be missing:", err)
+		tasks, err := ledger.List(dir)
+		warn("tasks", err)
+		slices.SortFunc(tasks, bySlot)
+		if owner != "" {
+			pending, err := findPending(owner, tasks)
+			warn("changed settings", err)
+			view.Pending = append(view.Pending, pending...)
 		}
+		ended, err := results.List(owner)
+		warn("results", err)
+		view.Tasks, view.Results = append(view.Tasks, tasks...), append(view.Results, ended...)
 	}
-	slices.SortFunc(tasks, func(a, b ledger.Entry) int { return cmp.Compare(a.Slot, b.Slot) })
-	return tasks
+	slices.SortFunc(view.Tasks, bySlot)
+	slices.SortStableFunc(view.Results, results.LatestFirst)
+	return view
 }
 
-func printTasks(out io.Writer, tasks []ledger.Entry) error {
-	if len(tasks) == 0 {
-		_, err := fmt.Fprintln(out, "No task is running.")
-		return err
-	}
-	table := newTable(out)
-	fmt.Fprintln(table, "TASK\tSTATE\tCPUS USED/GRANTED\tMEMORY USED/PLANNED\tWORKERS\tDONE\tLEFT\tCREDIT ESTIMATE\tFOLDER")
-	for _, t := range tasks {
-		left := "-"
-		if t.SecondsLeft != nil {
-			left = console.Duration(*t.SecondsLeft)
-		}
-		planned := "-"
-		if t.Claim.RAM > 0 {
-			planned = size.Format(t.Claim.RAM)
-		}
-		cpus := "-"
-		if !t.Measuring {
-			cpus = fmt.Sprintf("%.2f", t.CPUsUsed)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s/%.4g\t%s/%s\t%d\t%d%%\t%s\t%s\t%s\n", visible(t.Task), visible(t.State), cpus, t.CPUs,
-			size.Format(t.Used.RAM), planned, t.Workers, int(100*t.Progress), left, console.Credit(t.Credit), visible(t.Slot))
-	}
-	err := table.Flush()
-	for _, t := range tasks {
-		if t.Remedy != "" && err == nil {
-			_, err = fmt.Fprintf(out, "%s is held back by its grant: %s\n", visible(t.Task), visible(t.Remedy))
-		}
-	}
-	return err
-}
+func bySlot(a, b ledger.Entry) int { return cmp.Compare(a.Slot, b.Slot) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"allot/internal/appconfig"
 	"allot/internal/boinc"
 	"allot/internal/frontend"
 	"allot/internal/version"
@@ -46,7 +47,7 @@ func (a *app) wrap() error {
 // stand, since the client puts the volunteer's after the project's. With plain, a person is typing, and
 // may leave that prefix out.
 func parseWrapperArgs(args []string, plain bool) (wrapper.Options, error) {
-	options := wrapper.Options{AsWrapper: true}
+	options := wrapper.Options{AsWrapper: true, CmdlineTail: appconfig.CmdlineTail(strings.Join(args, " "))}
 	own, stock := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
 	addRunFlags(own, &options)
 	addStockFlags(stock, &options)

@@ -16,6 +16,8 @@ type Options struct {
 	Set       map[string]string
 	Args      []string // for steps with append_args
 
+	CmdlineTail string // by which 'allot status' tells that a <cmdline> has changed
+
 	CPUs        float64
 	DefaultCPUs float64 // a budget below the host's, if nothing grants one
 	Memory      uint64

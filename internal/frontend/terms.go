@@ -20,7 +20,7 @@ func (o *Order) Terms() *terms.Terms {
 		Host: o.host, Wording: o.wording(), GPU: o.gpuRequest(), Notes: slices.Clip(o.notes),
 		Name: terms.Name{
 			Task: init.TaskName, App: init.AppName, PlanClass: init.PlanClass, AppVersion: init.AppVersion, GPUUsage: init.GPUUsage,
-			GPUVersion: o.isGPUVersion(),
+			GPUVersion: o.isGPUVersion(), CPUs: init.CPUs, CmdlineTail: options.CmdlineTail,
 		},
 		Folders: terms.Folders{Slot: o.folder, Project: init.ProjectDir, Data: init.BoincDir, Reused: o.inSlot},
 		Restarts: terms.Restarts{

@@ -60,6 +60,19 @@ type Entry struct {
 	Celsius        float64 `json:"celsius,omitempty"` // of the hotter of the CPU and the card; 0 with no sensor
 	MaxTemperature float64 `json:"max_temperature,omitempty"`
 	Cooling        bool    `json:"cooling,omitempty"` // the limit holds the task back
+
+	Given Given `json:"given,omitzero"` // empty with no client
+}
+
+// Given is what a task has from the client and the volunteer. 'allot status' compares it with their files.
+type Given struct {
+	Project     string  `json:"project_dir"`
+	PlanClass   string  `json:"plan_class,omitempty"`
+	CPUs        float64 `json:"cpus"` // the client's budget, even if a flag overrides it
+	GPUVersion  bool    `json:"uses_gpu,omitempty"`
+	GPUUsage    float64 `json:"gpu_usage,omitempty"`
+	CmdlineTail string  `json:"cmdline_tail,omitempty"` // see appconfig.CmdlineTail
+	Sandbox     bool    `json:"sandbox,omitempty"`      // the volunteer or the workunit asks for it
 }
 
 // The states of an Entry.

@@ -70,8 +70,9 @@ type MemoryBounds struct {
 type Name struct {
 	Task, App, PlanClass string
 	AppVersion           int
-	GPUUsage             float64 // as the client budgeted it
+	CPUs, GPUUsage       float64 // as the client budgeted them
 	GPUVersion           bool    // the client counts the app's version as one for a GPU
+	CmdlineTail          string  // of the arguments that the client gave; see appconfig.CmdlineTail
 }
 
 // IsGPUApp reports which kind of settings app_config.xml has for the task's app. Only under a client is

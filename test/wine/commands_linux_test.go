@@ -123,8 +123,8 @@ patterns = ["^bare"]`
 		t.Errorf("the set-up saw %s", s.description(name).Line)
 	}
 	left, err := os.ReadDir(s.path("../../allot_ledger"))
-	if err != nil || len(left) > 1 {
-		t.Errorf("beside its own lock, the ledger holds %v (%v)", left, err)
+	if err != nil || len(left) > 2 {
+		t.Errorf("beside its own lock and the results, the ledger holds %v (%v)", left, err)
 	}
 }
 

@@ -1,0 +1,70 @@
+package results
+
+import (
+	"time"
+
+	"allot/internal/background"
+	"allot/internal/boinc"
+	"allot/internal/report"
+	"allot/internal/status"
+)
+
+// Recorder adds a task's own result to the host's, away from the task's loop.
+type Recorder struct{ writer background.Worker[error] }
+
+// NewRecorder calls wake, from another goroutine, when the write has ended.
+func NewRecorder(wake func()) *Recorder { return &Recorder{background.NewWorker[error](wake)} }
+
+// Record starts to save the result of a task that will not run again. Call it once, with the last snapshot.
+func (r *Recorder) Record(last status.Snapshot) {
+	if !isResult(last) {
+		return
+	}
+	result, dataDir := resultOf(last), last.Terms.Folders.Data
+	r.writer.Start(func() error {
+		if result.EndReason == report.Aborted && dataDir != "" {
+			result.Cause = awaitAbortCause(dataDir, result.Task, time.Sleep)
+		}
+		return Save(dataDir, result)
+	})
+}
+
+// Collect takes in a write that has ended. Its failure costs the task nothing, and admission has already
+// warned of a ledger that cannot be written.
+func (r *Recorder) Collect() { _, _ = r.writer.Take() }
+
+// Busy reports whether the write is under way.
+func (r *Recorder) Busy() bool { return r.writer.Busy() }
+
+// isResult leaves out what a person has just seen at a terminal: a single program, and a mistake in a job.
+func isResult(last status.Snapshot) bool {
+	end, restarts := last.Ending, last.Terms.Restarts
+	return last.OwnsFolder && restarts.KeepsState && (end.Final() || end.Is(report.Aborted)) && (restarts.Automatic || !end.Is(report.BadInput))
+}
+
+func resultOf(last status.Snapshot) Result {
+	summary := last.Report()
+	r := Result{
+		Ended: time.Now().Truncate(time.Millisecond), Task: last.TaskName(), App: summary.App, Slot: last.Terms.Folders.Slot,
+		EndReason: summary.EndReason, Cause: summary.Error,
+		FractionDone: summary.FractionDone, WallSeconds: summary.WallSeconds, Credit: summary.Credit,
+	}
+	if last.Confinement != "" {
+		r.HeldBack, r.Remedy = last.HeldBack(), last.Remedy()
+	}
+	return r
+}
+
+// awaitAbortCause allows for the client, which sends the abort first and saves its state within a second.
+// It gives the task a minute to exit.
+func awaitAbortCause(dataDir, task string, sleep func(time.Duration)) string {
+	const looks, pause = 10, 400 * time.Millisecond
+	for range looks {
+		state, _ := boinc.ReadClientState(dataDir) // without it, the cause stays unknown
+		if record, found := state.Task(task); !found || record.ExitStatus != 0 {
+			return record.AbortCause()
+		}
+		sleep(pause)
+	}
+	return ""
+}
