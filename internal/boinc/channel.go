@@ -18,6 +18,15 @@ const apiMarker = "\nAPI_VERSION_7.20.5\n"
 //go:noinline
 func APIVersion() string { return string(bytes.Trim([]byte(apiMarker), "\nAPI_VERSION")) }
 
+// APIVersionFor returns the api_version to declare for an app whose tasks have this many cards. The client names
+// them all only as --device flags, and only below 7.5. Nothing else in the client differs from 6.0 on.
+func APIVersionFor(gpus int) string {
+	if gpus > 1 {
+		return "7.4.0"
+	}
+	return APIVersion()
+}
+
 const (
 	mmapFile    = "boinc_mmap_file"
 	channelSize = 1024

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +33,11 @@ func (o *ordering) addFlags(flags *pflag.FlagSet) {
 	r := &o.request
 	addSetFlag(flags, &o.options)
 	o.addUsesGPU(flags)
+	flags.Var(commaList("TYPE,TYPE", parser{"", func(text string) error {
+		types, err := workunit.GPUTypesNamed(text)
+		r.GPUTypes = append(r.GPUTypes, types...)
+		return err
+	}}), "gpu-types", "cuda, opencl_nvidia, opencl_amd, opencl_intel or opencl (default: cuda, or opencl for a job with ${opencl_device})")
 	flags.Var(parser{"SIZE", func(text string) (err error) { r.Disk, err = size.Parse(text); return err }},
 		"disk", "room for what a task writes, and for archives that are not beside the job (default: 1GB, and each max_size)")
 	flags.StringArrayVar(&o.files, "with-file", nil, "ship this `PATTERN` too, as the job key files does; may be repeated")
@@ -80,7 +86,10 @@ func (o *ordering) ship(file string, p shipment.Platform) (*shipment.Shipment, e
 
 func (o *ordering) order(s *shipment.Shipment) (w workunit.Workunit, err error) {
 	r := o.request
-	r.Job, r.App, r.Set, r.UsesGPU = s.Job, o.app, o.options.Set, o.assume(advice.UsesGPU(s.Job)).GPU
+	r.Job, r.App, r.Set, r.UsesGPU = s.Job, o.app, o.options.Set, o.assume(advice.UsesGPU(s.Job) || len(r.GPUTypes) > 0).GPU
+	if !r.UsesGPU && len(r.GPUTypes) > 0 {
+		return w, errors.New("--gpu-types is for a job that uses a card; leave out that flag, or --uses-gpu=false")
+	}
 	var warnings []string
 	if r.Sizes, warnings, err = s.Measure(r.Disk == 0); err != nil {
 		return w, err

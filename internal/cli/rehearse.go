@@ -40,8 +40,7 @@ func rehearseCommand(*app) *cobra.Command {
 				return err
 			}
 			if options.Workunit.GPU {
-				cards, _ := wrapper.FindGPUs()
-				options.HasGPU = len(cards) > 0
+				options.Cards, _ = wrapper.FindGPUs()
 			}
 			printReasons(cmd, nil, options.Shipment.Job.Warnings)
 			options.Set, options.Narration = o.options.Set, cmd.ErrOrStderr()

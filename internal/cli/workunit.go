@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"allot/internal/boinc"
 	"allot/internal/shipment"
 	"allot/internal/workunit"
 )
@@ -42,6 +43,10 @@ func workunitCommand(*app) *cobra.Command {
 			}
 			if only == "" || only == "classes" {
 				w.Warnings = append(w.Warnings, sharedClassNames)
+			}
+			if w.GPUs > 1 {
+				w.Warnings = append(w.Warnings, "put <api_version>"+boinc.APIVersionFor(w.GPUs)+"</api_version> in version.xml, "+
+					"as 'allot release' does, or the client names only the first card")
 			}
 			printReasons(cmd, w.Reasons, w.Warnings)
 			return show(cmd.OutOrStdout(), o.options.JSON, w, workunitText(w, only))

@@ -102,9 +102,7 @@ func checkRun(r *record) (f findings) {
 		f.add(Unchecked, "the task was cut short after %s, at %s of %s, and no check covers the rest; shorten it with --set, or give --time-limit 0",
 			seconds(r.ran()), percent(r.steps[r.cutIn].fraction()), r.job.StepLabel(r.cutIn))
 	}
-	if r.Workunit.GPU && !r.HasGPU {
-		f.add(Unchecked, "the job uses a GPU, and was given none, since this host has none")
-	}
+	r.checkCards(&f)
 	return f
 }
 

@@ -72,7 +72,7 @@ func (c *client) command() []string {
 	if len(c.options.Args) > 0 {
 		args = slices.Concat(args, []string{"--passthrough_child"}, c.options.Args)
 	}
-	return args
+	return append(args, c.options.deviceFlags()...)
 }
 
 // initData has the client's default checkpoint period, so that a program saves as seldom as it would for a volunteer.
@@ -96,11 +96,7 @@ func (c *client) initData(cpus float64, saved state.State) string {
 	tag("rsc_memory_bound", w.MemoryBound)
 	tag("rsc_disk_bound", w.DiskBound)
 	tag("no_priority_change", 1) // at the lowest priority, any other work at the desk would stall the task
-	if w.GPU && c.options.HasGPU {
-		tag("gpu_type", "NVIDIA")
-		tag("gpu_device_num", 0)
-		tag("gpu_usage", 1)
-	}
+	c.options.describeCards(tag)
 	return text.String() + "</app_init_data>\n"
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"allot/gpu"
 	"allot/internal/shipment"
 	"allot/internal/workunit"
 )
@@ -21,10 +22,10 @@ type Options struct {
 	Grants    []float64     // the CPUs at each start, in turn; empty: the rehearsal chooses
 	TimeLimit time.Duration // of the steps' run time; 0: none
 	HostHas   []string      // folders, and names of programs or libraries, that volunteers are known to have
-	HasGPU    bool
-	Sandbox   bool      // as a volunteer can ask for it
-	Keep      bool      // leave the scratch folder
-	Narration io.Writer // is told what happens meanwhile
+	Cards     []gpu.Card    // this host's
+	Sandbox   bool          // as a volunteer can ask for it
+	Keep      bool          // leave the scratch folder
+	Narration io.Writer     // is told what happens meanwhile
 }
 
 // Status is the outcome of a check.

@@ -51,7 +51,7 @@ func versionXML(v Version) string {
 				d.flag("copy_file", file.Copy)
 			})
 		}
-		d.value("api_version", boinc.APIVersion())
+		d.value("api_version", boinc.APIVersionFor(v.gpus))
 		// Without this the client gives Allot itself the idle priority, at which a busy host would delay its answers.
 		d.flag("is_wrapper", true)
 		for _, flag := range v.flags {

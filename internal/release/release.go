@@ -57,6 +57,7 @@ type Version struct {
 	Folder    string `json:"folder"` // relative to the project's
 	Files     []File `json:"files"`  // Allot comes first
 	flags     []string
+	gpus      int
 }
 
 // File is a file of the app, or the sample of an input.
@@ -173,7 +174,7 @@ func (r *Release) addPlatform(p shipment.Platform, binary string, s *shipment.Sh
 		class.Name = className(r.App, class.Name)
 		r.addClass(class)
 		folder := path.Join("apps", r.App, r.Version, p.Name+"__"+class.Name)
-		r.Versions = append(r.Versions, Version{Platform: p.Name, PlanClass: class.Name, Folder: folder, Files: files, flags: s.VersionFlags})
+		r.Versions = append(r.Versions, Version{Platform: p.Name, PlanClass: class.Name, Folder: folder, Files: files, flags: s.VersionFlags, gpus: w.GPUs})
 	}
 	r.platforms = append(r.platforms, p)
 	if r.shipment == nil {

@@ -16,6 +16,8 @@ type Class struct {
 	Name          string  `xml:"name" json:"name"`
 	GPUType       string  `xml:"gpu_type,omitempty" json:"gpu_type,omitempty"`
 	CUDA          int     `xml:"cuda,omitempty" json:"cuda,omitempty"` // BOINC reads 1, and not "true"
+	OpenCL        int     `xml:"opencl,omitempty" json:"opencl,omitempty"`
+	GPUs          int     `xml:"ngpus,omitempty" json:"ngpus,omitempty"`
 	MinGPURAM     uint64  `xml:"min_gpu_ram_mb,omitempty" json:"min_gpu_ram_mb,omitempty"`
 	MinCapability int     `xml:"min_nvidia_compcap,omitempty" json:"min_nvidia_compcap,omitempty"`
 	MinCPUs       int     `xml:"min_ncpus" json:"min_ncpus"`
@@ -24,24 +26,41 @@ type Class struct {
 	Scale         float64 `xml:"projected_flops_scale,omitempty" json:"projected_flops_scale,omitempty"`
 }
 
-// classes returns one class for each width of a GPU job. A CPU class scales by itself.
+// classes returns one class for each width of a GPU job on each type of card. A CPU class scales by itself.
 func (w *Workunit) classes(widths []Width) (classes []Class) {
 	if !w.GPU {
 		least, most := int(widths[0].CPUs), int(widths[len(widths)-1].CPUs)
 		return []Class{{Name: fmt.Sprintf("mt_%dcpu", most), MinCPUs: least, MaxThreads: most}}
 	}
-	const mebibyte = 1 << 20 // BOINC's "mb"
-	for _, width := range widths {
-		cpus := int(width.CPUs)
-		classes = append(classes, Class{
-			// The client checks for a CUDA driver only if the name says "cuda".
-			Name: fmt.Sprintf("cuda_%dcpu", cpus), GPUType: "nvidia", CUDA: 1,
-			MinGPURAM: (w.GPUMemory + mebibyte - 1) / mebibyte, MinCapability: w.GPUCapability, MinCPUs: cpus, CPUs: cpus,
-			// The server sends the class that it projects to be fastest, and CPUs have no part in that.
-			Scale: max(0.001, math.Round(width.Speed*1000)/1000),
-		})
+	for _, t := range w.GPUTypes {
+		for _, width := range widths {
+			classes = append(classes, w.gpuClass(t, width))
+		}
 	}
 	return classes
+}
+
+func (w *Workunit) gpuClass(t GPUType, width Width) Class {
+	const mebibyte = 1 << 20 // BOINC's "mb"
+	cpus := int(width.CPUs)
+	class := Class{
+		Name: fmt.Sprintf("%s_%dcpu", t.ClassPrefix, cpus), GPUType: t.Vendor, GPUs: w.GPUs, MinCPUs: cpus, CPUs: cpus,
+		MinGPURAM: w.GPUMemory / mebibyte, // rounded up, it would keep out a card that has exactly gpu_memory
+		// The server sends the class that it projects to be fastest, and CPUs have no part in that.
+		Scale: max(0.001, math.Round(width.Speed*1000)/1000),
+	}
+	if w.GPUs > 1 { // a class is shared with the app's earlier versions, which would get its ngpus too
+		class.Name = fmt.Sprintf("%s_%dgpu_%dcpu", t.ClassPrefix, w.GPUs, cpus)
+	}
+	if t.isOpenCL() {
+		class.OpenCL = 1
+	} else {
+		class.CUDA = 1
+	}
+	if t.Vendor == "nvidia" {
+		class.MinCapability = w.GPUCapability
+	}
+	return class
 }
 
 func classesXML(classes []Class) string {
@@ -71,13 +90,18 @@ func (w *Workunit) Table() string {
 	}
 	card := "none"
 	if w.GPU {
-		card = "one NVIDIA card"
+		card = w.describeGPUs()
 	}
 	if w.GPU && w.GPUMemory > 0 {
-		card += " with " + size.Format(w.GPUMemory)
+		if card += " with " + size.Format(w.GPUMemory); w.GPUs > 1 {
+			card += " each"
+		}
 	}
 	if w.GPU && w.GPUCapability > 0 {
 		card += fmt.Sprintf(", of compute capability %d.%d or more", w.GPUCapability/100, w.GPUCapability%100)
+	}
+	if w.GPU && w.GPUTypes[len(w.GPUTypes)-1].isOpenCL() {
+		card += ", and a driver with OpenCL"
 	}
 	fmt.Fprintf(&out, "\n- GPU: %s\n- Disk: up to %s for each task\n", card, size.Format(w.DiskBound))
 	if w.NeedsUserNamespaces {

@@ -18,15 +18,16 @@ import (
 
 // Request is a job with what only its project knows. A zero leaves a matter to Make.
 type Request struct {
-	Job     *job.Job
-	App     string
-	Set     map[string]string
-	UsesGPU bool
-	Widths  []int   // of the plan classes
-	MinCPUs float64 // the narrowest grant at which the bounds must hold
-	Fpops   float64
-	Disk    uint64 // for the task's own files
-	Sizes   Sizes
+	Job      *job.Job
+	App      string
+	Set      map[string]string
+	UsesGPU  bool
+	GPUTypes []GPUType // of the plan classes
+	Widths   []int     // of the plan classes
+	MinCPUs  float64   // the narrowest grant at which the bounds must hold
+	Fpops    float64
+	Disk     uint64 // for the task's own files
+	Sizes    Sizes
 }
 
 // Sizes is what a job's files take on a volunteer's disk.
@@ -52,15 +53,17 @@ type Workunit struct {
 	DownloadBytes uint64 `json:"download_bytes"`
 	CacheBytes    uint64 `json:"cache_bytes"`
 
-	GPU                 bool     `json:"uses_gpu"`
-	GPUCapability       int      `json:"gpu_compute_capability,omitempty"` // major*100 + minor
-	GPUMemory           uint64   `json:"gpu_memory_bytes"`
-	NeedsUserNamespaces bool     `json:"needs_user_namespaces,omitempty"`
-	Requirements        []Width  `json:"requirements"` // the narrowest first
-	Classes             []Class  `json:"plan_classes"`
-	ClassesXML          string   `json:"plan_class_spec"`
-	Reasons             []string `json:"reasons"`
-	Warnings            []string `json:"warnings"`
+	GPU                 bool      `json:"uses_gpu"`
+	GPUs                int       `json:"gpus,omitempty"` // of one task; 0 unless it needs several
+	GPUTypes            []GPUType `json:"-"`
+	GPUCapability       int       `json:"gpu_compute_capability,omitempty"` // major*100 + minor
+	GPUMemory           uint64    `json:"gpu_memory_bytes"`
+	NeedsUserNamespaces bool      `json:"needs_user_namespaces,omitempty"`
+	Requirements        []Width   `json:"requirements"` // the narrowest first
+	Classes             []Class   `json:"plan_classes"`
+	ClassesXML          string    `json:"plan_class_spec"`
+	Reasons             []string  `json:"reasons"`
+	Warnings            []string  `json:"warnings"`
 
 	app string
 }
@@ -101,6 +104,9 @@ func Make(r Request) (Workunit, error) {
 	need := advice.JobNeed(r.Job, advice.Machine{CPUs: widest}).CPUs
 	for _, step := range r.Job.Steps {
 		w.GPUCapability = max(w.GPUCapability, step.GPUCapability)
+	}
+	if r.UsesGPU {
+		w.chooseGPUs(r.Job, r.GPUTypes)
 	}
 	// A GPU class has a fixed width, and would take that many CPUs from every host that has them.
 	if !r.UsesGPU && slices.ContainsFunc(r.Job.Steps, followsTheGrant) {

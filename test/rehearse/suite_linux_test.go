@@ -27,12 +27,13 @@ func TestMain(m *testing.M) {
 type desk struct {
 	t            *testing.T
 	folder, temp string
+	env          []string // further variables for the command
 }
 
 // newDesk writes the files, with DESK in them replaced by the folder's path.
 func newDesk(t *testing.T, files map[string]string) *desk {
 	top := testkit.TempDir(t)
-	d := &desk{t, filepath.Join(top, "my job"), filepath.Join(top, "temp")}
+	d := &desk{t: t, folder: filepath.Join(top, "my job"), temp: filepath.Join(top, "temp")}
 	testkit.Check(t, os.Mkdir(d.temp, 0o755))
 	for name, text := range files {
 		path := filepath.Join(d.folder, name)
@@ -49,6 +50,7 @@ func (d *desk) addFakeApp() {
 func (d *desk) command(args ...string) *exec.Cmd {
 	command := exec.Command(testkit.Allot(d.t), append([]string{"rehearse"}, args...)...)
 	command.Dir, command.Env = d.folder, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + d.temp, "HOME=" + d.folder, "MY_OWN=1"}
+	command.Env = append(command.Env, d.env...)
 	if os.Getuid() == 0 {
 		testkit.Check(d.t, filepath.WalkDir(filepath.Dir(d.folder), func(path string, _ fs.DirEntry, _ error) error {
 			return os.Lchown(path, testkit.Nobody, testkit.Nobody)

@@ -21,7 +21,7 @@ type appVersion struct {
 }
 
 // chooseVersion returns the fastest of the newest versions that suit the host.
-func chooseVersion(tree, app string, hostCPUs float64) (appVersion, error) {
+func chooseVersion(tree, app string, host Submission) (appVersion, error) {
 	dirs, err := filepath.Glob(filepath.Join(tree, "apps", app, "*", "*"))
 	if err != nil {
 		return appVersion{}, err
@@ -40,12 +40,12 @@ func chooseVersion(tree, app string, hostCPUs float64) (appVersion, error) {
 		if err != nil {
 			return appVersion{}, err
 		}
-		if usage, suits := class.usageOn(hostCPUs); suits {
+		if usage, suits := class.usageOn(host); suits {
 			suitable = append(suitable, appVersion{dir, app, className, 100*major + minor, usage})
 		}
 	}
 	if len(suitable) == 0 {
-		return appVersion{}, fmt.Errorf("no version of %s suits %s with %g CPUs, among %q", app, platform, hostCPUs, dirs)
+		return appVersion{}, fmt.Errorf("no version of %s suits %s with %g CPUs, among %q", app, platform, cmp.Or(host.HostCPUs, 1), dirs)
 	}
 	return slices.MaxFunc(suitable, func(a, b appVersion) int {
 		return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.flops, b.flops))
@@ -117,7 +117,11 @@ func (p *Project) publish(v appVersion) (string, error) {
 		refs += element("file_ref", unescaped("file_name", f.Physical), unescaped("open_name", f.Logical),
 			flag("copy_file", bool(f.Copy)), flag("main_program", bool(f.Main)))
 	}
-	text := infos + element("app_version", field("app_name", v.app), v.identity(), refs,
+	var coproc string
+	if v.gpuType != "" {
+		coproc = element("coproc", field("type", v.gpuType), field("count", v.gpus))
+	}
+	text := infos + element("app_version", field("app_name", v.app), v.identity(), refs, coproc,
 		unescaped("api_version", described.APIVersion), flag("is_wrapper", bool(described.IsWrapper)),
 		field("avg_ncpus", v.cpus), field("flops", v.flops), field("cmdline", v.cmdline))
 	const versionColumnBytes = 256 << 10

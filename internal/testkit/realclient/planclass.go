@@ -11,6 +11,7 @@ import (
 type planClass struct {
 	Name       string  `xml:"name"`
 	GPUType    string  `xml:"gpu_type"`
+	GPUs       float64 `xml:"ngpus"`
 	MinCPUs    float64 `xml:"min_ncpus"`
 	FixedCPUs  float64 `xml:"avg_ncpus"`
 	MaxThreads float64 `xml:"max_threads"`
@@ -40,14 +41,18 @@ func findPlanClass(tree, name string) (planClass, error) {
 type usage struct {
 	cpus, flops float64
 	cmdline     string
+	gpuType     string // as the client knows it; empty for a CPU version
+	gpus        float64
 }
 
-// usageOn says whether the class suits a host that has no GPU.
-func (c planClass) usageOn(hostCPUs float64) (u usage, suits bool) {
+// usageOn says whether the class suits a host.
+func (c planClass) usageOn(host Submission) (u usage, suits bool) {
+	hostCPUs := cmp.Or(host.HostCPUs, 1)
+	u.gpuType, u.gpus = host.HostGPUs[c.GPUType], cmp.Or(c.GPUs, 1)
 	u.cpus = cmp.Or(c.FixedCPUs, min(cmp.Or(c.MaxThreads, 1), hostCPUs))
 	u.flops = appFlops * u.cpus * cmp.Or(c.SpeedScale, 1)
 	if c.NThreads {
 		u.cmdline = fmt.Sprintf("--nthreads %d", int(u.cpus))
 	}
-	return u, c.GPUType == "" && c.MinCPUs <= hostCPUs
+	return u, (c.GPUType == "" || u.gpuType != "") && c.MinCPUs <= hostCPUs
 }

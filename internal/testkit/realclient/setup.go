@@ -44,6 +44,11 @@ type Setup struct {
 	// client and its tasks. Start mounts it, so their user needs no access to the folders above it.
 	Programs string
 
+	// OpenCL has the client look for OpenCL devices, and Start make Mesa's software device one. Libraries is
+	// a folder that then comes first in the client's LD_LIBRARY_PATH.
+	OpenCL    bool
+	Libraries string
+
 	// Favoured has Start put the client and its tasks ahead of other load, where it can.
 	Favoured bool
 }
@@ -146,6 +151,9 @@ func (s Setup) clientConfig() string {
 		field("allow_multiple_clients", 1), field("report_results_immediately", 1),
 		field("max_file_xfers", 64), field("max_file_xfers_per_project", 64), // the client starts transfers once a second
 		field("no_priority_change", 1), // at idle priority, a task on a busy machine would never end
+	}
+	if !s.OpenCL { // loading the drivers takes time
+		options = append(options, field("no_opencl", 1))
 	}
 	if s.App.GPU {
 		options = append(options, element("coproc",

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -73,7 +74,10 @@ func Start(t testing.TB, setup Setup, tasks ...Task) *Client {
 		loader := filepath.Join(libraryDir, filepath.Base(loaders[0]))
 		box.Command = slices.Concat([]string{loader, "--library-path", libraryDir}, box.Command, []string{"--no_gpus"})
 	} else {
-		box.Env = append(box.Env, "LD_LIBRARY_PATH="+libraryDir)
+		box.Env = append(box.Env, "LD_LIBRARY_PATH="+strings.TrimPrefix(setup.Libraries+":"+libraryDir, ":"))
+	}
+	if setup.OpenCL {
+		box.Env = append(box.Env, "RUSTICL_ENABLE=llvmpipe", "LP_CL=1", "RUSTICL_DEVICE_TYPE=gpu")
 	}
 	if box.UID == 0 {
 		box.UID, box.GID = testkit.Nobody, testkit.Nobody

@@ -1,7 +1,6 @@
 package realclient
 
 import (
-	"cmp"
 	"errors"
 
 	"allot/internal/testkit"
@@ -13,6 +12,8 @@ type Submission struct {
 	CreateWork []string          // the command's arguments, with --wu_name among them
 	Staged     map[string]string // for the physical name of each input, the path of its content
 	HostCPUs   float64           // how many CPUs the scheduler takes the host to have; 0 means 1
+	// HostGPUs has, for a class's gpu_type, the client's name for the cards that stand in for that maker's. No other filter of a class is applied.
+	HostGPUs map[string]string
 }
 
 // Submit does the work of update_versions, create_work and the scheduler, and returns the task's name.
@@ -29,7 +30,7 @@ func (p *Project) submit(s Submission) (task string, err error) {
 	if err != nil {
 		return "", err
 	}
-	version, err := chooseVersion(s.Tree, w.options["appname"], cmp.Or(s.HostCPUs, 1))
+	version, err := chooseVersion(s.Tree, w.options["appname"], s)
 	if err != nil {
 		return "", err
 	}
