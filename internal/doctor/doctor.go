@@ -68,6 +68,7 @@ func Examine(p Patient) (Report, error) {
 	}
 	r.checkCounts()
 	r.checkIsolation()
+	r.checkTemperature(os.DirFS("/sys"))
 	r.checkGPUs(p)
 	r.checkClient(p.BoincDir)
 	return r, nil

@@ -22,6 +22,9 @@ var (
 	wholeCPULabels = []string{"Package id", "Physical id", "Tdie", "Tctl", ""}
 )
 
+// CPUCelsius returns the CPU's temperature, or 0 with no sensor. sys is the root of sysfs.
+func CPUCelsius(sys fs.FS) float64 { return findCPUSensors(sys).hottest(sys) }
+
 // findCPUSensors returns nothing on a host that has none, as under Windows or in a virtual machine.
 func findCPUSensors(sys fs.FS) (sensors cpuSensors) {
 	for _, name := range glob(sys, "class/hwmon/*/name") {

@@ -41,7 +41,7 @@ func TestTheCPUsSensorIsFoundAmongTheOthers(t *testing.T) {
 			b+"name", "coretemp"), 0},
 		"no sensors": {sysfs(), 0},
 	} {
-		if got := findCPUSensors(test.tree).hottest(test.tree); got != test.want {
+		if got := CPUCelsius(test.tree); got != test.want {
 			t.Errorf("%s: %g degrees, want %g", name, got, test.want)
 		}
 	}
