@@ -9,6 +9,7 @@ import (
 
 	"allot/internal/boinc"
 	"allot/internal/console"
+	"allot/internal/results"
 	"allot/internal/slot"
 )
 
@@ -53,6 +54,7 @@ func Refuse(options Options, cause error) int {
 	if !errors.Is(err, boinc.ErrLocked) {
 		openErrorLog().FitUpload()                                       // an earlier run may have been killed in a flood
 		_ = boinc.Finish(boinc.ExitInitFailure, "Allot: "+cause.Error()) // if this fails, the status alone fails the task
+		results.RecordRefusal(cause)
 	}
 	return boinc.ExitInitFailure
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"os"
 	"time"
 
 	"allot/internal/background"
@@ -36,6 +37,18 @@ func (r *Recorder) Collect() { _, _ = r.writer.Take() }
 // Busy reports whether the write is under way.
 func (r *Recorder) Busy() bool { return r.writer.Busy() }
 
+// RecordRefusal saves the result of a client's task that cannot even begin. It waits for the disk.
+func RecordRefusal(cause error) {
+	init, _ := boinc.ReadInitData()
+	slot, _ := os.Getwd()
+	if init.BoincDir != "" {
+		r := Result{Ended: now(), Task: init.TaskName, App: init.AppName, Slot: slot, EndReason: report.BadInput, Cause: cause.Error()}
+		_ = Save(init.BoincDir, r) // the task's log has the cause too
+	}
+}
+
+func now() time.Time { return time.Now().Truncate(time.Millisecond) }
+
 // isResult leaves out what a person has just seen at a terminal: a single program, and a mistake in a job.
 func isResult(last status.Snapshot) bool {
 	end, restarts := last.Ending, last.Terms.Restarts
@@ -45,7 +58,7 @@ func isResult(last status.Snapshot) bool {
 func resultOf(last status.Snapshot) Result {
 	summary := last.Report()
 	r := Result{
-		Ended: time.Now().Truncate(time.Millisecond), Task: last.TaskName(), App: summary.App, Slot: last.Terms.Folders.Slot,
+		Ended: now(), Task: last.TaskName(), App: summary.App, Slot: last.Terms.Folders.Slot,
 		EndReason: summary.EndReason, Cause: summary.Error,
 		FractionDone: summary.FractionDone, WallSeconds: summary.WallSeconds, Credit: summary.Credit,
 	}
