@@ -121,7 +121,10 @@ func (p *planner) warnOfCard(label string, s *job.Step) {
 	if s.GPUMemory > 0 && g.GPUMemory == 0 {
 		needs = append(needs, size.Format(s.GPUMemory)+" of GPU memory")
 	}
-	if s.GPUCapability > 0 && g.GPUCapability == 0 {
+	if s.GPUCapability > 0 && g.GPUVendor != "" && g.GPUVendor != "nvidia" { // one job may serve the cards of several makers
+		p.warn("%s needs compute capability %s, which only NVIDIA's cards have, so it is not checked on this %s card",
+			label, capability(s.GPUCapability), g.GPUVendor)
+	} else if s.GPUCapability > 0 && g.GPUCapability == 0 {
 		needs = append(needs, "compute capability "+capability(s.GPUCapability))
 	}
 	why := "and the task has no GPU"

@@ -15,6 +15,7 @@ type Grant struct {
 	GPU           string // the name of the task's card; empty with none
 	GPUMemory     uint64 // 0: no card, or one that we cannot see
 	GPUCapability int    // its CUDA compute capability, as major*100 + minor; 0: unknown
+	GPUVendor     string // "nvidia", "amd", "intel" or another; empty: unknown
 	// GPUAssigned is true if the client or the user gave the task a card, seen or not.
 	GPUAssigned bool
 

@@ -50,7 +50,7 @@ func Plan(t Task) Allotment { return planWithin(t, nil) }
 // planWithin plans for the grant, or for the part of it that is free.
 func planWithin(t Task, free *freeMemory) Allotment {
 	a := Allotment{Grant: t.Terms.Grant, task: t, reduced: free != nil}
-	a.Grant.GPU, a.Grant.GPUMemory = t.Card.Name, t.Card.TotalMemory
+	a.Grant.GPU, a.Grant.GPUMemory, a.Grant.GPUVendor = t.Card.Name, t.Card.TotalMemory, t.Card.Vendor
 	a.Grant.GPUAssigned, a.Grant.GPUCapability = t.Card.Given, t.Card.Capability
 	var raised []string
 	a.Sized, raised = t.sizedJob()

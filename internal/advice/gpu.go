@@ -1,9 +1,13 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
+	"allot/gpu"
 	"allot/internal/plural"
 	"allot/internal/size"
 )
@@ -12,7 +16,7 @@ import (
 const mostPerCard = 4
 
 func (a *Advice) fitGPUs(m Machine, share bool) {
-	a.GPUs = 1
+	a.GPUs, m.GPUs = 1, a.cardsOfApp(m.GPUs)
 	cards, smallest := 0, uint64(math.MaxUint64)
 	for i, card := range m.GPUs {
 		if card.TotalMemory != 0 && card.TotalMemory < a.Need.GPUMemory {
@@ -39,6 +43,31 @@ func (a *Advice) fitGPUs(m Machine, share bool) {
 		a.say("gpu_usage %s: %s", number(a.GPUs), why)
 		a.lower(cards*perCard, ByGPU)
 	}
+}
+
+// classWords are what the client and the server look for in a plan class's name, in this order.
+var classWords = [][2]string{{"cuda", gpu.NVIDIA}, {"nvidia", gpu.NVIDIA}, {"intel_gpu", gpu.Intel}, {"ati", gpu.AMD}, {"amd", gpu.AMD}}
+
+// cardsOfApp returns the cards that the app can run on, since a version is for one maker's.
+func (a *Advice) cardsOfApp(all []gpu.Card) []gpu.Card {
+	if len(all) == 0 {
+		return nil
+	}
+	maker := all[0].Vendor
+	named := slices.IndexFunc(classWords, func(w [2]string) bool { return strings.Contains(a.Need.PlanClass, w[0]) })
+	if named >= 0 {
+		maker = classWords[named][1]
+	}
+	maker = cmp.Or(maker, gpu.NVIDIA)
+	cards := slices.DeleteFunc(slices.Clone(all), func(c gpu.Card) bool { return cmp.Or(c.Vendor, gpu.NVIDIA) != maker })
+	if named < 0 && len(cards) < len(all) {
+		a.say("only the %s cards count: the plan class names no maker", maker)
+	}
+	// Unless it is told to use all cards, the client takes only a maker's best.
+	if discrete := slices.DeleteFunc(slices.Clone(cards), func(c gpu.Card) bool { return c.Integrated }); len(discrete) > 0 {
+		return discrete
+	}
+	return cards
 }
 
 // sharers returns how many tasks go on one card.

@@ -18,6 +18,7 @@ import (
 
 // Client is what a BOINC data directory says about one project and the host's owner. A zero is unknown.
 type Client struct {
+	DataDir  string
 	Versions []Version // of the project, the newest first; the file that it last read is applied to them
 
 	CPUPercent             float64
@@ -44,7 +45,7 @@ func ReadClient(projectDir string) (Client, error) {
 		}
 		return string(data)
 	}
-	var c Client
+	c := Client{DataDir: filepath.Join(dir, "..", "..")}
 	state := read("client_state.xml")
 	if state == "" && problems == nil { // the client saves by two renames, and this is between them
 		state = read("client_state_prev.xml")

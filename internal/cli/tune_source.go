@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"allot/gpu"
 	"allot/internal/advice"
 	"allot/internal/appconfig"
 	"allot/internal/boinc"
@@ -40,7 +41,8 @@ func (t *tuning) findNeeds() (needs []advice.Need, err error) {
 		needs, err = t.declaredNeeds()
 	}
 	if t.options.HostFile == "" && slices.ContainsFunc(needs, func(n advice.Need) bool { return n.GPU }) {
-		t.machine.GPUs, _ = wrapper.FindGPUs()
+		cards, _ := wrapper.FindGPUs()
+		t.machine.GPUs = gpu.AddRecorded(cards, t.client.DataDir)
 	}
 	return needs, err
 }

@@ -61,7 +61,7 @@ func Examine(p Patient) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := Report{Version: 1, CPUs: machine.CPUs, Memory: machine.Memory, GPUs: append([]gpu.Card{}, p.GPUs...)}
+	r := Report{Version: 1, CPUs: machine.CPUs, Memory: machine.Memory}
 	r.add("host", OK, "", "%s (%s), %s of memory (%s)", plural.Of(machine.CPUs, "CPU"), machine.CPUsSource, size.Format(machine.Memory), machine.MemorySource)
 	if err := r.checkConfinement(p); err != nil {
 		r.add("confinement", Problem, "leave out --confine, so that Allot chooses what works", "%v", err)
@@ -158,16 +158,5 @@ func (r *Report) checkCounts() {
 	}
 	for _, gap := range gaps {
 		r.add("CPU count", Note, gap.Remedy, "with --limit-cpu-count, %s", gap.What)
-	}
-}
-
-func (r *Report) checkGPUs(p Patient) {
-	if len(p.GPUs) == 0 {
-		r.add("GPU", Note, "for GPU tasks, install NVIDIA's driver, which brings NVML; other tasks need none", "sees no GPU: %s", p.GPUProblem)
-	}
-	for number := range p.GPUs {
-		choice, _ := gpu.Numbered(p.GPUs, number, gpu.Visibility{})
-		c := choice.Card
-		r.add("GPU", OK, "", "%d: %s at %s, %s of %s free, %s", number, c.Name, c.PCIAddress, size.Format(c.FreeMemory), size.Format(c.TotalMemory), c.UUID)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"allot/gpu"
 	"allot/internal/textfile"
@@ -18,7 +19,7 @@ const (
 
 var (
 	topSection = tomlfile.Section{Name: "at the top of the file", Keys: []string{"version", "cpus", "memory", "gpu"}}
-	gpuSection = tomlfile.Section{Name: "in [[gpu]]", Keys: []string{"name", "memory", "compute_capability", "count"}}
+	gpuSection = tomlfile.Section{Name: "in [[gpu]]", Keys: []string{"vendor", "name", "memory", "compute_capability", "count"}}
 )
 
 // Load reads a file that describes another machine. Its cards have all their memory free.
@@ -53,7 +54,14 @@ func Load(path string) (Host, error) {
 func readCards(t tomlfile.Table) []gpu.Card {
 	memory := readMemory(t)
 	card := gpu.Card{Name: cmp.Or(t.Get("name").Text(), "unnamed"), TotalMemory: memory, FreeMemory: memory}
-	card.Capability = t.Get("compute_capability").Capability()
+	card.Vendor = cmp.Or(strings.ToLower(t.Get("vendor").Text()), gpu.NVIDIA)
+	if !slices.Contains([]string{gpu.NVIDIA, gpu.AMD, gpu.Intel}, card.Vendor) {
+		t.Get("vendor").Fail(`vendor is %q; give "nvidia", "amd" or "intel"`, card.Vendor)
+	}
+	capability := t.Get("compute_capability")
+	if card.Capability = capability.Capability(); capability.Exists() && card.Vendor != gpu.NVIDIA {
+		capability.Fail("only NVIDIA's cards have a compute_capability; remove it")
+	}
 	count := 1
 	if v := t.Get("count"); v.Exists() {
 		count = v.Int(0, maxFileGPUs)

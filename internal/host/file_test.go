@@ -21,13 +21,16 @@ func TestLoadShippedHosts(t *testing.T) {
 		}
 		hosts[filepath.Base(path)] = h
 	}
-	large := gpu.Card{Name: "GeForce RTX 3080", TotalMemory: 10 << 30, FreeMemory: 10 << 30, Capability: 806}
-	small := gpu.Card{Name: "GeForce GTX 1060", TotalMemory: 3 << 30, FreeMemory: 3 << 30, Capability: 601}
+	large := gpu.Card{Name: "GeForce RTX 3080", TotalMemory: 10 << 30, FreeMemory: 10 << 30, Capability: 806, Vendor: "nvidia"}
+	small := gpu.Card{Name: "GeForce GTX 1060", TotalMemory: 3 << 30, FreeMemory: 3 << 30, Capability: 601, Vendor: "nvidia"}
 	want := Host{
 		CPUs: 48, CPUsSource: "workstation.toml", Memory: 64 << 30, MemorySource: "workstation.toml",
 		GPUs: []gpu.Card{large, large, small},
 	}
 	if got := hosts["workstation.toml"]; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	if got := hosts["mixed.toml"].GPUs; len(got) != 2 || got[0].Vendor != "amd" || got[1].Vendor != "intel" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -44,7 +47,9 @@ func TestLoadRefusesABadHostFile(t *testing.T) {
 		"cpus = 4\nmemory = 64":    `h.toml:2: memory: "64" has no unit`,
 		"cpus = 4\nmemory = '0GB'": "h.toml:2: memory is 0",
 		card + "cpus = 4":          `h.toml:4: unknown key "cpus" in [[gpu]]; it belongs at the top`,
-		base + card + "compute_capability = 'sm_86'": "h.toml:6: compute_capability cannot be",
+		base + card + "compute_capability = 'sm_86'":               "h.toml:6: compute_capability cannot be",
+		base + card + "vendor = 'ATI'":                             `h.toml:6: vendor is "ati"; give`,
+		base + card + "vendor = 'AMD'\ncompute_capability = '8.6'": "h.toml:7: only NVIDIA's cards have",
 		base + "[gpu]":                      "h.toml:3: gpu is a list of tables",
 		base + "[[gpu]]\nname = 'a'\n":      "h.toml:3: memory is missing in [[gpu]]",
 		base + card + "count = -1\n" + card: "h.toml:6: count is negative",

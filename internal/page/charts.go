@@ -39,7 +39,7 @@ func (c *chart) draw(class, key, path string) {
 }
 
 func sections(t *timeline.Timeline) []section {
-	gpu := t.Now.Report.GPU != nil
+	gpu := t.Now.Report.GPU != nil && !t.Now.Report.GPU.NoReadings
 	switch {
 	case len(t.Recent) == 0 || len(t.History) == 0:
 		return nil

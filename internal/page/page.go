@@ -206,8 +206,7 @@ func facts(t *timeline.Timeline) (facts []figure) {
 	add(workers(t) > 0, "Workers", fmt.Sprint(workers(t)))
 	if g := r.GPU; g != nil {
 		add(true, "GPU", g.Name)
-		add(g.Watts > 0 || g.Utilization > 0, "GPU use", fmt.Sprintf("%.0f%% busy and %.0f W on average; at most %s and %d °C",
-			100*g.Utilization, g.Watts, size.Format(g.PeakMemory), g.PeakCelsius))
+		add(g.Watts > 0 || g.Utilization > 0, "GPU use", describeGPUUse(g))
 	}
 	if r.Temperature != nil {
 		add(true, "Temperature", describeTemperature(t.Now))

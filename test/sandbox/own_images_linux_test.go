@@ -215,16 +215,17 @@ func TestAnImageWaitsForAHostThatCanMountIt(t *testing.T) {
 	}
 }
 
-// The card is a stand-in: a copy of /dev/zero under NVIDIA's name, and a text file under that of its library.
+// The card is a stand-in: copies of /dev/zero under the makers' names, and a text file under that of NVIDIA's library.
 func TestOnlyATaskWithACardGetsItsDevicesAndDriver(t *testing.T) {
+	const granted = "nvidia0\nkfd\ndri/renderD128\ndriver\n"
 	for name, c := range map[string]struct {
 		device     int
 		host       denial
 		keys, want string
 	}{
-		"image":                   {0, all(), "image = 'app.tar'\n[sandbox]", "device\ndriver\n"},
-		"sandbox":                 {0, all(), "[sandbox]", "device\ndriver\n"},
-		"no namespaces":           {0, noNamespaces, "[sandbox]", "device\ndriver\n"},
+		"image":                   {0, all(), "image = 'app.tar'\n[sandbox]", granted},
+		"sandbox":                 {0, all(), "[sandbox]", granted},
+		"no namespaces":           {0, noNamespaces, "[sandbox]", granted},
 		"image without a card":    {-1, all(), "image = 'app.tar'", ""},
 		"sandbox without a card":  {-1, all(), "[sandbox]", ""},
 		"Landlock without a card": {-1, noNamespaces, "[sandbox]", ""},
@@ -236,10 +237,11 @@ func TestOnlyATaskWithACardGetsItsDevicesAndDriver(t *testing.T) {
 			s.Write(libraries+"/libcuda.so.550", "driver\n")
 			testkit.Check(t, os.Symlink("libcuda.so.550", libraries+"/libcuda.so.1"))
 			s.Env, s.Init.GPUDevice = []string{"LD_LIBRARY_PATH=" + libraries}, c.device
-			s.Write(s.ProjectDir+"/devices", "#!/bin/sh\nset -e\nmknod -m 666 /dev/null c 1 3\nmknod -m 666 /dev/nvidia0 c 1 5\nmkdir -m 1777 /dev/shm\nexec \"$@\"")
+			s.Write(s.ProjectDir+"/devices", "#!/bin/sh\nset -e\nmknod -m 666 /dev/null c 1 3\nmknod -m 666 /dev/nvidia0 c 1 5\n"+
+				"mknod -m 666 /dev/kfd c 1 5\nmkdir /dev/dri\nmknod -m 666 /dev/dri/renderD128 c 1 5\nmkdir -m 1777 /dev/shm\nexec \"$@\"")
 			asRoot("mount tmpfs /dev mode=755 exec " + s.ProjectDir + "/devices " + testkit.FakeApp(t))(s)
 			c.host(s)
-			s.script("echo x >/dev/nvidia0 && echo device; cat ${LD_LIBRARY_PATH%%:*}/libcuda.so.1; true", "stdout = 'out'", c.keys)
+			s.script("for d in nvidia0 kfd dri/renderD128; do echo x >/dev/$d && echo $d; done; cat ${LD_LIBRARY_PATH%%:*}/libcuda.so.1; true", "stdout = 'out'", c.keys)
 			s.expectEnd(s.Start(), 0, "done")
 			s.expectFile("out", c.want)
 		})
