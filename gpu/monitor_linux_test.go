@@ -3,6 +3,7 @@ package gpu
 import (
 	"errors"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"allot/internal/boinc"
+	"allot/internal/drm"
 	"allot/internal/job"
 	"allot/internal/proc"
 	"allot/internal/report"
@@ -140,6 +143,35 @@ func TestTheReportSumsUpTheTasksOwnUseAndAWrongCardIsWarnedOfOnce(t *testing.T) 
 		if *m.Report() != want || m.Latest() != last || strings.Count(log.String(), "wrong GPU") != warnings {
 			t.Errorf("%+v, last %+v; logged %s", m.Report(), m.Latest(), &log)
 		}
+	}
+}
+
+func TestATaskWhoseCardIsInDoubtHasNoReadingsUntilItUsesOne(t *testing.T) {
+	twins := []Card{seen(Intel, "Arc", 1, 0), seen(Intel, "Arc", 2, 0)}
+	m := NewMonitor(Request{Vendor: "intel_gpu", Recorded: func() []boinc.RecordedGPU { return nil }}, twins, zerolog.Nop(), func() {})
+	testkit.Check(t, m.Assign(&job.Job{}))
+	m.watcher = &child{answers: make(chan answer, 1), stop: func() {}}
+	idle := drm.Reading{Card: drm.Card{Address: twins[0].PCIAddress}, Sensors: drm.Sensors{Celsius: 99}}
+	look := func(sensors drm.Sensors, use drm.Use) bool {
+		busy := drm.Reading{Card: drm.Card{Address: twins[1].PCIAddress}, Sensors: sensors, Use: use}
+		m.watcher.answers <- m.vendor.(openCLVendor).answer([]drm.Reading{idle, busy})
+		_, isNew := m.Update(ownProcesses, true)
+		return isNew
+	}
+	if look(drm.Sensors{Celsius: 80}, drm.Use{Held: map[int]uint64{10: 5}}) || m.Latest() != (Reading{}) || !m.Report().NoReadings {
+		t.Errorf("before any use: %+v", m.Latest())
+	}
+	if look(drm.Sensors{Celsius: 60, Early: true}, drm.Use{InUse: true}) || m.Latest().Celsius != 60 || m.Assignment().UUID != twins[1].UUID {
+		t.Errorf("at the first use: %+v on %+v", m.Latest(), m.Assignment())
+	}
+	look(drm.Sensors{Celsius: 61, Watts: 40, Load: 0.9, LoadKnown: true}, drm.Use{InUse: true, Share: 0.3, ShareKnown: true})
+	look(drm.Sensors{Celsius: 62, Watts: 20}, drm.Use{Share: 0.5, ShareKnown: true}) // with no load, the share stands in
+	if got, want := m.Report(), (&report.GPU{Name: "Arc", Utilization: 0.7, Watts: 30, PeakCelsius: 62, OwnUtilization: new(0.4)}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	m.watcher.answers <- answer{Problem: "it crashed"}
+	if reading, _ := m.Update(ownProcesses, true); reading.Celsius != 0 {
+		t.Errorf("a temperature outlives the watch: %+v", reading)
 	}
 }
 
