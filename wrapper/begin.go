@@ -9,6 +9,7 @@ import (
 	"allot/internal/ending"
 	"allot/internal/isolation"
 	"allot/internal/plural"
+	"allot/internal/state"
 	"allot/internal/version"
 	"allot/plan"
 )
@@ -18,6 +19,11 @@ func (t *Task) lock() {
 	locked, end := t.slot.Lock()
 	if locked {
 		end = t.fate.ofInput
+	}
+	if locked && end == nil && t.notices.Holds() { // without the volunteer's flags the job may seem to have changed, so the state is left alone
+		t.gate.Restore(state.State{Waits: t.slot.PeekWaits()})
+		t.phase = waiting
+		return
 	}
 	if locked && end == nil {
 		end = t.isolation.CheckSeal(t.front.Terms())
@@ -46,7 +52,7 @@ func (t *Task) probe() {
 		return
 	}
 	if err := t.gpus.Assign(t.job); err != nil {
-		t.end(ending.BadInput(err, boinc.ExitInitFailure))
+		t.failOver("gpu", ending.BadInput(err, boinc.ExitInitFailure))
 		return
 	}
 	t.gate.UseLearned(learn(t.history, t.front.Terms(), t.gpus.Assignment()))
@@ -104,11 +110,12 @@ func (t *Task) confine() {
 	if err == nil {
 		err = t.isolation.Begin(t.setting(), t.state())
 	}
-	if err == nil {
-		err = t.runner.Confine(t.setting(), t.gate.Allotment().Grant.MemorySource)
-	}
 	if err != nil {
 		t.end(ending.CannotStart(err))
+		return
+	}
+	if err := t.runner.Confine(t.setting(), t.gate.Allotment().Grant.MemorySource); err != nil {
+		t.failOver("confine", ending.CannotStart(err))
 		return
 	}
 	t.gpus.Watch()
@@ -127,9 +134,13 @@ func (t *Task) isolate() (ready bool) {
 	return err == nil
 }
 
-// waitForMemory is the work of the phase waiting.
-func (t *Task) waitForMemory() {
+// wait is the work of the phase waiting.
+func (t *Task) wait() {
 	switch {
+	case t.notices.Holds():
+		if end := t.notices.AwaitCorrection(t.snapshot()); end != nil {
+			t.leave(end)
+		}
 	case t.suspended():
 		t.gate.StepAside()
 	case t.gate.MayAskAgain() && (!t.gate.NeedsCard() || t.gpus.Probe()):

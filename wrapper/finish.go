@@ -58,7 +58,7 @@ func (t *Task) send() {
 
 // record is the work of the phase recording.
 func (t *Task) record() {
-	if t.writing() {
+	if t.writing() || !t.settleNotice() {
 		return
 	}
 	last := t.snapshot()

@@ -82,7 +82,7 @@ func (t *Task) advance() (wait time.Duration) {
 		t.probe()
 	case admitting: // until collect has the decision
 	case waiting:
-		t.waitForMemory()
+		t.wait()
 	case between:
 		return t.startNext()
 	case running:
@@ -109,6 +109,9 @@ func (t *Task) collect() {
 	t.history.Collect()
 	t.page.Collect()
 	t.results.Collect()
+	if end := t.notices.Collect(); end != nil {
+		t.leave(end)
+	}
 	if mustSave := t.outbox.Collect(t.slot.Saved().Sent); mustSave {
 		t.save()
 	}
@@ -121,7 +124,7 @@ func (t *Task) collect() {
 
 // writing reports whether any collaborator has a write under way.
 func (t *Task) writing() bool {
-	return t.slot.Busy() || t.gate.Busy() || t.history.Busy() || t.outbox.Busy() || t.page.Busy() || t.results.Busy()
+	return t.slot.Busy() || t.gate.Busy() || t.history.Busy() || t.outbox.Busy() || t.page.Busy() || t.results.Busy() || t.notices.Busy()
 }
 
 func (t *Task) reap() {

@@ -9,7 +9,7 @@ const (
 	locking   phase = iota // taking the folder, and restoring the state
 	probing                // asking the driver for the host's cards
 	admitting              // asking whether the plan may run
-	waiting                // for memory, in this process
+	waiting                // for memory, in this process; or for the volunteer to correct a mistake
 	between                // letting the state reach the disk, and then choosing what runs next
 	running                // a step or a helper, or the daemons as they end
 	stopping               // the run has its ending, and programs may still save

@@ -33,6 +33,9 @@ func Prepare(options Options) (*Setup, error) {
 	if order.Problem != nil {
 		return nil, order.Problem.Err
 	}
+	if mistake := order.Mistake(); mistake != nil {
+		return nil, mistake.Err()
+	}
 	given, noLog, noWake := order.Terms(), zerolog.Nop(), func() {}
 	s := &Setup{Job: order.Job, Host: given.Host, terms: *given}
 	gpus := gpu.NewMonitor(given.GPU, given.Host.GPUs, noLog, noWake)

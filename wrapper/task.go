@@ -19,6 +19,7 @@ import (
 	"allot/internal/isolation"
 	"allot/internal/job"
 	"allot/internal/launch"
+	"allot/internal/notice"
 	"allot/internal/outbox"
 	"allot/internal/page"
 	"allot/internal/progress"
@@ -54,6 +55,7 @@ type Task struct {
 	width     *usage.WidthWatch    // whether it keeps more threads busy than planned
 	history   *usage.History       // what earlier tasks used
 	outbox    *outbox.Outbox       // what has gone to the project
+	notices   *notice.Notifier     // what the volunteer is told
 	page      *page.Keeper         // the timeline and the page
 	results   *results.Recorder    // how it ended, for 'allot status'
 }
@@ -107,6 +109,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		width:     usage.NewWidthWatch(group),
 		history:   usage.NewHistory(j, log, wake),
 		outbox:    outbox.New(front.Project(), log, wake),
+		notices:   notice.New(terms, order.Mistake(), log, wake),
 		page:      page.NewKeeper(log, front.OfferPage, wake),
 		results:   results.NewRecorder(wake),
 	}

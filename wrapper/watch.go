@@ -81,6 +81,7 @@ func (t *Task) passOnStatus() {
 	t.gate.Publish(now)
 	t.page.Keep(now)
 	t.meter.Warn(now)
+	t.notices.DuringStep(now)
 	ofStep, _ := t.runner.Families()
 	t.width.Look(now, ofStep)
 }

@@ -21,6 +21,9 @@ func (t *Task) startNext() (wait time.Duration) {
 	if t.slot.Saving() || t.gate.Deciding() || t.runner.Delivering(false) {
 		return untilNews
 	}
+	if t.notices.BetweenSteps(t.snapshot()); t.notices.Busy() {
+		return untilNews
+	}
 	setting := t.setting()
 	cleared, err := t.slot.ClearCheckpoints(func() []checkpoint.Name { return setting.VaryingCheckpoints(len(t.state().Shares)) })
 	switch {

@@ -5,7 +5,6 @@ package admit
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -74,6 +73,7 @@ type Decision struct {
 type Shortage struct {
 	Of      Resource
 	Message string // for a volunteer, within the 254 bytes that the client shows
+	Notice  string // the same for a wait that is long, with one setting and its value
 	Lasting bool   // it will not pass unless somebody acts
 	Blocked bool   // it would remain even if all other tasks ended
 }
@@ -98,8 +98,7 @@ func Decide(f Facts) Decision {
 			return f.wait(whole, Shortage{Of: RAM, Lasting: true, Blocked: true, Message: err.Error()})
 		}
 		if f.Waits.mayPostpone() && f.HasWork && anotherCardFits(f, whole.Grant) {
-			return f.wait(whole, Shortage{Of: Card, Lasting: true, Message: fmt.Sprintf("Waiting for another GPU: this task has saved work, "+
-				"but cannot continue on the %s. An exclude_gpu entry in cc_config.xml keeps this app off that card.", f.Card.Name)})
+			return f.wait(whole, f.wrongCard())
 		}
 		return Decision{Verdict: Refuse, Allotment: whole, Ending: &ending.Ending{Reason: report.DoesNotFit, Err: err, ClientCode: boinc.ExitOutOfMemory}}
 	}
@@ -136,12 +135,12 @@ func (f Facts) wait(whole Allotment, short Shortage) Decision {
 	switch {
 	case f.Holding != nil:
 		return Decision{Verdict: Wait, Allotment: whole.fittedTo(freeMemory{}), Shortage: short}
+	case f.mustGiveUp(short):
+		return Decision{Verdict: Refuse, Allotment: whole, Ending: f.giveUp(short)}
 	case !f.Waits.mayPostpone():
 		return Decision{Verdict: Wait, Allotment: whole, Shortage: short}
 	}
-	end := ending.Postponed(backOff(firstDelay, longestDelay, f.Waits.Exits), short.Message)
-	end.Notice = short.Lasting && f.Waits.Exits == 0
-	return Decision{Postpone, whole, end, short}
+	return Decision{Postpone, whole, f.postponement(short), short}
 }
 
 // neverFits goes by the job's own figures, so that no task fails because of what other tasks used.

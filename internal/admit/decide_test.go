@@ -111,6 +111,18 @@ func TestDecide(t *testing.T) {
 			onCard(f, 1000*mb, 600*mb)
 			f.Others = []ledger.Entry{{State: ledger.Running, GPU: "b", Claim: ledger.Amount{GPU: 200 * mb}}}
 		}, outcome{workers: 8}},
+		{"the desktop holds some of a card that the task needs all of", func(f *Facts) { onCard(f, 500*mb, 440*mb) }, outcome{workers: 8}},
+		{"a game holds most of it", func(f *Facts) { onCard(f, 500*mb, 200*mb) }, outcome{verdict: Postpone, of: GPUMemory, blocked: true}},
+		{"two such tasks do not share it", func(f *Facts) {
+			onCard(f, 500*mb, 440*mb)
+			f.Others = []ledger.Entry{{State: ledger.Running, GPU: "a", Claim: ledger.Amount{GPU: 10 * mb}}}
+		}, outcome{verdict: Postpone, of: GPUMemory}},
+		{"nobody knows how much of the card is free", func(f *Facts) { onCard(f, 900*mb, 0); f.Card.FreeUnknown = true }, outcome{workers: 8}},
+		{"another task's use counts all the same", func(f *Facts) {
+			onCard(f, 900*mb, 0)
+			f.Card.FreeUnknown, f.Others = true, []ledger.Entry{{State: ledger.Running, GPU: "a", Used: ledger.Amount{GPU: 500 * mb}}}
+		}, outcome{verdict: Postpone, of: GPUMemory}},
+		{"the volunteer's flag allows too little", func(f *Facts) { f.Terms.Memory.ByVolunteer = 15 * mb }, outcome{verdict: Postpone, of: RAM, lasting: true, blocked: true}},
 		{"the card is too small", func(f *Facts) { onCard(f, 100*mb, 100*mb); f.Cards = []gpu.Card{{TotalMemory: 1000 * mb}} }, outcome{verdict: Refuse}},
 		{"saved work waits for a larger card", func(f *Facts) {
 			onCard(f, 100*mb, 100*mb)

@@ -1,12 +1,10 @@
 package admit
 
 import (
-	"fmt"
 	"math"
 	"time"
 
 	"allot/internal/ledger"
-	"allot/internal/size"
 )
 
 // freeMemory is the RAM that a task may count on.
@@ -55,30 +53,4 @@ func (f Facts) freeAfterOlderWaiters(since time.Time) freeMemory {
 	}
 	free.always = min(free.always, free.atMost)
 	return free
-}
-
-// memoryShortage says what keeps a task that needs at least this much from starting, if anything does.
-func (f Facts) memoryShortage(least ledger.Amount, free freeMemory) Shortage {
-	switch bounds := f.Terms.Memory; {
-	case bounds.Shared && least.RAM > bounds.SharedAtMost:
-		return Shortage{Of: RAM, Lasting: true, Blocked: true, Message: fmt.Sprintf("Waiting for memory: this task needs %s, and BOINC may use %s. "+
-			"Raise \"Use at most ... %% of memory\" in the computing preferences.", size.Format(least.RAM), size.Format(bounds.SharedAtMost))}
-	case least.RAM > free.atMost:
-		return Shortage{Of: RAM, Blocked: least.RAM > free.ifAllEnded, Message: fmt.Sprintf("Waiting for memory: this task needs %s, and %s is free. %s.",
-			size.Format(least.RAM), size.Format(free.atMost), f.Terms.Wording.MemoryRemedy)}
-	case least.GPU == 0 || f.Card.TotalMemory == 0 || f.Card.FreeUnknown || f.Holding != nil: // no grant changes what a task needs of its card
-		return Shortage{}
-	}
-	pool := ledger.Pool{Free: f.Card.FreeMemory, Share: func(e ledger.Entry) (claim, used uint64) {
-		if e.GPU != f.Card.UUID {
-			return 0, 0
-		}
-		return e.Claim.GPU, e.Used.GPU
-	}}
-	freeOnCard := pool.Room(f.Others, f.WaitingSince)
-	if least.GPU <= freeOnCard {
-		return Shortage{}
-	}
-	return Shortage{Of: GPUMemory, Blocked: least.GPU > pool.Capacity(f.Others), Message: fmt.Sprintf("Waiting for GPU memory: this task needs %s, and %s is free on the %s. "+
-		"Close other programs that use the card, or run fewer tasks on it.", size.Format(least.GPU), size.Format(freeOnCard), f.Card.Name)}
 }

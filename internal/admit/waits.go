@@ -4,18 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"allot/internal/diskfull"
 	"allot/internal/ending"
+	"allot/internal/notice"
 	"allot/internal/report"
 	"allot/internal/state"
 	"allot/internal/status"
 )
 
 const (
-	// The client fails a task at its 101st temporary exit, and counts other early exits too.
-	mostTemporaryExits = 80
+	mostTemporaryExits = notice.MostTemporaryExits
 	// Only the volunteer can free a disk, so those exits are spread over three days.
 	firstDiskDelay, longestDiskDelay = time.Minute, time.Hour
 	// A program that complains of a full disk may mean /dev/shm, which no wait would cure.
@@ -36,12 +37,12 @@ func (w Waits) mayPostpone() bool { return w.Allowed && w.Exits < mostTemporaryE
 func (w Waits) mayPostponeForDisk() bool { return w.mayPostpone() && w.ForDisk < mostTemporaryExits }
 
 func (w Waits) postponeForDisk(trouble error) *ending.Ending {
-	return w.postponeForDiskWith(fmt.Sprintf("Free some space on it, or let BOINC write to it: %v", trouble))
+	return w.postponeForDiskWith(fmt.Sprintf("Waiting for the disk: %v", trouble), "Free some space on it, or let BOINC write to it")
 }
 
-func (w Waits) postponeForDiskWith(advice string) *ending.Ending {
-	end := ending.Postponed(backOff(firstDiskDelay, longestDiskDelay, w.ForDisk), "Waiting for the disk. "+advice+".")
-	end.Notice = w.ForDisk == 0
+func (w Waits) postponeForDiskWith(problem, remedy string) *ending.Ending {
+	end := ending.Postponed(backOff(firstDiskDelay, longestDiskDelay, w.ForDisk), notice.Line(problem, remedy))
+	end.Cause, end.Notice = notice.Disk, w.ForDisk == 0
 	return end
 }
 
@@ -85,17 +86,20 @@ const hostDelay = 3 * time.Hour
 
 // WaitForHost returns the ending of a task that this host cannot run until its owner has changed a setting.
 // A failure would only bring the next task, and so use up all that the project will send.
-func (g *Gate) WaitForHost(now status.Snapshot, cause error, notice string) *ending.Ending {
-	waits := g.waits.at(now)
-	if !waits.mayPostpone() {
+func (g *Gate) WaitForHost(now status.Snapshot, cause error, message string) *ending.Ending {
+	waits, deadline := g.waits.at(now), now.Terms.Deadline
+	if tooLate := waits.Exits > 0 && !deadline.IsZero() && time.Until(deadline) < hostDelay+notice.ReportMargin; tooLate || !waits.mayPostpone() {
 		return ending.CannotStart(cause)
 	}
 	g.log.Warn().Msg(cause.Error())
 	g.waits.exits++
-	end := ending.Postponed(hostDelay, notice)
-	end.Notice = true
+	end := ending.Postponed(hostDelay, message)
+	end.Cause, end.Notice = notice.Host, waits.Exits == 0
 	return end
 }
+
+// CountExit counts a temporary exit that the gate has not asked for.
+func (g *Gate) CountExit() { g.waits.exits++ }
 
 // DiskMayCause reports whether a full or read-only disk can lead to this ending.
 func DiskMayCause(end *ending.Ending) bool { return end.Is(report.Failed) || end.Is(report.Stalled) }
@@ -114,7 +118,8 @@ func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *endi
 	case waits.mayPostponeForDisk() && end.DiskPreference != "":
 		g.log.Warn().Msg(end.Err.Error())
 		g.waits.countDiskWait(waits, now.State.Step.Record())
-		return waits.postponeForDiskWith(end.DiskPreference)
+		problem, remedy, _ := strings.Cut(end.DiskPreference, "; ")
+		return waits.postponeForDiskWith("Waiting for the disk. "+problem, notice.Capital(remedy))
 	case waits.mayPostponeForDisk() && trouble == nil && wasFull && (now.HasWork() || end.DiskFull):
 		trouble = errors.New("it was full")
 		fallthrough

@@ -30,9 +30,12 @@ func Finish(status int, message string) error {
 	return atomicfile.Save(finishFile, fmt.Appendf(nil, "%d\n%s\n\n", status, oneLine(message, 1000)))
 }
 
+// MostReasonBytes is the longest reason for a temporary exit that the client reads whole.
+const MostReasonBytes = 254
+
 // TemporaryExit asks the client to start the task again after a delay.
 func TemporaryExit(delay time.Duration, reason string, notice bool) error {
-	text := fmt.Sprintf("%d\n%s\n", int(delay.Seconds()), oneLine(reason, 250))
+	text := fmt.Sprintf("%d\n%s\n", int(delay.Seconds()), oneLine(reason, MostReasonBytes))
 	if notice {
 		text += "notice\n"
 	}

@@ -21,6 +21,9 @@ var errVersionAsked = errors.New("version")
 func (a *app) wrap() error {
 	inSlot := boinc.InSlot()
 	options, err := parseWrapperArgs(a.args, !inSlot)
+	if inSlot && !errors.Is(err, errVersionAsked) {
+		options, err = a.blameVolunteer(options, err)
+	}
 	if !a.inner && !errors.Is(err, errVersionAsked) {
 		if err := frontend.CheckIntrusion(); err != nil {
 			return err
@@ -43,6 +46,14 @@ func (a *app) wrap() error {
 	return a.launch(options)
 }
 
+// ownFlagNames lists the flags that take the prefix.
+func ownFlagNames() (names []string) {
+	own := pflag.NewFlagSet("", pflag.ContinueOnError)
+	addRunFlags(own, &wrapper.Options{})
+	own.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return names
+}
+
 // parseWrapperArgs reads a workunit's command line. Flags that start with --allot- count wherever they
 // stand, since the client puts the volunteer's after the project's. With plain, a person is typing, and
 // may leave that prefix out.
@@ -57,7 +68,7 @@ func parseWrapperArgs(args []string, plain bool) (wrapper.Options, error) {
 	passing := false
 	for i := 0; i < len(args); i++ {
 		word, value, hasValue := strings.Cut(args[i], "=")
-		name, isOwn := strings.CutPrefix(word, "--allot-")
+		name, isOwn := strings.CutPrefix(word, ownPrefix)
 		var flag *pflag.Flag
 		switch {
 		case isOwn:

@@ -21,6 +21,7 @@ func (r *Report) checkClient(boincDir string) {
 	if boincDir == "" {
 		return
 	}
+	r.checkSettings(boincDir)
 	if _, err := os.Stat(filepath.Join(boincDir, "client_state.xml")); err != nil {
 		r.add("BOINC data", Note, "name the client's data directory with --boinc-dir, as a user who may read it", "%v", err)
 		return

@@ -25,7 +25,10 @@ type Ending struct {
 	// A postponed task asks to be started again after Delay.
 	Delay   time.Duration
 	Message string
-	Notice  bool // the volunteer must act
+	// Cause is set if the volunteer must act. The host's record then decides whether the message goes out as a
+	// Notice. Until then, and if there is no record, Notice is set only for one of the task's waits.
+	Cause  string
+	Notice bool
 
 	Orphaned bool // Allot's outer process has died, so nobody waits for this run
 }

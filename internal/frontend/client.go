@@ -61,7 +61,9 @@ func (c *client) Poll() (requests []events.Event) {
 			requests = append(requests, events.Event{Kind: events.Stop, Ending: &ending.Ending{Reason: stopReasons[request]}})
 		}
 	}
-	if c.mustReread && c.reread() {
+	fileChanged := (c.mustReread || c.order.file.isDue()) && c.order.file.reread(c.log)
+	if initChanged := c.mustReread && c.reread(); initChanged || fileChanged {
+		c.terms = c.order.Terms()
 		requests = append(requests, events.Event{Kind: events.GrantChanged})
 	}
 	// A program that floods the log can pass the disk bound within a second, so then it is trimmed at every poll.
@@ -72,7 +74,7 @@ func (c *client) Poll() (requests []events.Event) {
 	return requests
 }
 
-// reread makes new terms. A file that the client is still writing is tried again at the next poll.
+// reread takes a new init_data.xml. A file that the client is still writing is tried again at the next poll.
 func (c *client) reread() (ok bool) {
 	init, err := boinc.ReadInitData()
 	if err != nil {
@@ -80,7 +82,6 @@ func (c *client) reread() (ok bool) {
 	}
 	init.CPUs = cmp.Or(init.CPUs, c.order.init.CPUs)
 	c.order.init, c.mustReread = init, false
-	c.terms = c.order.Terms()
 	return true
 }
 

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"allot/internal/boinc"
+	"allot/internal/notice"
+	"allot/internal/terms"
 )
 
 // Options is what a command line can say about a task. A zero leaves a matter to Allot.
@@ -35,6 +37,10 @@ type Options struct {
 	Sandbox       bool // run the job in the sandbox, and do not let it open the user's secrets
 
 	MaxTemperature float64 // slow the task while its CPU or its card is hotter than this, in Celsius
+
+	// Volunteer and Mistake are for a task in a slot. With a mistake, the other options are the project's alone.
+	Volunteer terms.VolunteerFlags
+	Mistake   *notice.Mistake
 
 	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its budget is from.
 	Assumed       *boinc.InitData

@@ -27,7 +27,8 @@ type Order struct {
 	host     host.Host
 	batch    batch.Grant
 	init     boinc.InitData // empty outside a slot
-	inSlot   bool           // a client has set up the folder, or a dry run assumes so
+	file     volunteerFile
+	inSlot   bool // a client has set up the folder, or a dry run assumes so
 	notes    []string
 	runsNow  bool // false for a dry run
 	attached bool // to a client's shared memory
@@ -44,6 +45,9 @@ func Read(options Options) *Order {
 		o.init, o.inSlot = *options.Assumed, true
 	} else if o.inSlot = options.KeepsState() && options.HostFile == "" && boinc.InSlot(); o.inSlot {
 		o.readInitData()
+	}
+	if o.file = readVolunteerFile(o.init.BoincDir); o.file.Ignored != nil {
+		o.notes = append(o.notes, o.file.Ignored.Error())
 	}
 	var err error
 	if o.Job, err = LoadJob(options); err != nil {

@@ -36,13 +36,14 @@ func (o *Order) Terms() *terms.Terms {
 		Preferences: terms.Preferences{CPUPercent: init.CPUPercent, BusyMemory: init.BusyMemory, IdleMemory: init.IdleMemory, Disk: o.diskPreferences()},
 
 		Args: options.Args, OneProgram: options.Command != nil, InBatchJob: o.batch.System != "", NoCPULimit: options.NoCPULimit,
-		LimitCPUCount: options.LimitCPUCount, Sandbox: options.Sandbox,
+		LimitCPUCount: options.LimitCPUCount, Volunteer: options.Volunteer, IgnoredSetting: o.file.ignored(),
 		NoLearning: options.NoLearning || options.HostFile != "" || !options.KeepsState(),
 		PaysCredit: o.inSlot, ShowsPage: o.attached, RunTimeTrickle: options.Trickle, DiskBound: init.DiskBound, Deadline: init.Deadline,
 		Sporadic:         options.Sporadic,
 		Temperature:      o.temperatureLimit(),
 		CheckpointPeriod: max(time.Second, cmp.Or(init.CheckpointPeriod, time.Minute)),
 	}
+	t.Sandbox, t.Wording.SandboxSetting = o.sandbox()
 	t.Grant, t.Memory = o.grant(t.Wording), o.memoryBounds(t.Wording)
 	if t.Grant.Standalone && options.HostFile == "" && options.CPUs > o.host.CPUs {
 		t.Notes = append(t.Notes, fmt.Sprintf("%s is %g, but %s has only %g", t.Wording.Flag("cpus"), options.CPUs, o.host.CPUsSource, o.host.CPUs))
@@ -155,15 +156,15 @@ func (o *Order) memoryBounds(w terms.Wording) terms.MemoryBounds {
 		}
 	}
 	lower(uint64(o.init.HostMemory), "this host")
-	lower(o.options.Memory, w.Flag("memory"))
+	if o.attached && o.options.Volunteer.HasSet("memory") {
+		b.ByVolunteer = o.options.Memory
+	} else {
+		lower(o.options.Memory, w.Flag("memory"))
+	}
 	lower(o.options.MemoryGrant, "--memory_size_mb")
 	lower(o.batch.Memory, o.batch.MemorySource)
 	if b.Shared = o.inSlot && o.options.Memory == 0; b.Shared { // --allot-memory replaces the preferences for this task
 		b.SharedAlways, b.SharedAtMost = o.preferredMemory()
 	}
 	return b
-}
-
-func (o *Order) temperatureLimit() terms.TemperatureLimit {
-	return terms.TemperatureLimit{Celsius: o.options.MaxTemperature, Setting: o.wording().Flag("max-temperature")}
 }

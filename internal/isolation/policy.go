@@ -55,7 +55,7 @@ func (i *Isolation) policy(s launch.Setting) sandbox.Policy {
 }
 
 // clientSecrets are the names in a data directory that may be links to other places. Debian keeps the RPC password in /etc.
-var clientSecrets = []string{"gui_rpc_auth.cfg", "account_*.xml", "acct_mgr_*.xml", "client_state*.xml", "slots", "projects", "projects/*"}
+var clientSecrets = []string{"gui_rpc_auth.cfg", "allot.toml", "account_*.xml", "acct_mgr_*.xml", "client_state*.xml", "slots", "projects", "projects/*"}
 
 // secrets lists the places that stay hidden even inside a folder that steps may read.
 func (i *Isolation) secrets(folders terms.Folders) (hidden []string) {

@@ -60,7 +60,7 @@ func (w widening) add(list *[]string, key, path string, toWrite bool) {
 	}
 	real, _ := sandbox.Trace(path)
 	if w.terms.Sandbox && w.isUsersOwn(real, toWrite) {
-		w.warn().Msgf("sandbox: %s %s stays closed, since %s does not let a job open that", key, path, w.terms.Wording.Flag("sandbox"))
+		w.warn().Msgf("sandbox: %s %s stays closed, since %s does not let a job open that", key, path, w.terms.Wording.SandboxSetting)
 		return
 	}
 	if _, err := os.Lstat(real); err != nil && toWrite && w.inProject(real) {

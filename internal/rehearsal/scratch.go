@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"allot/internal/notice"
 	"allot/internal/shipment"
 	"allot/internal/slotnames"
 )
@@ -41,7 +42,7 @@ func makeScratch() (*scratch, error) {
 	}
 	s := &scratch{root: root, project: filepath.Join(root, projectFolder), slot: filepath.Join(root, "slots", "0"), links: map[string]string{}}
 	s.allot = filepath.Join(s.project, "allot"+programEnding)
-	return s, errors.Join(os.MkdirAll(s.project, 0o755), os.MkdirAll(s.slot, 0o755), os.Mkdir(s.temp(), 0o755))
+	return s, errors.Join(os.MkdirAll(s.project, 0o755), os.MkdirAll(s.slot, 0o755), os.Mkdir(s.temp(), 0o755), notice.Silence(root))
 }
 
 // temp stands in for the volunteer's folder for temporary files, so that they go with the rest.

@@ -14,6 +14,8 @@ import (
 func (s *Slot) SaveLast(now status.Snapshot) {
 	end := now.Ending
 	switch {
+	case !s.restored && s.peeked != nil && end.Is(report.Waiting):
+		s.saveWaits(now.State.Waits)
 	case !s.restored:
 	case !s.restarts.StockFiles && (end.Is(report.Done) || (end.Err != nil && !now.HasWork())):
 		s.closed, now.State.Closed = true, true // the next run starts anew, and may be of a corrected job

@@ -47,6 +47,7 @@ type Slot struct {
 
 	waitsSince       time.Time // for the lock
 	locked, restored bool
+	peeked           *state.State // by a run that does not restore
 	afresh           bool
 	cleared          []string // as in state.State
 	starts           int

@@ -44,6 +44,8 @@ type Terms struct {
 	Deadline         time.Time
 	Preferences      Preferences
 	Temperature      TemperatureLimit
+	Volunteer        VolunteerFlags
+	IgnoredSetting   string // a notice of something in allot.toml that has no effect
 }
 
 // TemperatureLimit is how hot the task's CPU and card may get.
@@ -60,6 +62,8 @@ type MemoryBounds struct {
 	// Ceiling is the most that the task can ever have here. Preferences can change; this cannot.
 	Ceiling       uint64
 	CeilingSource string
+	// ByVolunteer is the limit that the volunteer's flag sets for this task, or 0. They can raise it, so it is no ceiling.
+	ByVolunteer uint64
 	// Shared says that two limits hold for all tasks together: one at all times, and a larger one
 	// while the volunteer is away.
 	Shared                     bool
@@ -127,9 +131,10 @@ type Priority struct {
 
 // Wording holds the names by which this user knows the settings that messages mention.
 type Wording struct {
-	FlagPrefix   string // "--" or "--allot-"
-	CPUSetting   string // what raises the CPU grant
-	MemoryRemedy string // what to do when too little memory is free
+	FlagPrefix     string // "--" or "--allot-"
+	CPUSetting     string // what raises the CPU grant
+	SandboxSetting string // what has asked for the sandbox
+	MemoryRemedy   string // what to do when too little memory is free
 }
 
 // Flag spells a flag as this user must type it.

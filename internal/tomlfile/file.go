@@ -40,6 +40,7 @@ type File struct {
 type Section struct {
 	Name string // completes "the key belongs ...", such as "in [credit]"
 	Keys []string
+	Open bool // the reader deals with other keys itself
 }
 
 func readError(name string, err error) error { return fmt.Errorf("cannot read %s: %w", name, err) }

@@ -41,7 +41,7 @@ func (v Value) Table(section Section) Table {
 			entry.Fail("%s differs only in letter case from %s on line %d; spell it one way, and give a key once",
 				entry.Key, first.Key, first.Line)
 		}
-		if !slices.Contains(section.Keys, key) && v.file.err == nil { // advice is costly, and only the first counts
+		if !section.Open && !slices.Contains(section.Keys, key) && v.file.err == nil { // advice is costly, and only the first counts
 			entry.Fail("unknown key %.60q %s; %s", entry.Key, section.Name, v.file.adviseOnKey(key, section))
 		}
 		t.values[key] = entry

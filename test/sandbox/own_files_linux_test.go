@@ -94,6 +94,37 @@ func TestAVolunteerCanSwitchTheSandboxInMidTask(t *testing.T) {
 	}
 }
 
+func TestAllotTomlSwitchesTheSandboxAndNoStepCanChangeIt(t *testing.T) {
+	onBothKindsOfHost(t, func(t *testing.T, s slot) {
+		output, file := s.Link("out", "unit_1_0_r1_0"), s.dataDir()+"/allot.toml"
+		s.Write("run", "#!/bin/sh\necho run >>\"$1\" || exit\necho '# changed' >>"+file+"\n"+
+			"n=$(wc -l <\"$1\"); echo $n >started$n; [ $n = 4 ] || exec sleep 600\n")
+		s.Write("job.toml", "[[step]]\ncommand = ['./run', '${file:out}']\n[[output]]\nname = 'out'\n")
+		s.Args = append(s.Args, "--allot-sandbox=false") // the project's, which must not count
+		for i, on := range []bool{false, true, false} {
+			s.Write(file, fmt.Sprintln("sandbox =", on))
+			s.quitAt(fmt.Sprint("started", i+1))
+			if changed := strings.Contains(s.Read(file), "changed"); changed == on {
+				t.Errorf("with sandbox = %v, the step changed the file: %v", on, changed)
+			}
+		}
+		s.Write(file, "sandbox = true\n")
+		s.expectEnd(s.Start(), 0, "done")
+		s.expectFile(output, "run\nrun\nrun\nrun\n")
+	})
+}
+
+func TestAJobCannotOpenAllotTomlToItself(t *testing.T) {
+	onBothKindsOfHost(t, func(t *testing.T, s slot) {
+		file := s.dataDir() + "/allot.toml"
+		s.Write(file, "sandbox = true\n")
+		s.Write("job.toml", fmt.Sprintf("[sandbox]\nwrite = [%q, %q]\n[[step]]\ncommand = ['sh', '-c', 'echo > %[1]s; rm -f %[1]s; true']\n", file, s.dataDir()))
+		s.expectEnd(s.Start(), 0, "done")
+		s.expectFile(file, "sandbox = true\n")
+		s.expectLog("since sandbox in allot.toml does not let a job open that")
+	})
+}
+
 func TestEarlyUploadsLeaveTheSlotAndAFailedOneComesAtTheEnd(t *testing.T) {
 	s := ownSlot(t)
 	first, second, late := s.Link("first", "unit_1_0_r1_0"), s.Link("second", "unit_1_0_r1_1"), s.Link("late", "unit_1_0_r1_2")

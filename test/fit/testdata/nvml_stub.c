@@ -1,6 +1,6 @@
 // A stand-in for libnvidia-ml.so.1 with three unlike cards, in PCI order. Files in the slot steer it:
 // "on_card" holds a card's index and a pid that computes there, and with "hang" every sample hangs.
-// With "one_card" there is only the fastest.
+// With "one_card" there is only the fastest. With "desktop" each has 4 GiB, of which 450 MiB are in use.
 #include <stdio.h>
 #include <unistd.h>
 
@@ -35,6 +35,7 @@ int nvmlDeviceGetPciInfo_v3(card *c, unsigned *pci) {
 
 int nvmlDeviceGetMemoryInfo(card *c, unsigned long long memory[3]) {
 	memory[0] = c->gigabytes * 1000000000, memory[1] = c->free_gigabytes * 1000000000;
+	if (access("desktop", F_OK) == 0) memory[0] = 4096ULL << 20, memory[1] = (4096ULL - 450) << 20;
 	return 0;
 }
 

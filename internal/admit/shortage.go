@@ -1,0 +1,103 @@
+package admit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"allot/internal/ledger"
+	"allot/internal/notice"
+	"allot/internal/size"
+)
+
+// A desktop may hold up to a third of a card, and at most this much. More is taken for a game or the like.
+const mostForDesktop = 2_000_000_000
+
+// memoryShortage says what keeps a task that needs at least this much from starting, if anything does.
+func (f Facts) memoryShortage(least ledger.Amount, free freeMemory) Shortage {
+	needs := "Waiting for memory: this task needs " + size.Format(least.RAM)
+	switch bounds, flag := f.Terms.Memory, f.Terms.Wording.Flag("memory"); {
+	case bounds.ByVolunteer > 0 && least.RAM > bounds.ByVolunteer:
+		return lasting(RAM, true, fmt.Sprintf("%s, and %s allows %s", needs, flag, size.Format(bounds.ByVolunteer)),
+			fmt.Sprintf("Raise %s to %.0fMB%s", flag, math.Ceil(float64(least.RAM)/1e6), notice.InAppConfig(f.Terms.Name.App)))
+	case bounds.Shared && least.RAM > bounds.SharedAtMost:
+		return lasting(RAM, true, fmt.Sprintf("%s, and BOINC may use %s", needs, size.Format(bounds.SharedAtMost)),
+			fmt.Sprintf(`Raise "Use at most ... %% of memory" to %.0f in the computing preferences`, f.percentOfRAM(least.RAM)))
+	case least.RAM > free.atMost:
+		problem, blocked := fmt.Sprintf("%s, and %s is free", needs, size.Format(free.atMost)), least.RAM > free.ifAllEnded
+		remedy := f.fewerTasks()
+		if blocked {
+			remedy = fmt.Sprintf("Close other programs to free %s more", size.Format(least.RAM-free.ifAllEnded))
+		}
+		return Shortage{Of: RAM, Blocked: blocked, Message: notice.Line(problem, f.Terms.Wording.MemoryRemedy), Notice: notice.Line(problem, remedy)}
+	case least.GPU == 0 || f.Card.TotalMemory == 0 || (f.Card.FreeUnknown && f.Card.UUID == "") || f.Holding != nil: // no grant changes what a task needs of its card
+		return Shortage{}
+	}
+	return f.cardShortage(least.GPU)
+}
+
+func lasting(of Resource, blocked bool, problem, remedy string) Shortage {
+	text := notice.Line(problem, remedy)
+	return Shortage{Of: of, Lasting: true, Blocked: blocked, Message: text, Notice: text}
+}
+
+// percentOfRAM goes by the RAM that the client takes its shares of.
+func (f Facts) percentOfRAM(need uint64) float64 {
+	ram := float64(f.Terms.Memory.Ceiling)
+	if share := max(f.Terms.Preferences.BusyMemory, f.Terms.Preferences.IdleMemory); share > 0 {
+		ram = float64(f.Terms.Memory.SharedAtMost) / share
+	}
+	return min(100, math.Floor(100*float64(need)/ram)+1)
+}
+
+// fewerTasks advises the client to start no more of the app's tasks than run now.
+func (f Facts) fewerTasks() string {
+	running := 0
+	for _, e := range f.Others {
+		if e.State != ledger.Waiting && e.App == f.Terms.Name.App {
+			running++
+		}
+	}
+	return fmt.Sprintf("Set max_concurrent to %d%s", max(1, running), notice.InAppConfig(f.Terms.Name.App))
+}
+
+// cardShortage takes gpu_memory for what the card must have. So a task that has its card to itself, but for
+// the desktop, starts even if less is free. Tasks that share a card wait for one another.
+func (f Facts) cardShortage(need uint64) Shortage {
+	pool := ledger.Pool{Free: f.Card.FreeMemory, Share: func(e ledger.Entry) (claim, used uint64) {
+		if e.GPU != f.Card.UUID {
+			return 0, 0
+		}
+		return e.Claim.GPU, e.Used.GPU
+	}}
+	if f.Card.FreeUnknown { // then only what Allot's tasks use of it is known
+		pool.Free = f.Card.TotalMemory - min(f.Card.TotalMemory, ledger.Pool{Share: pool.Share}.Capacity(f.Others))
+	}
+	free, capacity, total := pool.Room(f.Others, f.WaitingSince), pool.Capacity(f.Others), f.Card.TotalMemory
+	sharers := slices.DeleteFunc(slices.Clone(f.Others), func(e ledger.Entry) bool {
+		claim, used := pool.Share(e)
+		return claim+used == 0 || (e.State == ledger.Waiting && (e.Blocked || !e.WaitingSince.Before(f.WaitingSince)))
+	})
+	enoughAlone := min(need, total-min(total/3, mostForDesktop))
+	if need <= free || (len(sharers) == 0 && enoughAlone <= free) {
+		return Shortage{}
+	}
+	problem := fmt.Sprintf("Waiting for GPU memory: this task needs %s, and %s is free on the %s", size.Format(need), size.Format(free), notice.Name(f.Card.Name))
+	running := len(slices.DeleteFunc(sharers, func(e ledger.Entry) bool { return e.State == ledger.Waiting }))
+	remedy := fmt.Sprintf("Set gpu_usage to %g%s", math.Floor(100/float64(max(1, running)))/100, notice.InAppConfig(f.Terms.Name.App))
+	blocked := enoughAlone > capacity
+	if blocked {
+		remedy = fmt.Sprintf("Close other programs that use the card, to free %s more", size.Format(enoughAlone-capacity))
+	}
+	return Shortage{
+		Of: GPUMemory, Blocked: blocked, Notice: notice.Line(problem, remedy),
+		Message: notice.Line(problem, "Close other programs that use the card, or run fewer tasks on it"),
+	}
+}
+
+// wrongCard is the shortage of a task whose saved work needs another of the host's cards.
+func (f Facts) wrongCard() Shortage {
+	return lasting(Card, false, "Waiting for another GPU: this task has saved work, but cannot continue on the "+notice.Name(f.Card.Name),
+		fmt.Sprintf("Add an exclude_gpu entry with device_num %d for %s to cc_config.xml", f.Card.ClientNumber, cmp.Or(notice.Name(f.Terms.Name.App), "this app")))
+}

@@ -1,0 +1,146 @@
+package notice
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"allot/internal/advice"
+	"allot/internal/job"
+	"allot/internal/plural"
+	"allot/internal/profile"
+	"allot/internal/status"
+)
+
+const (
+	// A grant below one CPU that slows a task this many times is too small, whatever time the workunit allows.
+	hopelessSlowdown = 15
+	// A step's own measurement outvotes those of earlier tasks once it has run for this many seconds.
+	ownFiguresSeconds = 600
+	// A shorter measurement of an unfinished step is mostly its start-up.
+	leastUnfinishedSeconds = 15
+)
+
+type problem struct{ cause, text string }
+
+// problems lists what is worth ending a run for. ranSeconds is how long the running step has run, if one does.
+func problems(now status.Snapshot, ranSeconds float64, clock time.Time) (found []problem) {
+	next := len(now.State.Shares)
+	if now.Job.TasksAmong(next) == now.Job.TasksAmong(len(now.Job.Steps)) {
+		return nil
+	}
+	if text := now.Terms.IgnoredSetting; text != "" && now.Activity.Step == nil {
+		found = append(found, problem{Ignored, text})
+	}
+	// A starved task will often miss its deadline too, and one setting cures both.
+	if text := starvation(now, ranSeconds); text != "" {
+		return append(found, problem{CPU, text})
+	}
+	if text := lateness(now, clock); text != "" {
+		return append(found, problem{Deadline, text})
+	}
+	return found
+}
+
+// starvation returns the notice for a grant that is far too small, or "".
+func starvation(now status.Snapshot, ranSeconds float64) string {
+	if now.Terms.NoCPULimit {
+		return ""
+	}
+	grant := now.Plan.CPUs
+	var weights, slowdown, need float64
+	for i := len(now.State.Shares); i < len(now.Job.Steps); i++ {
+		if step := &now.Job.Steps[i]; !step.Daemon {
+			cpus := stepNeed(now, i, ranSeconds)
+			weights, slowdown, need = weights+step.Weight, slowdown+step.Weight*max(1, cpus/grant), max(need, cpus)
+		}
+	}
+	slowdown /= weights
+	// The client aborts a task that is slower than its estimate by the ratio of these two figures. Half of
+	// that is left for a host that is slower than the server expects.
+	g := now.Terms.Grant
+	risksLimit := g.FpopsEstimate > 0 && g.FpopsBound > 0 && slowdown > max(leastSlowdown(grant), g.FpopsBound/g.FpopsEstimate/2)
+	if !risksLimit && !(grant < 1 && slowdown >= hopelessSlowdown) {
+		return ""
+	}
+	machine := now.Machine()
+	wanted := max(advice.Budget(now.Need(), machine), advice.Budget(advice.Need{CPUs: need, Measured: true}, machine))
+	if wanted <= grant {
+		return ""
+	}
+	harm := ""
+	if risksLimit {
+		harm = " and may be aborted at its time limit"
+	}
+	return Line(
+		fmt.Sprintf("This task needs about %s and has %g, so it takes %.0f times as long%s", plural.Of(roughly(need), "CPU"), grant, slowdown, harm),
+		fmt.Sprintf("Raise %s to %g%s", now.Terms.Wording.CPUSetting, wanted, inAppConfig(now)))
+}
+
+// leastSlowdown is larger for a grant of whole CPUs, which the server's estimate may have allowed for.
+func leastSlowdown(grant float64) float64 {
+	if grant < 1 {
+		return 2
+	}
+	return 5
+}
+
+func roughly(cpus float64) float64 { return max(0.1, math.Round(10*cpus)/10) }
+
+// stepNeed returns the CPUs that a step would use as it is planned. A measurement counts before the job's word.
+func stepNeed(now status.Snapshot, index int, ranSeconds float64) float64 {
+	step, planned := &now.Job.Steps[index], now.Plan.Steps[index]
+	var history profile.Step
+	if index < len(now.Use.Profile) {
+		history = now.Use.Profile[index]
+	}
+	need := planned.CPUNeed
+	switch {
+	case step == now.Activity.Step && (len(history.Samples) == 0 || ranSeconds >= ownFiguresSeconds):
+		need = sampleNeed(now.Use.Sample, step, planned.Workers)
+	case len(history.Samples) > 0:
+		need = sampleNeed(history.Typical(), step, planned.Workers)
+	case history.Unfinished != nil && history.Unfinished.Seconds >= leastUnfinishedSeconds:
+		need = sampleNeed(history.Unfinished.Sample, step, planned.Workers)
+	}
+	if step.Workers != nil && step.Workers.Packed { // packing is how the project meant it to run on few CPUs
+		return min(need, float64(max(1, planned.Workers)))
+	}
+	return need
+}
+
+func sampleNeed(used profile.Sample, step *job.Step, workers int) float64 {
+	if w := step.Workers; w != nil && w.Packed && w.Units > 0 { // the figure is then that of a unit
+		workers = w.Units
+	}
+	return used.MainCPU + used.WorkerCPU*float64(workers)
+}
+
+// lateness returns the notice for a deadline that will be missed, or "" if it will be met or no setting would help.
+func lateness(now status.Snapshot, clock time.Time) string {
+	if next := len(now.State.Shares); now.Activity.Step == nil {
+		for now.Job.Steps[next].Daemon {
+			next++
+		}
+		now.Activity = status.Activity{Step: &now.Job.Steps[next], Index: next}
+	}
+	warning, remedy, _ := strings.Cut(now.DeadlineWarning(clock), "; ")
+	if !strings.HasPrefix(remedy, "raise ") {
+		return ""
+	}
+	if raise, isCPUs := strings.CutSuffix(remedy, " to meet it"); isCPUs {
+		remedy = raise + inAppConfig(now)
+	}
+	return Line(Capital(warning), Capital(remedy))
+}
+
+func inAppConfig(now status.Snapshot) string { return InAppConfig(now.Terms.Name.App) }
+
+// InAppConfig ends a remedy whose setting belongs in app_config.xml.
+func InAppConfig(app string) string {
+	if app != "" {
+		app = " for the app " + Name(app)
+	}
+	return app + " in app_config.xml, then restart BOINC"
+}

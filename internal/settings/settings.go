@@ -1,0 +1,106 @@
+// Package settings reads allot.toml, in which a volunteer sets what holds for the tasks of all projects.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot/internal/terms"
+	"allot/internal/textfile"
+	"allot/internal/tomlfile"
+	"allot/internal/typo"
+)
+
+// FileName is the file's name in the client's data directory.
+const FileName = "allot.toml"
+
+// The keys.
+const (
+	TemperatureKey = "max_temperature"
+	SandboxKey     = "sandbox"
+)
+
+var keys = []string{TemperatureKey, SandboxKey, "version"}
+
+// Settings is what the file says. A zero leaves a matter to the flags.
+type Settings struct {
+	Found          bool
+	MaxTemperature float64 // Celsius
+	Sandbox        bool
+	// Ignored names the first thing that the volunteer may have meant and that has no effect, and the remedy.
+	Ignored error
+}
+
+// Path returns where a client's file is.
+func Path(dataDir string) string { return filepath.Join(dataDir, FileName) }
+
+// Load reads a client's file. Having none is no error.
+func Load(dataDir string) (Settings, error) {
+	path := Path(dataDir)
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+		if remedy := textfile.Misnamed(path); remedy != "" {
+			return Settings{Ignored: fmt.Errorf("BOINC's data directory has no %s; %s", FileName, remedy)}, nil //nolint:staticcheck // a name
+		}
+		return Settings{}, nil
+	} else if err != nil { // a folder that cannot be searched says nothing of what the volunteer wants
+		return Settings{}, nil //nolint:nilerr // as above
+	}
+	data, err := textfile.Read(path, FileName)
+	if errors.Is(err, os.ErrPermission) {
+		err = fmt.Errorf("%w; let every user read %s", err, FileName)
+	}
+	if err != nil {
+		return Settings{Found: true}, err
+	}
+	return Parse(data)
+}
+
+// Parse reads a file's bytes. With an error it sets nothing.
+func Parse(data []byte) (Settings, error) {
+	file, top, err := tomlfile.Parse(FileName, data, tomlfile.Section{Name: "at the top", Keys: keys, Open: true})
+	if err != nil {
+		return Settings{Found: true}, err
+	}
+	s := Settings{Found: true, Sandbox: top.Get(SandboxKey).Bool(), MaxTemperature: celsius(top.Get(TemperatureKey))}
+	for _, entry := range top.Entries() {
+		if !slices.Contains(keys, strings.ToLower(entry.Key)) && !failIfSlip(entry) && s.Ignored == nil {
+			s.Ignored = fmt.Errorf("%s:%d: this version of Allot does not know %.40q, and runs without it; unless a newer Allot needs it, use %s or %s",
+				FileName, entry.Line, entry.Key, TemperatureKey, SandboxKey)
+		}
+	}
+	if err := file.Err(); err != nil {
+		return Settings{Found: true}, err
+	}
+	return s, nil
+}
+
+func celsius(v tomlfile.Value) float64 {
+	const lowest, highest = terms.LowestTemperatureLimit, terms.HighestTemperatureLimit
+	limit := v.Number()
+	if v.Exists() && (limit < lowest || limit > highest) {
+		v.Fail("%s is %v; give degrees Celsius from %d to %d, or leave the line out", v.Key, v.Raw(), lowest, highest)
+	}
+	return limit
+}
+
+// failIfSlip tells a slip from a key of a newer Allot. Projects ship different versions, so such a key must not
+// stop the older ones. A key that only adds words to a known one, such as sandbox_network, is taken to be new.
+func failIfSlip(entry tomlfile.Value) (failed bool) {
+	if nearest, near := typo.Nearest(entry.Key, keys); near && len(entry.Key) <= len(nearest)+2 {
+		entry.Fail("unknown key %.60q; did you mean %q?", entry.Key, nearest)
+		return true
+	}
+	if _, isTable := entry.Raw().(map[string]any); isTable {
+		for _, inner := range entry.Entries() {
+			if slices.Contains(keys, strings.ToLower(inner.Key)) {
+				inner.Fail("%s has no effect under [%.40s]; move it to the top of the file", inner.Key, entry.Key)
+				return true
+			}
+		}
+	}
+	return false
+}
