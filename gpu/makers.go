@@ -65,7 +65,7 @@ func (r Request) withMaker(cards []Card, j *job.Job) (_ Request, note string, er
 		r.Devices[i] = amongOwn(number)
 	}
 	if own := amongOwn(first); own != first {
-		r.Device, note = own, fmt.Sprintf(" (the host's GPU %d is its %s card %d)", first, maker, own)
+		r.Device, note = own, fmt.Sprintf(" (the host's GPU %d, counted among its %s cards)", first, maker)
 	}
 	return r, note, nil
 }

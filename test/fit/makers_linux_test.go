@@ -31,7 +31,7 @@ func newTreeHost(t *testing.T, records ...string) treeHost {
 func (h treeHost) launcher() []string {
 	return []string{
 		"unshare", "-cm", "--keep-caps", "sh", "-c", `mount --bind "$0" /sys/class && exec "$@"`, h.Root + "/sys/class",
-		"setpriv", "--inh-caps=-all", "--ambient-caps=-all", testkit.Allot(h.host.t),
+		"setpriv", "--inh-caps=-all", "--ambient-caps=-all", testkit.Allot(h.t),
 	}
 }
 
@@ -43,13 +43,13 @@ func (h treeHost) cardSlot(gpuType string, device int, job string) *slot {
 }
 
 func (h treeHost) mustPrint(args string, texts ...string) {
-	h.host.t.Helper()
+	h.t.Helper()
 	command := exec.Command("env", append(h.launcher(), strings.Fields(args)...)...)
 	command.Dir = h.dir
 	out, _ := command.CombinedOutput()
 	for _, text := range texts {
 		if !strings.Contains(string(out), text) {
-			h.host.t.Errorf("allot %s lacks %q:\n%s", args, text, out)
+			h.t.Errorf("allot %s lacks %q:\n%s", args, text, out)
 		}
 	}
 }
@@ -155,7 +155,7 @@ func TestTheCommandsKnowAMDsAndIntelsCards(t *testing.T) {
 	testkit.Check(t, os.WriteFile(filepath.Join(h.dir, "job.toml"), []byte(job), 0o644))
 
 	h.mustPrint("run job.toml --confine signals --no-learn", "on amd 0", "the card is GPU 0, at 0000:03:00.0")
-	h.mustPrint("plan job.toml --gpu 2", "on intel 0", "the card is GPU 0, at 0000:00:02.0 (the host's GPU 2 is its intel card 0)")
+	h.mustPrint("plan job.toml --gpu 2", "on intel 0", "the card is GPU 0, at 0000:00:02.0 (the host's GPU 2, counted among its intel cards)")
 	h.mustPrint("plan job.toml --gpu 3", "there is no GPU 3: the host has 3")
 	h.mustPrint("tune job.toml --app a", "only the amd cards count", "1 card, with 1 on each")
 	h.mustPrint("tune job.toml --app a --project projects/p --plan-class opencl_intel_gpu", "GPU 0 (UHD 620) has 3 GB and the task needs 6 GB")
