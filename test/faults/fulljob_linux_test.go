@@ -66,7 +66,7 @@ var expected = regexp.MustCompile(`^(slots/0/(` +
 	`job.toml|input.txt|env(/tool.txt|/setup.txt)?|env.zip|early|result|starts|units|news|checkpoint|out-\w+|` + // the job's
 	`init_data.xml|stderr.txt|boinc_mmap_file|boinc_finish_called|boinc_ufs_early|wrapper_checkpoint.txt|initial_file_list|` +
 	`allot_(inputs|state.json|sent.json|units.log|report.json|timeline.json|\w+.html)` +
-	`)|allot_ledger/(admission.lock|results/\w+.json(.new)?)|projects/example.test/(` +
+	`)|allot_ledger/(admission.lock|notices|notices.lock|results/\w+.json(.new)?)|projects/example.test/(` +
 	`input_1.zip|env_1.zip|early_1|result.zip|` +
 	// These two folders outlive the task, and a later one clears a draft from them.
 	`allot_profiles/(lock|\w+.json|\w+.json.new)|allot_cache/v1/(swept|seen/\w+|abandoned/\w+-\d|` +

@@ -85,7 +85,9 @@ func TestReadOnlyDataDirectory(t *testing.T) {
 	t.Cleanup(func() { testkit.Check(t, os.Chmod(s.Path("../.."), 0o755)) })
 	s.expectSuccess(s.Start())
 	s.expectFile("out", "done")
-	expectMention(t, s.Stderr(), "cannot rely on the host's ledger")
+	if !s.Exists("../../projects/allot_ledger/admission.lock") {
+		t.Error("the task has kept no ledger under projects/")
+	}
 }
 
 // The result cannot be delivered, so the task waits and keeps it.
