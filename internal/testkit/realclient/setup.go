@@ -60,6 +60,7 @@ type App struct {
 	Files        []File
 	CPUs         float64 // avg_ncpus; 0 means 1
 	GPU          bool    // uses a declared GPU, without which the client ignores cpu_usage
+	RealGPU      string  // in place of GPU: uses one of the host's own cards of this type, such as "NVIDIA"
 	NoAPIVersion bool    // the client then offers System V shared memory
 }
 
@@ -191,8 +192,8 @@ func (a App) info() string {
 	if !a.NoAPIVersion {
 		version = append(version, field("api_version", "7.20.5"))
 	}
-	if a.GPU {
-		version = append(version, element("coproc", field("type", "declared"), field("count", 1)))
+	if a.GPU || a.RealGPU != "" {
+		version = append(version, element("coproc", field("type", cmp.Or(a.RealGPU, "declared")), field("count", 1)))
 	}
 	for _, f := range a.Files {
 		parts = append(parts, declare(physicalName("app", f.Name)))
