@@ -2,10 +2,13 @@ package admit
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"allot/internal/ledger"
+	"allot/internal/settings"
 	"allot/internal/status"
+	"allot/internal/terms"
 )
 
 const (
@@ -69,11 +72,8 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 		CPUs: now.Plan.CPUs, Progress: now.FractionDone(), Credit: now.Credit(), SecondsLeft: now.WholeSecondsLeft(),
 		Celsius: math.Round(now.Celsius), MaxTemperature: now.Terms.Temperature.Celsius, Cooling: now.Condition().Cooling,
 	}
-	if t := now.Terms; t.Restarts.Automatic {
-		e.Given = ledger.Given{
-			Project: t.Folders.Project, PlanClass: t.Name.PlanClass, CPUs: t.Name.CPUs, GPUVersion: t.Name.GPUVersion, GPUUsage: t.Name.GPUUsage,
-			CmdlineTail: t.Name.CmdlineTail, Sandbox: t.Sandbox,
-		}
+	if now.Terms.Restarts.Automatic {
+		e.Given = given(now.Terms)
 	}
 	if rate := now.Use.RecentCPUs; e.State == ledger.Running && rate != nil {
 		e.CPUsUsed = math.Round(100**rate) / 100
@@ -82,6 +82,26 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 	}
 	l.describedAt, l.condition = time.Now(), now.Condition()
 	return e
+}
+
+func given(t *terms.Terms) ledger.Given {
+	return ledger.Given{
+		Project: t.Folders.Project, PlanClass: t.Name.PlanClass, CPUs: t.Name.CPUs, GPUVersion: t.Name.GPUVersion, GPUUsage: t.Name.GPUUsage,
+		CmdlineTail: t.Name.CmdlineTail, Sandbox: t.Sandbox,
+		SandboxFrom:     origin(t, "sandbox", t.Wording.SandboxSetting),
+		TemperatureFrom: origin(t, "max-temperature", t.Temperature.Setting),
+	}
+}
+
+// origin says where the task has the value of a flag from. setting is the name that messages give it.
+func origin(t *terms.Terms, flag, setting string) string {
+	switch {
+	case t.Volunteer.Sets(flag):
+		return ledger.FromVolunteersFlag
+	case strings.HasSuffix(setting, settings.FileName):
+		return ledger.FromSettings
+	}
+	return ""
 }
 
 // hasChanged reports whether the entry is now wrong in more than its progress and its rate.

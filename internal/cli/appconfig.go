@@ -158,13 +158,33 @@ func readCmdline(o appconfig.Outcome) (options wrapper.Options, findings []appco
 	case errors.Is(err, errVersionAsked):
 		found("<cmdline> makes Allot print its version and run nothing; remove that flag")
 	case err != nil:
-		found("Allot fails every task on this <cmdline>, unless the workunit passes it to the app: %v", err)
+		found("%s", describeCmdlineMistake(appconfig.SplitCmdline(o.Cmdline), err))
 	case options.CPUs > 0 && options.CPUs != o.CPUs:
 		found("--allot-cpus holds the task to %g, which the client does not see; set %s instead", options.CPUs, advice.Setting(o.GPU))
 	case options.MaxThreads > 0 && o.CPUsLine > 0 && options.MaxThreads != max(1, int(o.CPUs)):
 		found("--nthreads is %d and the budget is %g; Allot needs only the budget, so remove the flag", options.MaxThreads, o.CPUs)
 	}
 	return options, findings
+}
+
+// describeCmdlineMistake names the first wrong flag, and what was probably meant.
+func describeCmdlineMistake(words []string, cause error) string {
+	effect := "every task waits, with a notice, on this <cmdline>"
+	var before []string
+	for _, flag := range groupFlags(words) {
+		before = append(before, flag...)
+		if _, err := parseWrapperArgs(before, false); err == nil {
+			continue
+		}
+		if !strings.HasPrefix(flag[0], ownPrefix) {
+			effect += ", unless the workunit passes it to the app"
+		}
+		if meant := meantFlag(flag); meant != nil {
+			return fmt.Sprintf("%s; write %q in place of %q", effect, strings.Join(meant, " "), strings.Join(flag, " "))
+		}
+		break
+	}
+	return fmt.Sprintf("%s: %v", effect, cause)
 }
 
 // addCmdline takes from the file's command line what the user has not given.

@@ -174,17 +174,26 @@ func (l commandLine) mistake(projectDir string) *notice.Mistake {
 
 // rightForm returns what a flag was probably meant to be, if that would work, and otherwise "".
 func rightForm(projects, flag []string) string {
+	meant := meantFlag(flag)
+	if meant == nil || tryArgs(slices.Concat(projects, meant)) != nil {
+		return ""
+	}
+	return strings.Join(meant, " ")
+}
+
+// meantFlag returns the flag of Allot's, with its value, that these words are a slip for, or nil.
+func meantFlag(flag []string) []string {
 	name := ownName(flag[0])
 	if name == "" {
-		return ""
+		return nil
 	}
 	_, attached, _ := strings.Cut(flag[0], "=")
 	meant := []string{ownPrefix + name}
 	if value := attached + strings.Join(flag[1:], ""); value != "" {
 		meant = append(meant, value)
 	}
-	if _, err := parseWrapperArgs(meant, false); err != nil || tryArgs(slices.Concat(projects, meant)) != nil {
-		return ""
+	if _, err := parseWrapperArgs(meant, false); err != nil {
+		return nil
 	}
-	return strings.Join(meant, " ")
+	return meant
 }

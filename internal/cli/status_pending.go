@@ -23,6 +23,8 @@ type pendingSetting struct {
 	Tasks   []string `json:"tasks"`
 }
 
+const restartClient = "restart the client to put it in force"
+
 // pendingFinder compares a client's tasks with the volunteer's files. It reads each file once.
 type pendingFinder struct {
 	boincDir string
@@ -35,16 +37,16 @@ type pendingFinder struct {
 func findPending(boincDir string, tasks []ledger.Entry) ([]pendingSetting, error) {
 	// An older Allot does not say what its task was started with.
 	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t ledger.Entry) bool { return t.Given.Project == "" })
-	if len(tasks) == 0 {
-		return nil, nil
-	}
 	f := pendingFinder{boincDir: boincDir, configs: map[string]*appconfig.Config{}}
-	var err error
-	f.state, err = boinc.ReadClientState(boincDir)
-	f.noteProblem(err)
+	if len(tasks) > 0 {
+		var err error
+		f.state, err = boinc.ReadClientState(boincDir)
+		f.noteProblem(err)
+	}
 	for _, task := range tasks {
 		f.checkAppConfig(task)
 	}
+	f.checkSettings(tasks)
 	return f.found, f.problem
 }
 
@@ -82,7 +84,7 @@ func (f *pendingFinder) checkAppConfig(task ledger.Entry) {
 	if config == nil {
 		return
 	}
-	remedy := "restart the client to put it in force"
+	remedy := restartClient
 	if task.State == ledger.Waiting {
 		remedy = "choose Options > Read config files, and the task gets it at its next start"
 	}

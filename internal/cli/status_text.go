@@ -61,11 +61,13 @@ func printPending(out io.Writer, pending []pendingSetting) {
 		fmt.Fprintln(out, "\nNot yet in force:")
 	}
 	for _, p := range pending {
-		who := p.Tasks[0]
+		line := p.Message + "; " + p.Remedy
 		if len(p.Tasks) > 1 {
-			who += " and " + plural.Of(len(p.Tasks)-1, "other task")
+			line = p.Tasks[0] + " and " + plural.Of(len(p.Tasks)-1, "other task") + ": " + line
+		} else if len(p.Tasks) == 1 {
+			line = p.Tasks[0] + ": " + line
 		}
-		fmt.Fprintln(out, " ", visible(who+": "+p.Message+"; "+p.Remedy))
+		fmt.Fprintln(out, " ", visible(line))
 	}
 }
 

@@ -73,7 +73,17 @@ type Given struct {
 	GPUUsage    float64 `json:"gpu_usage,omitempty"`
 	CmdlineTail string  `json:"cmdline_tail,omitempty"` // see appconfig.CmdlineTail
 	Sandbox     bool    `json:"sandbox,omitempty"`      // the volunteer or the workunit asks for it
+
+	// Where the sandbox and the temperature limit come from. They are empty for a project's flag, or none.
+	SandboxFrom     string `json:"sandbox_from,omitempty"`
+	TemperatureFrom string `json:"max_temperature_from,omitempty"`
 }
+
+// The volunteer's two ways to set something.
+const (
+	FromSettings       = "allot.toml"
+	FromVolunteersFlag = "cmdline"
+)
 
 // The states of an Entry.
 const (

@@ -44,7 +44,9 @@ func (h *host) slot(job string) *slot {
 }
 
 func (h *host) status(flags ...string) string {
-	out, err := exec.Command(testkit.Allot(h.t), append([]string{"status", "--boinc-dir", h.dir}, flags...)...).Output()
+	command := exec.Command(testkit.Allot(h.t), append([]string{"status", "--boinc-dir", h.dir}, flags...)...)
+	command.Env = append(command.Environ(), "XDG_CACHE_HOME="+h.dir) // or the user's own runs would show too
+	out, err := command.Output()
 	testkit.Check(h.t, err)
 	return string(out)
 }

@@ -27,6 +27,7 @@ func TestAStarvedTaskThatIsKilledLeavesFiguresForTuneButNoneToPlanFrom(t *testin
 	h := newHost(t, 400*mb)
 	s := h.slot("[[step]]\nmemory = '200MB'\ncommand = " + testkit.Command(t, "threads 1 [ spin inf ] await go"))
 	s.Init.NCPUs, s.Init.GPUDevice = 0.05, 0
+	testkit.SpendCPUNotice(t, h.dir)
 	task := s.start()
 	testkit.WaitFor(t, "a measurement", func() bool { return h.profiledStep().Unfinished != nil })
 	task.Inner().Kill()
@@ -98,4 +99,22 @@ func TestStatusShowsAChangedBudgetForRunningAndWaitingTasks(t *testing.T) {
 	h.awaitStatus(`avg_ncpus is 1 .*; choose Options > Read config files`)
 	h.write(file, "<app_config>\n# mine\n</app_config>")
 	h.awaitStatus(`and 2 other tasks: the client refuses \S+:2: `)
+}
+
+func TestStatusShowsWhatATaskStillHasFromAllotToml(t *testing.T) {
+	h := newHost(t, 400*mb)
+	h.write("allot.toml", "max_temperature = 109")
+	s := h.slot(holds(t, 10))
+	s.start()
+	s.admitted()
+	if strings.Contains(h.status(), "in force") {
+		t.Errorf("nothing has changed:\n%s", h.status())
+	}
+	h.write("allot.toml", "max_temperature = 110\nsandbox = true")
+	// The task itself reads the file only once a minute, so a stalled machine may have let it take the limit.
+	if text := h.status(); !strings.Contains(text, "a limit of 110 C, but the task has a limit of 109 C") && !strings.Contains(h.status("--json"), `"max_temperature": 110`) {
+		t.Errorf("got:\n%s", text)
+	}
+	h.awaitStatus("asks for the sandbox, but the task was started without that; restart the client")
+	s.mustFinish()
 }
