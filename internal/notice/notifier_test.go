@@ -109,8 +109,11 @@ func TestAStepIsStoppedOnlyWhereLittleIsLost(t *testing.T) {
 		change              func(*status.Snapshot)
 		stops               bool
 	}{
-		"still starting up":           {wall: 15, cpu: 1},
-		"early":                       {wall: 20, cpu: 1, stops: true},
+		"still starting up": {wall: 15, cpu: 1},
+		"early":             {wall: 20, cpu: 1, stops: true},
+		"early, but paying back a debt": {wall: 20, cpu: 3, change: func(s *status.Snapshot) {
+			s.Use.UnderGrant = cgroup.Usage{CPU: 3 * time.Second, Running: 20 * time.Second}
+		}},
 		"early, but suspended":        {wall: 20, cpu: 1, change: func(s *status.Snapshot) { s.Suspended = true }},
 		"early, at a terminal":        {wall: 20, cpu: 1, change: func(s *status.Snapshot) { s.Terms.Restarts.Automatic = false }},
 		"early, with no exits left":   {wall: 20, cpu: 1, change: func(s *status.Snapshot) { s.State.Waits = 80 }},

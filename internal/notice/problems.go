@@ -97,7 +97,7 @@ func stepNeed(now status.Snapshot, index int, ranSeconds float64) float64 {
 	}
 	need := planned.CPUNeed
 	switch {
-	case step == now.Activity.Step && (len(history.Samples) == 0 || ranSeconds >= ownFiguresSeconds):
+	case step == now.Activity.Step && !isOverdrawn(now) && (len(history.Samples) == 0 || ranSeconds >= ownFiguresSeconds):
 		need = sampleNeed(now.Use.Sample, step, planned.Workers)
 	case len(history.Samples) > 0:
 		need = sampleNeed(history.Typical(), step, planned.Workers)
@@ -108,6 +108,13 @@ func stepNeed(now status.Snapshot, index int, ranSeconds float64) float64 {
 		return min(need, float64(max(1, planned.Workers)))
 	}
 	return need
+}
+
+// isOverdrawn reports whether the task has run unchecked, as it does while Allot itself is stopped. It is then held
+// until it has paid that back, which would look like a great need.
+func isOverdrawn(now status.Snapshot) bool {
+	used := now.Use.UnderGrant
+	return used.CPU.Seconds() > 2*now.Plan.CPUs*used.Running.Seconds()
 }
 
 func sampleNeed(used profile.Sample, step *job.Step, workers int) float64 {
