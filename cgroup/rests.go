@@ -11,7 +11,7 @@ const (
 	// A shorter run or rest would cost more in signals and cold caches than it gives.
 	shortestSpell = 0.01
 	// If Allot woke late, the task rests for longer to make up for it, but not for longer than this.
-	longestRest = 2.0
+	longestRest = 3.0
 )
 
 // rests decides when a task must rest so that it runs for only a share of its time. A lower CPU limit would

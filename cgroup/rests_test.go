@@ -12,15 +12,15 @@ import (
 // Allot wakes up to 5 ms late, and other samples come in between.
 func TestRestsLeaveATaskItsShareOfTime(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		share := rapid.Float64Range(0.02, 0.999).Draw(t, "share")
+		share := rapid.Float64Range(0.005, 0.999).Draw(t, "share")
 		late, longestSleep := rapid.Float64Range(0.0001, 0.005).Draw(t, "late"), rapid.Float64Range(0.05, 1).Draw(t, "sleep")
 		r := rests{forgone: 1 - share}
 		var total, ran, rested, elapsed float64
-		for total < 300 {
+		for total < 1000 {
 			elapsed = min(r.decide(elapsed), longestSleep) + late
 			if total += elapsed; !r.resting {
 				ran, rested = ran+elapsed, 0
-			} else if rested += elapsed; rested > 1 {
+			} else if rested += elapsed; rested > longestRest+0.01 {
 				t.Fatalf("it rested for %.2f s", rested)
 			}
 		}

@@ -6,8 +6,9 @@ import "math"
 // see one temperature and so change their shares by one factor. Four tasks therefore steer the host just as
 // hard as one does, with no word between them.
 const (
-	// A task keeps this share even if other programs make the host too hot, so that it can still end.
-	leastShare = 0.02
+	// A task keeps this share even if other programs make the host too hot. It must be small: in a run of
+	// 10 ms, a program can queue up a second of work for its card.
+	leastShare = 0.005
 
 	gain            = 0.025 // the change in the share's logarithm for each degree
 	integralSeconds = 12.0

@@ -74,7 +74,7 @@ func TestTheHotterOfTheCPUAndTheCardCounts(t *testing.T) {
 		r.run(120)
 		r.expect(t, leastShare, "the card is at 95 C, and the limit is 80, so the task is slowed", "the card is still at 95 C")
 		*r.card = 50
-		r.run(180)
+		r.run(240)
 		r.expect(t, 1)
 	})
 }

@@ -39,7 +39,7 @@ func (g *Governor) remark(limit terms.TemperatureLimit, usesCard bool, now time.
 		g.log.Info().Msgf("%s is at %.0f C, and %s is %g, so the task is slowed", hottest, g.Celsius(), limit.Setting, limit.Celsius)
 	}
 	if isNews(hotAllTheSame, tooHot && g.control.share == leastShare) {
-		g.log.Warn().Msgf("%s is still at %.0f C, though the task runs only %.0f%% of the time; other programs heat it, or %s is too low",
+		g.log.Warn().Msgf("%s is still at %.0f C, though the task runs only %g%% of the time; other programs heat it, or %s is too low",
 			hottest, g.Celsius(), 100*leastShare, limit.Setting)
 	}
 }
