@@ -2,6 +2,7 @@ package docs
 
 import (
 	"encoding/xml"
+	"errors"
 	"go/format"
 	"os"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"allot/internal/settings"
 	"allot/internal/testkit"
 )
 
@@ -75,7 +77,11 @@ func (s *shell) follow(b block) {
 	case "sh", "console":
 		s.typeCommands(b)
 	case "toml", "xml":
-		s.load(b.at, b.language, b.text)
+		if b.marks["file"] == settings.FileName {
+			s.loadSettings(b)
+		} else {
+			s.load(b.at, b.language, b.text)
+		}
 	case "python":
 		if b.marks["file"] == "" {
 			s.must(b.at, "cat >~/block.py && PYTHONPATH=~/allot/python python3 ~/block.py", b.text)
@@ -151,6 +157,14 @@ func (s *shell) load(at, language, text string) {
 	output = regexp.MustCompile(`.*: (inputs = .* matches no file|cannot use the image .* does not exist).*`).ReplaceAllString(output, "") // the page's files are elsewhere
 	if regexp.MustCompile(`(?m)^(  |warning: )` + name + `:\d`).MatchString(output) {
 		s.t.Errorf("%s: Allot warns about it:\n%s", at, output)
+	}
+}
+
+func (s *shell) loadSettings(b block) {
+	dir := s.t.TempDir()
+	testkit.Check(s.t, os.WriteFile(settings.Path(dir), []byte(b.text), 0o644))
+	if loaded, err := settings.Load(dir); err != nil || loaded.Ignored != nil {
+		s.t.Errorf("%s: %v", b.at, errors.Join(err, loaded.Ignored))
 	}
 }
 

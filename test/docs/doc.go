@@ -7,7 +7,8 @@
 //	console  Each "$ " line must succeed, unless "$ echo $?" follows, and print what is shown. "..." stands
 //	         for any text, and alone on a line for any lines. At "^C" the command is interrupted.
 //	python   It must run.
-//	toml     A job or a host file, which must plan without a warning about the file.
+//	toml     A job or a host file, which must plan without a warning about the file. With
+//	         file=allot.toml, a volunteer's settings, which must load.
 //	xml      An app_config.xml or a job.xml, likewise. Any other must be well formed.
 //	go       It must parse.
 //	text     Nothing.
