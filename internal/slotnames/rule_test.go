@@ -109,7 +109,10 @@ func TestExistingNamesOfAClaim(t *testing.T) {
 
 // This is what keeps a new file from being forgotten, on any system and however seldom it is written.
 func TestEveryNameInTheSourceHasAnOwner(t *testing.T) {
-	notFiles := []string{"allot_", "allot_credit", "allot_report: ", "boinc_gpu", "boinc_dir", "boinc_client", "boinc_resolve"}
+	notFiles := []string{
+		"allot_", "allot_credit", "allot_report: ", "boinc_gpu", "boinc_dir", "boinc_client", "boinc_resolve",
+		"boinc_get_init_data", "boinc_get_opencl_ids",
+	}
 	looksLikeFile, seen := regexp.MustCompile(`^(allot_.*|boinc_[\w.]+)$`), 0
 	testkit.Check(t, filepath.WalkDir(testkit.Root(), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && slices.Contains([]string{"test", "testkit", "bench", "testdata", ".git"}, entry.Name()) {

@@ -165,8 +165,8 @@ func TestDoctorAsksNVMLAndMeasuresTheCap(t *testing.T) {
 	var report struct{ GPUs []gpu.Card }
 	s.decode(text, &report)
 	want := []gpu.Card{
-		{Name: "Stub 24G", UUID: "GPU-aaaa", PCIAddress: "0000:01:00.0", TotalMemory: 24 << 30, FreeMemory: 23 << 30},
-		{Name: "Stub 8G", UUID: "GPU-bbbb", PCIAddress: "10000:c1:1f.0", TotalMemory: 8 << 30, FreeMemory: 1 << 30},
+		{Name: "Stub 24G", UUID: "GPU-aaaa", PCIAddress: "0000:01:00.0", TotalMemory: 24 << 30, FreeMemory: 23 << 30, Vendor: gpu.NVIDIA},
+		{Name: "Stub 8G", UUID: "GPU-bbbb", PCIAddress: "10000:c1:1f.0", TotalMemory: 8 << 30, FreeMemory: 1 << 30, Vendor: gpu.NVIDIA},
 	}
 	for i := range report.GPUs {
 		report.GPUs[i].Capability = 0
