@@ -7,7 +7,7 @@
     <name>cuda_1cpu</name>
     <gpu_type>nvidia</gpu_type>
     <cuda>1</cuda>
-    <min_gpu_ram_mb>3814</min_gpu_ram_mb>
+    <min_gpu_ram_mb>3815</min_gpu_ram_mb>
     <min_ncpus>1</min_ncpus>
     <avg_ncpus>1</avg_ncpus>
     <projected_flops_scale>0.156</projected_flops_scale>
@@ -16,7 +16,7 @@
     <name>cuda_2cpu</name>
     <gpu_type>nvidia</gpu_type>
     <cuda>1</cuda>
-    <min_gpu_ram_mb>3814</min_gpu_ram_mb>
+    <min_gpu_ram_mb>3815</min_gpu_ram_mb>
     <min_ncpus>2</min_ncpus>
     <avg_ncpus>2</avg_ncpus>
     <projected_flops_scale>0.375</projected_flops_scale>
@@ -25,7 +25,7 @@
     <name>cuda_4cpu</name>
     <gpu_type>nvidia</gpu_type>
     <cuda>1</cuda>
-    <min_gpu_ram_mb>3814</min_gpu_ram_mb>
+    <min_gpu_ram_mb>3815</min_gpu_ram_mb>
     <min_ncpus>4</min_ncpus>
     <avg_ncpus>4</avg_ncpus>
     <projected_flops_scale>0.781</projected_flops_scale>
@@ -34,7 +34,7 @@
     <name>cuda_5cpu</name>
     <gpu_type>nvidia</gpu_type>
     <cuda>1</cuda>
-    <min_gpu_ram_mb>3814</min_gpu_ram_mb>
+    <min_gpu_ram_mb>3815</min_gpu_ram_mb>
     <min_ncpus>5</min_ncpus>
     <avg_ncpus>5</avg_ncpus>
     <projected_flops_scale>1</projected_flops_scale>

@@ -45,7 +45,7 @@ func (w *Workunit) gpuClass(t GPUType, width Width) Class {
 	cpus := int(width.CPUs)
 	class := Class{
 		Name: fmt.Sprintf("%s_%dcpu", t.ClassPrefix, cpus), GPUType: t.Vendor, GPUs: w.GPUs, MinCPUs: cpus, CPUs: cpus,
-		MinGPURAM: w.GPUMemory / mebibyte, // rounded up, it would keep out a card that has exactly gpu_memory
+		MinGPURAM: (w.GPUMemory + mebibyte - 1) / mebibyte, // rounded down, it would let in a card that the task refuses
 		// The server sends the class that it projects to be fastest, and CPUs have no part in that.
 		Scale: max(0.001, math.Round(width.Speed*1000)/1000),
 	}
