@@ -23,6 +23,8 @@ type Need struct {
 	GPUMemory uint64  `json:"gpu_memory_bytes"`
 	GPUUse    float64 `json:"gpu_use"` // the measured share of the time that it keeps its card busy
 
+	GPUs int `json:"gpus,omitempty"` // the cards of one task; 0 unless it takes several
+
 	// NarrowedBy is ByCPU or ByMemory if the figures are for fewer workers than the job could run.
 	NarrowedBy string `json:"narrowed_by,omitempty"`
 

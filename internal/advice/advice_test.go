@@ -105,6 +105,22 @@ func TestSharing(t *testing.T) {
 	}
 }
 
+func TestATaskWithSeveralCardsKeepsThemAll(t *testing.T) {
+	j := parse(t, "cpu = 1\ngpu_memory = '4GB'")
+	j.GPUs = 2
+	for count, want := range map[int]string{
+		0: "cpus 1, gpus 2, 16 by cpu, fits true", 1: "cpus 1, gpus 2, 1 by gpu, fits false", 5: "cpus 1, gpus 2, 2 by gpu, fits true",
+	} {
+		m := Machine{CPUs: 16, GPUs: cards(count, 8*gib)}
+		measured := []profile.Step{{Samples: []profile.Sample{{MainCPU: 1, GPUMemory: gb, GPUUtilization: 0.1, Seconds: 100}}}}
+		for _, need := range []Need{JobNeed(j, m), TaskNeed(j, 1, measured, m)} {
+			if got := summary(Decide(need, m, true)); got != want {
+				t.Errorf("with %d cards: %s, want %s", count, got, want)
+			}
+		}
+	}
+}
+
 func TestNoiseCostsNoCPU(t *testing.T) {
 	for measured, want := range map[float64]float64{0.01: 1, 1.004: 1, 1.06: 2, 4.8: 5, 5.04: 5} {
 		if got := Decide(Need{CPUs: measured, Measured: true}, big, false).CPUs; got != want {

@@ -16,7 +16,8 @@ import (
 const mostPerCard = 4
 
 func (a *Advice) fitGPUs(m Machine, share bool) {
-	a.GPUs, m.GPUs = 1, a.cardsOfApp(m.GPUs)
+	perTask := max(1, a.Need.GPUs)
+	a.GPUs, m.GPUs = float64(perTask), a.cardsOfApp(m.GPUs)
 	cards, smallest := 0, uint64(math.MaxUint64)
 	for i, card := range m.GPUs {
 		if card.TotalMemory != 0 && card.TotalMemory < a.Need.GPUMemory {
@@ -28,11 +29,16 @@ func (a *Advice) fitGPUs(m Machine, share bool) {
 	}
 	switch {
 	case len(m.GPUs) == 0:
-		a.say("gpu_usage 1: no card is seen here, so the client alone holds the tasks to one for each card")
+		a.say("gpu_usage %d: no card is seen here, so the client alone holds the tasks to one for each card", perTask)
 	case cards == 0:
 		a.Fits = false
-		a.say("gpu_usage 1: no card has the %s that a task needs", size.Format(a.Need.GPUMemory))
+		a.say("gpu_usage %d: no card has the %s that a task needs", perTask, size.Format(a.Need.GPUMemory))
 		a.lower(0, ByGPU)
+	case perTask > 1:
+		a.Fits = a.Fits && cards >= perTask
+		a.say("the GPUs allow %s: %s, at %d each", plural.Of(cards/perTask, "task"), plural.Of(cards, "card"), perTask)
+		a.say("gpu_usage %d: a task takes that many cards, and shares none", perTask)
+		a.lower(cards/perTask, ByGPU)
 	default:
 		perCard, why := 1, "sharing was not asked for"
 		if share {

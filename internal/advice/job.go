@@ -15,6 +15,9 @@ func JobNeed(j *job.Job, m Machine) Need {
 	least, most := m.usableMemory()
 	grant := plan.Grant{CPUs: float64(m.UsableCPUs()), Memory: least, MemoryLimit: most}
 	need := Need{GPU: UsesGPU(j)}
+	if j.GPUs > 1 {
+		need.GPUs = j.GPUs
+	}
 	for i, step := range plan.Make(j, grant).Steps {
 		if declared := j.Steps[i]; declared.CPU == 0 && declared.Workers == nil {
 			step.CPUNeed += float64(declared.Threads)

@@ -67,6 +67,7 @@ func TaskNeed(j *job.Job, finished int, steps []profile.Step, m Machine) Need {
 	}
 	// A task claims the memory that it declares, even if it uses less.
 	larger.Memory, larger.GPUMemory, larger.GPU = max(larger.Memory, need.Memory), max(larger.GPUMemory, need.GPUMemory), need.GPU
+	larger.GPUs = need.GPUs
 	return larger
 }
 

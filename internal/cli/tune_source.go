@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"allot/gpu"
@@ -40,11 +41,25 @@ func (t *tuning) findNeeds() (needs []advice.Need, err error) {
 	if err == nil && needs == nil {
 		needs, err = t.declaredNeeds()
 	}
+	for i := range needs {
+		needs[i].GPUs = max(needs[i].GPUs, t.severalCards(needs[i]))
+	}
 	if t.options.HostFile == "" && slices.ContainsFunc(needs, func(n advice.Need) bool { return n.GPU }) {
 		cards, _ := wrapper.FindGPUs()
 		t.machine.GPUs = gpu.AddRecorded(cards, t.client.DataDir)
 	}
 	return needs, err
+}
+
+// severalCards returns how many cards the client gives each task of a version, or 0 if that is not more than one.
+// A profile does not say, and a gpu_usage of 1 would take the other cards away.
+func (t *tuning) severalCards(need advice.Need) int {
+	const mostCards = 64
+	i := slices.IndexFunc(t.client.Versions, func(v appconfig.Version) bool { return v.App == need.App && v.PlanClass == need.PlanClass })
+	if i < 0 || !(t.client.Versions[i].GPUs > 1) {
+		return 0
+	}
+	return int(math.Ceil(min(t.client.Versions[i].GPUs, mostCards)))
 }
 
 func (t *tuning) findMachine() error {
