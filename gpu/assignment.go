@@ -49,7 +49,8 @@ func (r Request) numbers() []int {
 
 // Assignment is the task's cards, and what its programs are told about them.
 type Assignment struct {
-	// Card is zero if Allot cannot see it. Of several, it is the one with the least memory, since a step's needs hold for each.
+	// Card is zero if Allot cannot see it. A step's needs hold for each of several cards, so then this is one that
+	// is too old for the job, or else the one with the least memory.
 	Card
 	Given                   bool // by the client, the batch system or the user
 	AppNumber, ClientNumber int  // as programs and as the client number it; negative with none
@@ -62,6 +63,8 @@ type Assignment struct {
 	numbers      []int // of all its cards, with no fence
 	openCLDevice int   // likewise
 
+	// numbering is what CUDA must be told, so that the numbers lead to the task's cards with no fence.
+	numbering     Visibility
 	fence         *fence // nil if there can be none
 	fenced        bool   // the fence is in force
 	checkPrograms bool   // a program may yet turn out to need the client's numbers
@@ -69,6 +72,9 @@ type Assignment struct {
 
 // InUse reports whether the task was given a card, or has taken one.
 func (a Assignment) InUse() bool { return a.Given || a.taken }
+
+// Cards returns all the task's cards that Allot can see. The first is Card, even if that is zero.
+func (a Assignment) Cards() []Card { return append([]Card{a.Card}, a.others...) }
 
 // For returns the assignment as the programs of one step see it.
 func (a Assignment) For(step *job.Step) Assignment {
@@ -84,6 +90,8 @@ func (a Assignment) For(step *job.Step) Assignment {
 func (a Assignment) Fence(environment map[string]string) {
 	if a.fenced {
 		a.fence.apply(environment)
+	} else {
+		a.numbering.setDefaults(environment)
 	}
 }
 
@@ -152,12 +160,15 @@ func (a *Assignment) find(v vendor, cards []Card, request Request, j *job.Job) e
 	}
 	doubtTwins(choices)
 	a.numbers, a.ClientNumber, a.taken = numbers[:len(choices)], max(a.ClientNumber, 0), !a.Given && j.NeedsGPU()
-	a.take(choices)
+	a.take(choices, j)
 	if a.Name != "" || a.UUID != "" || choices[0].Fence != "" {
 		a.vendor = v.name()
 	}
 	if a.InUse() {
 		a.fence = fenceAround(choices, a.numbers, len(cards), inheritedVisibility(request).Devices)
+	}
+	if a.InUse() && v.maker() == NVIDIA {
+		a.numbering = numberingFor(request, j, cards)
 	}
 	return nil
 }
@@ -174,7 +185,7 @@ func doubtTwins(choices []Choice) {
 	}
 }
 
-func (a *Assignment) take(choices []Choice) {
+func (a *Assignment) take(choices []Choice, j *job.Job) {
 	var seen []Card
 	var addresses []string
 	var doubt string
@@ -186,8 +197,9 @@ func (a *Assignment) take(choices []Choice) {
 			addresses = append(addresses, choice.Card.PCIAddress)
 		}
 	}
-	if slices.SortStableFunc(seen, func(a, b Card) int { return cmp.Compare(a.TotalMemory, b.TotalMemory) }); len(seen) > 0 {
-		a.Card, a.others = seen[0], seen[1:]
+	if len(seen) > 0 {
+		i := weakest(seen, j)
+		a.Card, a.others = seen[i], slices.Concat(seen[:i], seen[i+1:])
 	}
 	named, doubted := "the card is GPU %s", "GPU %s is passed on by its number alone: %s"
 	if len(choices) > 1 {
@@ -199,6 +211,17 @@ func (a *Assignment) take(choices []Choice) {
 	} else if a.Reason = fmt.Sprintf(named, numbers); len(addresses) == len(choices) {
 		a.Reason += ", at " + strings.Join(addresses, ", ")
 	}
+}
+
+// weakest returns the index of the card that is the likeliest to miss a step's needs.
+func weakest(cards []Card, j *job.Job) int {
+	tooOld := func(c Card) bool {
+		return c.Capability > 0 && slices.ContainsFunc(j.Steps, func(s job.Step) bool { return s.GPUCapability > c.Capability })
+	}
+	if i := slices.IndexFunc(cards, tooOld); i >= 0 {
+		return i
+	}
+	return slices.Index(cards, slices.MinFunc(cards, func(a, b Card) int { return cmp.Compare(a.TotalMemory, b.TotalMemory) }))
 }
 
 // checkCount warns of a task that knows of fewer cards than it should.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rs/zerolog"
 	"pgregory.net/rapid"
 
 	"allot/internal/job"
@@ -17,7 +18,7 @@ import (
 
 var (
 	threeCards = []Card{
-		{Name: "A", UUID: "GPU-a", PCIAddress: "0000:01:00.0", TotalMemory: 3},
+		{Name: "A", UUID: "GPU-a", PCIAddress: "0000:01:00.0", TotalMemory: 3, Capability: 601},
 		{Name: "B", UUID: "GPU-b", PCIAddress: "0000:02:00.0", TotalMemory: 2},
 		{Name: "C", UUID: "GPU-c", PCIAddress: "0000:03:00.0", TotalMemory: 1},
 	}
@@ -69,6 +70,9 @@ func told(a Assignment, step *job.Step) string {
 	if visible, isSet := environment[visibleDevices]; isSet {
 		text += " [" + visible + "]"
 	}
+	if order, isSet := environment[deviceOrder]; isSet {
+		text += " " + order
+	}
 	return text
 }
 
@@ -102,6 +106,12 @@ func TestWhatAProgramIsToldOfItsCards(t *testing.T) {
 		"by a batch system":     {request: Request{Device: 0, Granted: "1"}, want: "0 0 0 nvidia [GPU-b]", card: "B"},
 		"two by a batch system": {request: Request{Devices: []int{0, 1}, Several: true, Granted: "1,2"}, want: "0 0,1 0 nvidia [GPU-b,GPU-c]", card: "C"},
 
+		"by the user, with no fence":      {request: Request{Device: 1}, top: "gpu_fence = false", want: "1 1 1 nvidia PCI_BUS_ID", card: "B"},
+		"by the user, to a job.xml":       {request: Request{Device: 1}, xml: true, want: "1 1 1 nvidia", card: "B"},
+		"by the user, in the job's order": {request: Request{Device: 1}, step: "gpu_fence = false\nenv.CUDA_DEVICE_ORDER = 'X'", want: "1 1 1 nvidia X", card: "B"},
+		"by a batch system, with none":    {request: Request{Device: 0, Granted: "2"}, top: "gpu_fence = false", want: "0 0 0 nvidia [2] PCI_BUS_ID", card: "C"},
+		"in an inherited list, with none": {request: Request{Device: 1}, top: "gpu_fence = false", inherited: "GPU-c,GPU-a", want: "1 1 1 nvidia [GPU-c,GPU-a]", card: "A"},
+
 		"by the client":            {request: second, want: "0 0 0 nvidia [GPU-b]", card: "B", words: "at 0000:02:00.0; the app sees only this card"},
 		"at the client's address":  {request: second.with(at("0000:03:00.0")), want: "0 0 0 nvidia [GPU-c]", card: "C"},
 		"at an unknown address":    {request: second.with(at("")), want: "1 1 7 nvidia", words: "by its number alone"},
@@ -115,6 +125,7 @@ func TestWhatAProgramIsToldOfItsCards(t *testing.T) {
 		"by its OpenCL index":      {request: second, step: "env.A = '${opencl_device}'", want: "1 1 7 nvidia", card: "B"},
 		"by an old client":         {request: openCLClass.with(func(r *Request) { r.OpenCLDevice = -1 }), want: "1 1 1 nvidia", card: "B"},
 		"in an OpenCL class":       {request: openCLClass, want: "1 1 7 nvidia", card: "B", words: "plan class"},
+		"by ${gpu} in that class":  {request: openCLClass, step: "env.A = '${gpu}'", want: "0 0 0 nvidia [GPU-b]", card: "B", words: "lifted if a program"},
 		"fenced in that class":     {request: openCLClass, top: "gpu_fence = true", want: "0 0 0 nvidia [GPU-b]", card: "B"},
 
 		"AMD's":     {request: ofType("ATI").with(at("")), inherited: "1", want: "1 1 7 amd [1]"},
@@ -133,6 +144,7 @@ func TestWhatAProgramIsToldOfItsCards(t *testing.T) {
 		"the job's choice among two":  {request: two, step: own + "'1'", want: "0 0,1 0 nvidia [GPU-a]", card: "C"},
 
 		"two":                   {request: two, want: "0 0,1 0 nvidia [GPU-c,GPU-a]", card: "C", words: "GPUs 2, 0, at 0000:03:00.0, 0000:01:00.0"},
+		"two, and one too old":  {request: two, step: "gpu_compute_capability = '7.0'", want: "0 0,1 0 nvidia [GPU-c,GPU-a]", card: "A"},
 		"two, with no fence":    {request: two, top: "gpu_fence = false", want: "2 2,0 7 nvidia", card: "C"},
 		"both of two":           {request: clientsCards(1, 0), cards: 2, want: "1 1,0 7 nvidia", card: "B"},
 		"two, and one unknown":  {request: clientsCards(1, 5), want: "1 1,5 7 nvidia", card: "B", words: "no card at PCI address 0000:06:00.0"},
@@ -202,12 +214,20 @@ func TestProgramsAreCheckedOnceAndOnlyIfTheFenceChangesTheNumber(t *testing.T) {
 		"no card":            {clientsCards(), "", 0},
 		"no client":          {Request{Device: 1}, "", 0},
 	} {
-		m, checks := &Monitor{request: c.request, cards: twoCards}, 0
+		woken, proceed := make(chan struct{}), make(chan struct{})
+		m, checks := NewMonitor(c.request, twoCards, zerolog.Nop(), func() { close(woken) }), 0
 		if err := m.Assign(jobOf(t, c.top, "")); err != nil {
 			t.Fatal(err)
 		}
+		slowSearch := func() string { <-proceed; checks++; return "app" }
+		if m.CheckPrograms(slowSearch); !m.CheckPrograms(slowSearch) { // neither call may wait for the search
+			close(proceed)
+			<-woken
+		}
 		for range 2 {
-			m.CheckPrograms(func() string { checks++; return "app" })
+			if !m.CheckPrograms(slowSearch) {
+				t.Errorf("%s: the search does not end", name)
+			}
 		}
 		if a := m.Assignment(); checks != c.checks || a.fenced != (checks == 0) || checks > 0 && a.AppNumber != 1 {
 			t.Errorf("%s: %d checks leave %+v", name, checks, a)

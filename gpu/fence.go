@@ -106,7 +106,9 @@ func (a *Assignment) decideFence(request Request, j *job.Job) {
 		a.Reason += ", unless a step sets gpu_fence"
 	}
 	renumbered := a.AppNumber != a.ClientNumber || a.AppNumber != a.openCLDevice
-	a.checkPrograms = a.fenced && renumbered && request.FromClient && j.GPUFence == job.FenceUnset
+	if a.checkPrograms = a.fenced && renumbered && request.FromClient && j.GPUFence == job.FenceUnset; a.checkPrograms {
+		a.Reason += "; before the first step, the fence is lifted if a program is found to read its card from init_data.xml"
+	}
 }
 
 // fenceForbiddenBy names what hands a program the client's number for its card. A fence would hide that card.
@@ -131,25 +133,28 @@ func fenceLiftedBy(request Request, j *job.Job) string {
 	// NVIDIA's OpenCL obeys CUDA_VISIBLE_DEVICES too, so the client's index would lead nowhere.
 	case j.TellsPrograms("opencl_device"):
 		return "the job uses ${opencl_device}"
-	case strings.Contains(request.PlanClass, "opencl"): // as the client tells
+	// The client too knows an OpenCL class by its name. With no fence, ${gpu} would be CUDA's number, which need not be OpenCL's.
+	case strings.Contains(request.PlanClass, "opencl") && !j.TellsPrograms("gpu", "gpus"):
 		return "its plan class is for OpenCL"
 	}
 	return ""
 }
 
 // CheckPrograms lifts the fence if it would hide the card from a program that reads the client's number for itself.
-// find names such a program. It is called at most once, and only if the fence changes the number.
-func (m *Monitor) CheckPrograms(find func() (program string)) (lifted bool) {
+// Call it until it returns true. find names such a program. It runs at most once, on another goroutine, and only if
+// the fence changes the number.
+func (m *Monitor) CheckPrograms(find func() (program string)) (done bool) {
 	if !m.assignment.checkPrograms {
-		return false
+		return true
 	}
-	m.assignment.checkPrograms = false
-	program := find()
-	if program == "" {
-		return false
+	if !m.search.Busy() {
+		m.search.Start(find)
 	}
-	m.assignment.fenced = false
-	m.assignment.renumber()
-	m.log.Info().Msgf("%s may read its card from init_data.xml, so the app sees every card after all; gpu_fence = true would keep the fence", program)
-	return true
+	program, done := m.search.Take()
+	if m.assignment.checkPrograms = !done; program != "" {
+		m.assignment.fenced = false
+		m.assignment.renumber()
+		m.log.Info().Msgf("%s may read its card from init_data.xml, so the app sees every card after all; gpu_fence = true would keep the fence", program)
+	}
+	return done
 }

@@ -41,12 +41,18 @@ func listEveryMaker(reply func(answer) (question, bool)) {
 	}
 }
 
-// withMaker turns a person's request into one for a maker's cards, by their numbers among that maker's. It leaves
-// an AMD or Intel card alone unless it is asked for or needed, since nearly every desktop has one.
+// wouldTake reports whether a job takes this card though nobody has named it. Nearly every desktop has an integrated
+// GPU, and a job that was written for CUDA would fail on its number where it could have used the CPU.
+func wouldTake(j *job.Job, card Card) bool {
+	forCUDA := slices.ContainsFunc(j.Steps, func(s job.Step) bool { return s.GPUCapability > 0 })
+	return j.NeedsGPU() && (card.maker() == NVIDIA || j.TellsPrograms("opencl_device", "gpu_vendor") || (!card.Integrated && !forCUDA))
+}
+
+// withMaker turns a person's request into one for a maker's cards, by their numbers among that maker's.
 func (r Request) withMaker(cards []Card, j *job.Job) (_ Request, note string, err error) {
 	ofNVIDIA, first := len(ofMaker(cards, NVIDIA)), max(r.Device, 0)
 	countsInList := ofNVIDIA > 0 && (r.Granted != "" || inheritedVisibility(r).Devices != nil)
-	if !r.ofAnyMaker() || ofNVIDIA == len(cards) || countsInList || (r.Device < 0 && (r.OnlyIfGiven || !j.NeedsGPU())) {
+	if !r.ofAnyMaker() || ofNVIDIA == len(cards) || countsInList || (r.Device < 0 && (r.OnlyIfGiven || !wouldTake(j, cards[0]))) {
 		return r, "", nil
 	}
 	last := slices.Max(append([]int{first}, r.Devices...))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"allot/internal/background"
 	"allot/internal/boinc"
 	"allot/internal/job"
 	"allot/internal/proc"
@@ -39,7 +40,8 @@ type Monitor struct {
 	unsure     bool   // the number could not be matched to a card, so the task's own use must show it
 	seenName   string // the name of the card that it showed
 
-	prober, watcher *child // nil unless running
+	search          background.Worker[string] // for a program that reads its card from init_data.xml
+	prober, watcher *child                    // nil unless running
 	latest          Reading
 	total           totals
 	wrongCard       bool
@@ -53,9 +55,9 @@ type Reading struct {
 }
 
 // NewMonitor returns a monitor that knows these cards until it has probed. It calls wake, from another
-// goroutine, when a probe has ended.
+// goroutine, when a probe or a search has ended.
 func NewMonitor(request Request, cards []Card, log zerolog.Logger, wake func()) *Monitor {
-	return &Monitor{request: request, cards: cards, log: log, wake: wake}
+	return &Monitor{request: request, cards: cards, log: log, wake: wake, search: background.NewWorker[string](wake)}
 }
 
 // Find returns the host's cards, in the order in which a person numbers them. problem says why none is seen, or
@@ -95,11 +97,13 @@ func (m *Monitor) Probe() (done bool) {
 	if m.prober, m.problem = nil, a.Problem; a.Problem == "" { // a driver that fails once has not lost its cards
 		m.cards = a.cards()
 	}
-	for _, card := range m.cards {
-		if card.UUID == m.assignment.UUID && card.UUID != "" {
-			m.assignment.FreeMemory, m.assignment.FreeUnknown = card.FreeMemory, card.FreeUnknown
+	own := m.assignment.Cards() // a copy, since other goroutines may hold the assignment
+	for i := range own {
+		if j := slices.IndexFunc(m.cards, func(c Card) bool { return c.UUID == own[i].UUID && c.UUID != "" }); j >= 0 {
+			own[i].FreeMemory, own[i].FreeUnknown = m.cards[j].FreeMemory, m.cards[j].FreeUnknown
 		}
 	}
+	m.assignment.Card, m.assignment.others = own[0], own[1:]
 	return true
 }
 
@@ -137,7 +141,9 @@ func (m *Monitor) Assign(j *job.Job) error {
 		}
 	}
 	if m.assignment, err = assign(request, j, cards, problem); len(cards) == 0 && len(m.cards) > 0 && request.Device < 0 && !request.OnlyIfGiven {
-		m.assignment.Reason = "no GPU: none was asked for"
+		if m.assignment.Reason = "no GPU: none was asked for"; j.NeedsGPU() {
+			m.assignment.Reason += fmt.Sprintf(", and the job may not be written for the %s; --gpu 0 takes it", m.cards[0].Name)
+		}
 	}
 	m.assignment.Reason += note
 	m.unsure = m.assignment.UUID == "" && m.assignment.InUse() && m.vendor.maker() != NVIDIA
@@ -181,7 +187,7 @@ func (m *Monitor) question(processes func() []proc.Info) (q question) {
 	for _, p := range processes() {
 		q.PIDs = append(q.PIDs, p.PID)
 	}
-	for _, card := range append([]Card{m.assignment.Card}, m.assignment.others...) {
+	for _, card := range m.assignment.Cards() {
 		if card.PCIAddress != "" {
 			q.Addresses = append(q.Addresses, card.PCIAddress)
 		}
@@ -202,6 +208,7 @@ func (m *Monitor) note(a answer, processes []proc.Info) bool {
 	}
 	i := slices.IndexFunc(a.Samples, func(s Sample) bool { return s.UUID == m.assignment.UUID })
 	if i < 0 {
+		m.latest.Celsius = 0 // the card is gone, and a temperature limit must not go by its last reading
 		return false
 	}
 	own := a.Samples[i]

@@ -169,6 +169,11 @@ func TestATaskWhoseCardIsInDoubtHasNoReadingsUntilItUsesOne(t *testing.T) {
 	if got, want := m.Report(), (&report.GPU{Name: "Arc", Utilization: 0.7, Watts: 30, PeakCelsius: 62, OwnUtilization: new(0.4)}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
+	m.watcher.answers <- m.vendor.(openCLVendor).answer([]drm.Reading{idle})
+	if reading, _ := m.Update(ownProcesses, true); reading.Celsius != 0 {
+		t.Errorf("a temperature outlives its card: %+v", reading)
+	}
+	look(drm.Sensors{Celsius: 63}, drm.Use{})
 	m.watcher.answers <- answer{Problem: "it crashed"}
 	if reading, _ := m.Update(ownProcesses, true); reading.Celsius != 0 {
 		t.Errorf("a temperature outlives the watch: %+v", reading)

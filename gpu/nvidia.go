@@ -1,8 +1,12 @@
 package gpu
 
-import "os"
+import (
+	"os"
 
-const visibleDevices, deviceOrder = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"
+	"allot/internal/job"
+)
+
+const visibleDevices, deviceOrder, pciOrder = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "PCI_BUS_ID"
 
 type nvidia struct{}
 
@@ -23,9 +27,31 @@ func (nvidia) watch(reply func(answer) (question, bool)) error {
 // inheritedVisibility is what Allot's own environment shows of the cards.
 func inheritedVisibility(request Request) Visibility {
 	if devices, set := os.LookupEnv(visibleDevices); set && !request.OtherHost {
-		return Visibility{Devices: &devices, PCIOrder: os.Getenv(deviceOrder) == "PCI_BUS_ID"}
+		return Visibility{Devices: &devices, PCIOrder: os.Getenv(deviceOrder) == pciOrder}
 	}
 	return Visibility{}
+}
+
+// numberingFor returns what makes CUDA count the cards as the request does. CUDA puts the fastest card first, as
+// the client does. But a person counts in PCI order, and a batch system's cards are counted within its list.
+func numberingFor(request Request, j *job.Job, cards []Card) Visibility {
+	switch {
+	case request.Address != nil || len(cards) < 2 || inheritedVisibility(request).Devices != nil:
+		return Visibility{}
+	case request.Granted != "":
+		return Visibility{Devices: Granted(cards, request.Granted).Devices, PCIOrder: true}
+	}
+	return Visibility{PCIOrder: j.Format != job.XML} // the stock wrapper only passes the number on
+}
+
+// setDefaults puts the visibility into a program's environment, unless the job has set the variables.
+func (v Visibility) setDefaults(environment map[string]string) {
+	if _, isSet := environment[visibleDevices]; !isSet && v.Devices != nil {
+		environment[visibleDevices] = *v.Devices
+	}
+	if _, isSet := environment[deviceOrder]; !isSet && v.PCIOrder {
+		environment[deviceOrder] = pciOrder
+	}
 }
 
 func (nvidia) identify(cards []Card, device int, request Request) (Choice, error) {

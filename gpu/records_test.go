@@ -72,7 +72,7 @@ func TestARecordIsMatchedOnlyWhereItLeavesNoDoubt(t *testing.T) {
 func TestAPersonCountsTheCardsOfAllMakersInOneRow(t *testing.T) {
 	showAllCards(t)
 	mixed := append(twoCards[:2:2], seen(AMD, "C", 3, 8), seen(AMD, "D", 4, 8), seen(Intel, "E", 5, 0))
-	others := mixed[2:]
+	others, laptop := mixed[2:], []Card{integrated(seen(Intel, "F", 6, 0))}
 	plain, needsGPU, xml := &job.Job{}, &job.Job{Steps: []job.Step{{GPUMemory: 1}}}, &job.Job{Format: job.XML}
 	for name, c := range map[string]struct {
 		request Request
@@ -80,16 +80,20 @@ func TestAPersonCountsTheCardsOfAllMakersInOneRow(t *testing.T) {
 		job     *job.Job
 		want    string // the card, ${boinc_gpu}, ${gpu_vendor} and CUDA_VISIBLE_DEVICES; or the error
 	}{
-		"NVIDIA's first":        {Request{Device: 1}, mixed, plain, "B 1 nvidia GPU-b"},
-		"then AMD's":            {Request{Device: 3}, mixed, plain, "D 1 amd "},
-		"then Intel's":          {Request{Device: 4}, mixed, plain, "E 0 intel "},
-		"beyond them":           {Request{Device: 5}, mixed, plain, "there is no GPU 5: the host has 5"},
-		"a job.xml's number":    {Request{Device: 5}, others, xml, " 5  "},
-		"needed":                {Request{Device: -1}, others, needsGPU, "C 0 amd "},
-		"unasked for":           {Request{Device: -1}, others, plain, " -1  "},
-		"two of one maker":      {Request{Device: 2, Devices: []int{2, 3}, Several: true}, mixed, plain, "C 0 amd "},
-		"two of two makers":     {Request{Device: 3, Devices: []int{3, 4}, Several: true}, mixed, plain, "GPUs 3 and 4 are of different makers"},
-		"a batch system's list": {Request{Granted: "1"}, others, plain, " 0 amd "},
+		"NVIDIA's first":          {Request{Device: 1}, mixed, plain, "B 1 nvidia GPU-b"},
+		"then AMD's":              {Request{Device: 3}, mixed, plain, "D 1 amd "},
+		"then Intel's":            {Request{Device: 4}, mixed, plain, "E 0 intel "},
+		"beyond them":             {Request{Device: 5}, mixed, plain, "there is no GPU 5: the host has 5"},
+		"a job.xml's number":      {Request{Device: 5}, others, xml, " 5  "},
+		"needed":                  {Request{Device: -1}, others, needsGPU, "C 0 amd "},
+		"needed, by CUDA":         {Request{Device: -1}, others, &job.Job{Steps: []job.Step{{GPUCapability: 700}}}, " -1  "},
+		"needed, on a laptop":     {Request{Device: -1}, laptop, needsGPU, " -1  "},
+		"needed there, by OpenCL": {Request{Device: -1}, laptop, jobOf(t, "gpus = 1", "env.A = '${opencl_device}'"), "F 0 intel "},
+		"named there":             {Request{Device: 0}, laptop, plain, "F 0 intel "},
+		"unasked for":             {Request{Device: -1}, others, plain, " -1  "},
+		"two of one maker":        {Request{Device: 2, Devices: []int{2, 3}, Several: true}, mixed, plain, "C 0 amd "},
+		"two of two makers":       {Request{Device: 3, Devices: []int{3, 4}, Several: true}, mixed, plain, "GPUs 3 and 4 are of different makers"},
+		"a batch system's list":   {Request{Granted: "1"}, others, plain, " 0 amd "},
 	} {
 		m := &Monitor{request: c.request, cards: c.cards}
 		err := m.Assign(c.job)

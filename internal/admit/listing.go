@@ -72,6 +72,9 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 		CPUs: now.Plan.CPUs, Progress: now.FractionDone(), Credit: now.Credit(), SecondsLeft: now.WholeSecondsLeft(),
 		Celsius: math.Round(now.Celsius), MaxTemperature: now.Terms.Temperature.Celsius, Cooling: now.Condition().Cooling,
 	}
+	for _, card := range claimedCards(now.Job, now.Card)[1:] {
+		e.MoreGPUs = append(e.MoreGPUs, card.UUID)
+	}
 	if now.Terms.Restarts.Automatic {
 		e.Given = given(now.Terms)
 	}

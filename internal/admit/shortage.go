@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"allot/gpu"
+	"allot/internal/job"
 	"allot/internal/ledger"
 	"allot/internal/notice"
 	"allot/internal/size"
@@ -31,10 +33,24 @@ func (f Facts) memoryShortage(least ledger.Amount, free freeMemory) Shortage {
 			remedy = fmt.Sprintf("Close other programs to free %s more", size.Format(least.RAM-free.ifAllEnded))
 		}
 		return Shortage{Of: RAM, Blocked: blocked, Message: notice.Line(problem, f.Terms.Wording.MemoryRemedy), Notice: notice.Line(problem, remedy)}
-	case least.GPU == 0 || f.Card.TotalMemory == 0 || (f.Card.FreeUnknown && f.Card.UUID == "") || f.Holding != nil: // no grant changes what a task needs of its card
+	case least.GPU == 0 || f.Holding != nil: // no grant changes what a task needs of its card
 		return Shortage{}
 	}
-	return f.cardShortage(least.GPU)
+	for _, card := range claimedCards(f.Job, f.Card) {
+		if short := f.cardShortage(card, least.GPU); short.Of != Nothing {
+			return short
+		}
+	}
+	return Shortage{}
+}
+
+// claimedCards returns the cards on which the task claims memory, and never none. A job that does not
+// ask for several may use just one of those that it was given.
+func claimedCards(j *job.Job, given gpu.Assignment) []gpu.Card {
+	if j.GPUs > 1 {
+		return given.Cards()
+	}
+	return []gpu.Card{given.Card}
 }
 
 func lasting(of Resource, blocked bool, problem, remedy string) Shortage {
@@ -64,17 +80,23 @@ func (f Facts) fewerTasks() string {
 
 // cardShortage takes gpu_memory for what the card must have. So a task that has its card to itself, but for
 // the desktop, starts even if less is free. Tasks that share a card wait for one another.
-func (f Facts) cardShortage(need uint64) Shortage {
-	pool := ledger.Pool{Free: f.Card.FreeMemory, Share: func(e ledger.Entry) (claim, used uint64) {
-		if e.GPU != f.Card.UUID {
-			return 0, 0
-		}
-		return e.Claim.GPU, e.Used.GPU
-	}}
-	if f.Card.FreeUnknown { // then only what Allot's tasks use of it is known
-		pool.Free = f.Card.TotalMemory - min(f.Card.TotalMemory, ledger.Pool{Share: pool.Share}.Capacity(f.Others))
+func (f Facts) cardShortage(card gpu.Card, need uint64) Shortage {
+	if card.TotalMemory == 0 || (card.FreeUnknown && card.UUID == "") {
+		return Shortage{}
 	}
-	free, capacity, total := pool.Room(f.Others, f.WaitingSince), pool.Capacity(f.Others), f.Card.TotalMemory
+	pool := ledger.Pool{Free: card.FreeMemory, Share: func(e ledger.Entry) (claim, used uint64) {
+		switch {
+		case e.GPU == card.UUID:
+			return e.Claim.GPU, e.Used.GPU
+		case slices.Contains(e.MoreGPUs, card.UUID):
+			return e.Claim.GPU, 0
+		}
+		return 0, 0
+	}}
+	if card.FreeUnknown { // then only what Allot's tasks use of it is known
+		pool.Free = card.TotalMemory - min(card.TotalMemory, ledger.Pool{Share: pool.Share}.Capacity(f.Others))
+	}
+	free, capacity, total := pool.Room(f.Others, f.WaitingSince), pool.Capacity(f.Others), card.TotalMemory
 	sharers := slices.DeleteFunc(slices.Clone(f.Others), func(e ledger.Entry) bool {
 		claim, used := pool.Share(e)
 		return claim+used == 0 || (e.State == ledger.Waiting && (e.Blocked || !e.WaitingSince.Before(f.WaitingSince)))
@@ -83,7 +105,7 @@ func (f Facts) cardShortage(need uint64) Shortage {
 	if need <= free || (len(sharers) == 0 && enoughAlone <= free) {
 		return Shortage{}
 	}
-	problem := fmt.Sprintf("Waiting for GPU memory: this task needs %s, and %s is free on the %s", size.Format(need), size.Format(free), notice.Name(f.Card.Name))
+	problem := fmt.Sprintf("Waiting for GPU memory: this task needs %s, and %s is free on the %s", size.Format(need), size.Format(free), notice.Name(card.Name))
 	running := len(slices.DeleteFunc(sharers, func(e ledger.Entry) bool { return e.State == ledger.Waiting }))
 	remedy := fmt.Sprintf("Set gpu_usage to %g%s", math.Floor(100/float64(max(1, running)))/100, notice.InAppConfig(f.Terms.Name.App))
 	blocked := enoughAlone > capacity

@@ -12,7 +12,7 @@ import (
 	"allot/internal/taskfiles"
 )
 
-// mostProgramText bounds what CardReader reads of all programs together, since the loop waits for it.
+// mostProgramText bounds what CardReader reads of all programs together, since the first step waits for it.
 const mostProgramText = 16 << 20
 
 var scriptEndings = []string{".py", ".sh", ".bash", ".pl", ".r", ".jl", ".lua", ".rb", ".js", ".bat", ".cmd", ".ps1"}
@@ -73,7 +73,7 @@ func (s Setting) codeFiles(index int, command []job.Text) (paths []string) {
 }
 
 func programText(path string, limit int64) []byte {
-	file, err := taskfiles.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hold the loop
+	file, err := taskfiles.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hold the task up
 	if err != nil {
 		return nil
 	}

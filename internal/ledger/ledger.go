@@ -40,6 +40,8 @@ type Entry struct {
 	Used   Amount `json:"used"`
 	GPU    string `json:"gpu_uuid,omitempty"`
 	Cgroup string `json:"cgroup,omitempty"` // the enclosing one that limits its memory
+	// MoreGPUs are the other cards of a task with several. It has the same claim on each, and Used is of GPU alone.
+	MoreGPUs []string `json:"more_gpu_uuids,omitempty"`
 
 	// Blocked marks a waiter that holds nobody up: it is suspended, or could not start if every task ended.
 	Blocked      bool      `json:"blocked,omitempty"`

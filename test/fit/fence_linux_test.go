@@ -5,6 +5,7 @@ package fit
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -32,21 +33,23 @@ func TestAProgramThatGoesByTheClientsNumberFindsTheSecondCard(t *testing.T) {
 	h := gpuHost(t)
 	const unfenced, fenced = "1 nvidia 1 nvidia 1 [unset]", "0 nvidia 0 nvidia 0 [GPU-middle]"
 	const script = "grep gpu_device_num init_data.xml > started; echo [$CUDA_VISIBLE_DEVICES] >> started"
+	inOpenCLClass := func(s *slot) { s.Init.Extra += "<plan_class>opencl_nvidia_101</plan_class>\n" }
 	for name, c := range map[string]struct {
 		job, want string
 		prepare   func(*slot)
 	}{
-		"with no sign":      {job: tellsItsCards, want: fenced},
-		"gpu_fence":         {job: "gpu_fence = false\n" + tellsItsCards, want: unfenced},
-		"a step's":          {job: tellsItsCards + "gpu_fence = false", want: unfenced},
-		"another step's":    {job: tellsItsCards + "[[step]]\ncommand = ['true']\ngpu_fence = false", want: fenced},
-		"the OpenCL index":  {job: tellsItsCards + "env.DEVICE = '${opencl_device}'", want: unfenced},
-		"resume_command":    {job: tellsItsCards + "checkpoint_file = 'c'\nresume_command = ['a', '${boinc_gpu}']", want: unfenced},
-		"an OpenCL class":   {tellsItsCards, unfenced, func(s *slot) { s.Init.Extra += "<plan_class>opencl_nvidia_101</plan_class>\n" }},
-		"a passed --device": {tellsItsCards + "append_args = true", unfenced, func(s *slot) { s.Args = append(s.Args, "--passthrough_child", "--device", "1") }},
-		"a command":         {job: "[[step]]\ncommand = ['sh', '-c', '" + script + "']", want: "1</gpu_device_num>\n[]"},
-		"a script":          {"[[step]]\ncommand = ['sh', 'run.sh']", "1</gpu_device_num>\n[]", func(s *slot) { s.Write("run.sh", script) }},
-		"a fenced script":   {"[[step]]\ncommand = ['sh', 'run.sh']\ngpu_fence = true", "[GPU-middle]", func(s *slot) { s.Write("run.sh", script) }},
+		"with no sign":          {job: tellsItsCards, want: fenced},
+		"gpu_fence":             {job: "gpu_fence = false\n" + tellsItsCards, want: unfenced},
+		"a step's":              {job: tellsItsCards + "gpu_fence = false", want: unfenced},
+		"another step's":        {job: tellsItsCards + "[[step]]\ncommand = ['true']\ngpu_fence = false", want: fenced},
+		"the OpenCL index":      {job: tellsItsCards + "env.DEVICE = '${opencl_device}'", want: unfenced},
+		"resume_command":        {job: tellsItsCards + "checkpoint_file = 'c'\nresume_command = ['a', '${boinc_gpu}']", want: unfenced},
+		"an OpenCL class":       {strings.Replace(tellsItsCards, "${gpus}", "1", 1), unfenced, inOpenCLClass},
+		"${gpus} in that class": {tellsItsCards, fenced, inOpenCLClass},
+		"a passed --device":     {tellsItsCards + "append_args = true", unfenced, func(s *slot) { s.Args = append(s.Args, "--passthrough_child", "--device", "1") }},
+		"a command":             {job: "[[step]]\ncommand = ['sh', '-c', '" + script + "']", want: "1</gpu_device_num>\n[]"},
+		"a script":              {"[[step]]\ncommand = ['sh', 'run.sh']", "1</gpu_device_num>\n[]", func(s *slot) { s.Write("run.sh", script) }},
+		"a fenced script":       {"[[step]]\ncommand = ['sh', 'run.sh']\ngpu_fence = true", "[GPU-middle]", func(s *slot) { s.Write("run.sh", script) }},
 		"a program in an archive": {"[[unpack]]\narchive = 'env.tar'\ninto = 'env'\nactivate = true\n[[step]]\ncommand = ['reader']", "device 1", func(s *slot) {
 			s.Write("reader.c", readsItsCard)
 			s.run("sh", "-c", "mkdir bin && gcc -o bin/reader reader.c && tar cf env.tar bin && rm -r bin reader.c")
@@ -96,6 +99,31 @@ func TestATaskWithTwoCardsIsToldOfBoth(t *testing.T) {
 	s.Init.GPUUsage = 2
 	s.start("--device", "0", "--device", "2").Wait()
 	s.mustSay("boinc_finish_called", "5 GB of GPU memory", "Slow 4G")
+}
+
+func TestATaskWithTwoCardsClaimsMemoryOnBoth(t *testing.T) {
+	t.Parallel()
+	const fast, slow = 0, 2
+	pair := func(h *host) *slot {
+		s := h.gpuSlot(fast, "gpus = 2\n"+holds(t, 10)+"gpu_memory = '3GB'")
+		s.Init.GPUUsage = 2
+		s.Args = append(s.Args, "--device", strconv.Itoa(fast), "--device", strconv.Itoa(slow))
+		return s
+	}
+	single := func(h *host) *slot { return h.gpuSlot(fast, holds(t, 10)+"gpu_memory = '22GB'") }
+	for name, order := range map[string][2]func(*host) *slot{"it comes first": {pair, single}, "it comes second": {single, pair}} {
+		t.Run(name, func(t *testing.T) {
+			h := gpuHost(t)
+			first, second := order[0](h), order[1](h)
+			if first.start(); !first.admitted() {
+				t.Fatal("the first task waits")
+			}
+			if second.start(); second.admitted() {
+				t.Fatal("both tasks run, with 25 GB of a card that has 24")
+			}
+			second.mustSay("boinc_temporary_exit", "is free on the Fast 24G")
+		})
+	}
 }
 
 func TestAHostWithOneCardHasNoFence(t *testing.T) {
