@@ -73,7 +73,9 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 		Celsius: math.Round(now.Celsius), MaxTemperature: now.Terms.Temperature.Celsius, Cooling: now.Condition().Cooling,
 	}
 	for _, card := range claimedCards(now.Job, now.Card)[1:] {
-		e.MoreGPUs = append(e.MoreGPUs, card.UUID)
+		if card.UUID != "" {
+			e.MoreGPUs = append(e.MoreGPUs, card.UUID)
+		}
 	}
 	if now.Terms.Restarts.Automatic {
 		e.Given = given(now.Terms)
