@@ -61,7 +61,9 @@ func (t *Task) handle(event events.Event) (wait time.Duration) {
 func (t *Task) tick() time.Duration {
 	before := t.phase
 	t.collect()
-	if t.phase.runsPrograms() {
+	if t.runner.Stopping() {
+		t.heat.Release()
+	} else if t.phase.runsPrograms() {
 		t.heat.Govern(t.front.Terms().Temperature, t.gpus.Assignment().InUse())
 	}
 	t.group.Tick()

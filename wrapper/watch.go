@@ -26,6 +26,7 @@ func (t *Task) keepWatch() {
 			t.due.look = now.Add(min(every, statusEvery))
 		}
 		t.observe()
+		t.observeCard()
 		t.slot.RecordProcesses(t.group.Processes(), t.front.Terms().CheckpointPeriod)
 	}
 	if statusDue {
@@ -60,12 +61,16 @@ func (t *Task) observeUse() {
 	}
 }
 
-// passOnStatus tells everybody who follows the task how it is doing.
-func (t *Task) passOnStatus() {
+// observeCard does not wait for the client to read a status, since the temperature limit goes by its reading.
+func (t *Task) observeCard() {
 	if reading, isNew := t.gpus.Update(t.group.Processes, t.suspended()); isNew {
 		t.meter.NoteGPU(reading)
 		t.heat.NoteCard(float64(reading.Celsius))
 	}
+}
+
+// passOnStatus tells everybody who follows the task how it is doing.
+func (t *Task) passOnStatus() {
 	t.meter.NoteRate()
 	if t.runner.Activity().Step != nil {
 		t.meter.NotePace(t.state())

@@ -3,6 +3,7 @@
 package heat
 
 import (
+	"cmp"
 	"io/fs"
 	"time"
 
@@ -95,10 +96,15 @@ func (g *Governor) NoteCard(celsius float64) { g.card.note(celsius, g.group.Usag
 // Govern does what is due. Call it often while the task's programs run. It never waits for a sensor.
 func (g *Governor) Govern(limit terms.TemperatureLimit, usesCard bool) {
 	if limit.Celsius == 0 {
-		g.limitedAt = nil
-		g.Release()
-		return
+		g.limitedAt, g.control = nil, control{}
+	} else {
+		g.follow(limit, usesCard)
 	}
+	g.group.SetTimeShare(cmp.Or(g.control.share, 1))
+}
+
+// follow reads the sensors when that is due, and feeds the controller.
+func (g *Governor) follow(limit terms.TemperatureLimit, usesCard bool) {
 	now := g.group.Usage().Running
 	if g.limitedAt == nil {
 		g.limitedAt, g.due = &now, now
@@ -137,18 +143,12 @@ func (g *Governor) startReading() {
 func (g *Governor) steer(limit float64, now time.Duration) {
 	celsius := g.Celsius()
 	if celsius == 0 {
-		g.Release()
+		g.control = control{}
 		return
 	}
 	g.control = g.control.next(celsius, limit, (now - g.steeredAt).Seconds())
 	g.steeredAt, g.peakCelsius = now, max(g.peakCelsius, celsius)
-	g.group.SetTimeShare(g.control.share)
 }
 
-// Release gives the task the whole of its time, as a program that is asked to save needs.
-func (g *Governor) Release() {
-	if g.control.share != 0 {
-		g.control = control{}
-		g.group.SetTimeShare(1)
-	}
-}
+// Release gives the task the whole of its time until the next Govern, as a program that is asked to end needs.
+func (g *Governor) Release() { g.group.SetTimeShare(1) }

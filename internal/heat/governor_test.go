@@ -146,3 +146,15 @@ func TestALiftedLimitFreesTheTaskAndKeepsTheRecord(t *testing.T) {
 		}
 	})
 }
+
+func TestAReleaseLastsUntilTheNextTurnAndKeepsTheShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(cpuAt(90))
+		r.run(120)
+		r.log.Reset()
+		r.Release()
+		r.expect(t, 1)
+		r.run(1)
+		r.expect(t, leastShare)
+	})
+}

@@ -38,6 +38,7 @@ type activity struct {
 	lostOutput error         // why a part of the program's output is not in its file
 
 	outgrew, brokeLimit bool
+	stopping            bool // its processes have been told to end
 }
 
 func (a *activity) Start(role scheduler.Role) (_ scheduler.Program, err error) {

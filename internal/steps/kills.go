@@ -59,6 +59,7 @@ func (r *Runner) kill(scope proc.Scope, why string) {
 // TerminateRest asks what is left of the activity to end.
 func (a *activity) TerminateRest(scope proc.Scope) {
 	r := a.runner
+	a.stopping = true
 	r.group.TerminateRest(scope)
 	// A pool's workers and the daemons are meant to end this way, and so is all that a stop interrupts.
 	leftovers := func(family proc.Family) bool { return scope(family) && !slices.Contains(a.servers, family) }

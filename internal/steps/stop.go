@@ -57,6 +57,7 @@ func (r *Runner) ownSignalDelay(toEveryProcess bool) time.Duration {
 
 // Terminate asks a program to save and exit.
 func (a *activity) Terminate(family proc.Family) {
+	a.stopping = true
 	if a.runner.group.Terminate(family); a.step != nil && a.step.Launcher {
 		a.launchers = append(a.launchers, family)
 	}
@@ -67,6 +68,11 @@ func (a *activity) pressLaunchers() {
 	for _, family := range a.launchers {
 		a.runner.group.Terminate(family)
 	}
+}
+
+// Stopping reports whether the activity's processes have been told to end, and have only a short time for that.
+func (r *Runner) Stopping() bool {
+	return r.current != nil && (r.current.stopping || r.current.outgrew)
 }
 
 // WindDown tells the runner that the task is ending, so that nothing is tried again.

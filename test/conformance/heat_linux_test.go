@@ -94,6 +94,24 @@ func TestAHotTaskIsPausedThoughItUsesNoCPUAndSavesWhenItIsQuit(t *testing.T) {
 	})
 }
 
+// A daemon has 2 s to write its last output. At the least share of time it would run for 10 ms of those.
+func TestAHotDaemonIsNotPausedWhileItEnds(t *testing.T) {
+	notInGuest(t)
+	t.Parallel()
+	onEachBackend(t, "", func(t *testing.T, s slot) {
+		s.fakeSensors()(80)
+		s.job(s.step("onterm [ write asked yes rest inf ] write ready yes rest inf", "daemon = true"), s.step("await ready"))
+		task := s.Start("--allot-max-temperature=80")
+		// On a crowded machine the daemon may be killed before it gets a turn.
+		testkit.WaitFor(t, "the stop signal", func() bool { return s.Exists("asked") || s.Exists("boinc_finish_called") })
+		before := s.Ledger.Interruptions()
+		s.expectSuccess(task)
+		if pauses := s.Ledger.Interruptions() - before; pauses > 2 {
+			t.Errorf("it was paused %d times", pauses)
+		}
+	})
+}
+
 func TestWithNoSensorTheTaskRunsFreeAndSaysSoOnce(t *testing.T) {
 	s := anySlot(t)
 	s.fakeSensors()
@@ -108,4 +126,23 @@ func TestWithNoSensorTheTaskRunsFreeAndSaysSoOnce(t *testing.T) {
 	if heat := s.temperatureReport().Temperature; *heat != (report.Temperature{LimitCelsius: 60}) {
 		t.Errorf("report %+v", heat)
 	}
+}
+
+func TestHotQueuesFinishAfterASuspendAndANewGrant(t *testing.T) {
+	notInGuest(t)
+	t.Parallel()
+	onEachBackend(t, "", func(t *testing.T, s slot) {
+		s.fakeSensors()(80)
+		queue := "[[step]]\n[step.workers]\nunits = 20\n"
+		s.job(s.step("fork 1 [ rest inf ] await go"), queue+"command = ['true']",
+			queue+"persistent = true\ncommand = ['sh', '-c', 'while read unit; do echo allot done; done']")
+		task := s.Start("--allot-max-temperature=80")
+		testkit.WaitFor(t, "some pauses", func() bool { return s.Ledger.Interruptions() > 2 })
+		s.suspend(task)
+		s.Init.NCPUs = 0.5
+		task.Reread()
+		s.Write("go", "")
+		task.Resume()
+		s.expectSuccess(task)
+	})
 }
