@@ -47,7 +47,7 @@ type Summary struct {
 	Outliers      []Outlier `json:"outliers"`
 
 	Findings []string `json:"findings"`
-	Notes    []string `json:"notes"` // those of Collect
+	Notes    []string `json:"notes"` // what the figures leave out; the caller adds those of Collect
 }
 
 // Grant is the tasks that had one budget. Each figure is a median.
@@ -93,8 +93,9 @@ const (
 
 // Make sums up the results.
 func Make(results []Result) Summary {
-	s := Summary{Version: 1, Results: len(results), Failures: failures(results), Grants: []Grant{}, Outliers: []Outlier{}, Outcomes: map[string]int{}, Notes: []string{}}
+	s := Summary{Version: 1, Results: len(results), Failures: failures(results), Grants: []Grant{}, Outliers: []Outlier{}, Outcomes: map[string]int{}}
 	var ran, paid []Result
+	results, s.Notes = withoutCooling(results)
 	for _, r := range results {
 		if s.count(r); r.Report == nil || r.Report.WallSeconds < shortestRun {
 			continue

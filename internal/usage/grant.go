@@ -76,6 +76,14 @@ func difference(from, to cgroup.Usage) cgroup.Usage {
 // usedBetween leaves out the time that the temperature limit took, which says nothing of what a step needs.
 func usedBetween(from, to cgroup.Usage) cgroup.Usage { return difference(from, to).WithoutCooling() }
 
+// slowdownByHeat returns how many times as long the work took because of the temperature limit.
+func slowdownByHeat(used cgroup.Usage) float64 {
+	if used.Cooling == 0 {
+		return 1
+	}
+	return used.Running.Seconds() / max(used.WithoutCooling().Running.Seconds(), 0.001)
+}
+
 // cpusWhileFree is the rate of CPU use in the time that the cap left to the task.
 func cpusWhileFree(used cgroup.Usage) float64 {
 	return used.CPU.Seconds() / max((used.Running-used.Held).Seconds(), 0.001)

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 	"testing"
@@ -248,5 +249,20 @@ func TestAQueueThatWasResizedTeachesTheUseOfOneWorker(t *testing.T) {
 	var saved state.State
 	if g.meter.SaveTo(&saved); got.WorkerCPU != 1 || saved.Workers != 4 {
 		t.Errorf("it learned %+v, and saved %d workers", got.Sample, saved.Workers)
+	}
+}
+
+func TestPausesForHeatCountInTheTimeLeftButNotInWhatIsLearned(t *testing.T) {
+	g, j := newFakeGroup(), &job.Job{Steps: []job.Step{{}}}
+	g.meter.BeginStep(Start{Step: &j.Steps[0]})
+	g.spend(50, 200, 150)
+	g.usage.Cooling = 150 * time.Second
+	g.meter.NoteGPU(gpu.Reading{Utilization: 0.2})
+	g.observe(0, 1e6)
+	if left := g.meter.SecondsLeft(j, 0, []profile.Step{took(100)}); left == nil || *left != 200 {
+		t.Errorf("halfway after 200 s, it has %v s left", *cmp.Or(left, new(0.0)))
+	}
+	if s := g.meter.FinishStep(); s.Seconds != 50 || s.MainCPU != 1 || s.GPUUtilization != 0.8 {
+		t.Errorf("it learned %+v", s.Sample)
 	}
 }

@@ -1,6 +1,8 @@
 package usage
 
 import (
+	"time"
+
 	"allot/internal/job"
 	"allot/internal/profile"
 	"allot/internal/state"
@@ -39,6 +41,7 @@ func (m *Meter) SecondsLeft(j *job.Job, finished int, learned []profile.Step) *f
 		perWhole := p.seconds() / (p.latest.progress - p.first.progress)
 		return new(min(perWhole*(1-p.latest.progress), 1e9))
 	}
+	now := m.source.Usage()
 	var seconds float64
 	for index := finished; index < len(learned); index++ {
 		if len(learned[index].Samples) == 0 && !j.Steps[index].Daemon {
@@ -46,12 +49,16 @@ func (m *Meter) SecondsLeft(j *job.Job, finished int, learned []profile.Step) *f
 		}
 		takes := learned[index].Typical().Seconds
 		if m.run.Step == &j.Steps[index] {
-			takes = takes*(1-m.run.Fraction) - (m.source.Usage().Running - m.run.atStart.Running).Seconds()
+			takes = takes*(1-m.run.Fraction) - usedBetween(m.run.atStart, now).Running.Seconds()
 		}
 		seconds += max(0, takes)
 	}
 	if seconds == 0 {
 		return nil
+	}
+	// A learned time has no pauses for heat in it. Those of a run's first minute are mostly its slow start.
+	if now.Running >= time.Minute {
+		seconds *= slowdownByHeat(now)
 	}
 	return &seconds
 }

@@ -213,9 +213,11 @@ func (r *stepRun) seen(now cgroup.Usage) state.Seen {
 func (r *stepRun) averages(now cgroup.Usage) state.Averages {
 	used := usedBetween(r.atStart, now)
 	cpus := cpusWhileFree(used)
+	// The card is sampled during the pauses for heat too. Taken as it is, a hot card would seem to have room for more tasks.
+	gpuUse := min(1, r.gpuUtilization/max(r.gpuSamples, 1)*slowdownByHeat(difference(r.atStart, now)))
 	s := state.Averages{
 		Seconds: thousandths(used.Running.Seconds()), Workers: r.seenWorkers(), MainCPU: thousandths(cpus),
-		GPUUtilization: math.Round(100*r.gpuUtilization/max(r.gpuSamples, 1)) / 100,
+		GPUUtilization: math.Round(100*gpuUse) / 100,
 	}
 	if s.Workers == 0 {
 		return s

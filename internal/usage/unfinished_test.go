@@ -70,7 +70,7 @@ func TestOnlyTheLongestUnfinishedRunIsKeptAndOnlyUntilTheStepEnds(t *testing.T) 
 	stop(4, 20, &ending.Ending{Reason: report.Quit}, 20)
 
 	next := loaded(given, zerolog.Nop())
-	if typical := next.Steps()[0].Typical(); typical != (profile.Sample{}) || NewMeter(nil, zerolog.Nop()).SecondsLeft(twoSteps, 0, next.Steps()) != nil {
+	if typical := next.Steps()[0].Typical(); typical != (profile.Sample{}) || newFakeGroup().meter.SecondsLeft(twoSteps, 0, next.Steps()) != nil {
 		t.Errorf("a later task would plan from %+v", typical)
 	}
 	tasks[5].Learn(0, measurement(5e6))
