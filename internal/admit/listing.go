@@ -70,7 +70,7 @@ func (l *listing) describe(now status.Snapshot) ledger.Entry {
 		GPU: now.Card.UUID, Cgroup: now.Terms.Host.MemoryCgroup,
 		State: l.runState(now), Step: now.Activity.Name, Workers: now.Activity.Workers, Used: used(now), Remedy: now.Remedy(),
 		CPUs: now.Plan.CPUs, Progress: now.FractionDone(), Credit: now.Credit(), SecondsLeft: now.WholeSecondsLeft(),
-		Celsius: math.Round(now.Celsius), MaxTemperature: now.Terms.Temperature.Celsius, Cooling: now.Condition().Cooling,
+		Celsius: math.Round(now.Celsius), MaxTemperature: now.Terms.Temperature.Celsius, Cooling: now.SlowedByHeat(),
 	}
 	for _, card := range claimedCards(now.Job, now.Card)[1:] {
 		if card.UUID != "" {

@@ -47,7 +47,7 @@ func printTasks(out io.Writer, tasks []ledger.Entry) {
 	}
 	_ = table.Flush() // into memory
 	for _, t := range tasks {
-		if t.Cooling && t.State == ledger.Running && t.Celsius > 0 {
+		if t.Cooling && t.State == ledger.Running {
 			fmt.Fprintf(out, "%s is slowed by its temperature limit: it is at %g C, and the limit is %g C\n", visible(t.Task), t.Celsius, t.MaxTemperature)
 		}
 		if t.Remedy != "" {

@@ -57,7 +57,7 @@ func notableShare(part, whole time.Duration) float64 {
 // not held back, if its need is not known yet, or if the advice is for no more than it has. A task that
 // is slowed for its heat would gain nothing from more CPUs.
 func (s Snapshot) WantedCPUs() float64 {
-	if s.heldShare() == 0 || s.coolingShare() > 0 {
+	if s.heldShare() == 0 || s.SlowedByHeat() {
 		return 0
 	}
 	need := s.Need()
@@ -84,14 +84,11 @@ func (s Snapshot) raiseTo(cpus float64) string {
 	return fmt.Sprintf("raise %s to %g", s.Terms.Wording.CPUSetting, cpus)
 }
 
-// HeldBack says how much the temperature limit or the present grant has slowed the task, and what to set. It may be empty.
+// HeldBack says how much the temperature limit and the present grant have slowed the task, and what to set. It may be empty.
 func (s Snapshot) HeldBack() string {
-	if s.coolingShare() > 0 {
-		return s.heldBackForHeat()
-	}
 	text, wide := "held back", s.Wide()
-	if share := s.heldShare(); share > 0 {
-		text += fmt.Sprintf(" %.0f%% of the time by its grant of %s", 100*share, plural.Of(s.Plan.CPUs, "CPU"))
+	if causes := s.describeHolds(); causes != "" {
+		text += " " + causes
 	} else if wide == nil { // on a full host, a wide step waits for CPUs and never reaches its cap
 		return ""
 	}
@@ -104,6 +101,19 @@ func (s Snapshot) HeldBack() string {
 	return text
 }
 
+// describeHolds gives both causes as shares of the whole time, so that they add up to the report's held_seconds.
+func (s Snapshot) describeHolds() string {
+	var causes []string
+	byGrant := s.heldShare()
+	if used := s.Use.UnderGrant; s.coolingShare() > 0 {
+		causes, byGrant = []string{s.describeCooling()}, notableShare(used.Held-used.Cooling, used.Running)
+	}
+	if byGrant > 0 {
+		causes = append(causes, fmt.Sprintf("%.0f%% of the time by its grant of %s", 100*byGrant, plural.Of(s.Plan.CPUs, "CPU")))
+	}
+	return strings.Join(causes, ", and ")
+}
+
 // DeadlineWarning says that the running step's pace will miss the task's deadline, or nothing.
 func (s Snapshot) DeadlineWarning(now time.Time) string {
 	available := s.Terms.Deadline.Sub(now).Seconds()
@@ -114,16 +124,19 @@ func (s Snapshot) DeadlineWarning(now time.Time) string {
 	if available <= 0 {
 		return fmt.Sprintf("the task's deadline has passed, with %s of work left", console.Duration(left))
 	}
-	remedy := s.cpusToFinish(left, available)
-	if cooling := s.coolingShare(); cooling > 0 && left*(1-cooling) <= available {
+	leftIfCool := left * (1 - s.coolingShare())
+	remedy, helps := s.cpusToFinish(leftIfCool, available)
+	// While the task is at its temperature limit, more CPUs would only make its pauses longer.
+	if (s.coolingShare() > 0 && leftIfCool <= available) || (helps && s.SlowedByHeat()) {
 		remedy = s.raiseTemperatureLimit()
 	}
 	return fmt.Sprintf("at this pace the task will miss its deadline: it needs %s more and has %s; %s",
 		console.Duration(left), console.Duration(available), remedy)
 }
 
-// cpusToFinish says which grant would do the work that is left in the seconds that are available.
-func (s Snapshot) cpusToFinish(left, available float64) string {
+// cpusToFinish says which grant would do the work that is left in the seconds that are available, and
+// whether the task could use that grant.
+func (s Snapshot) cpusToFinish(left, available float64) (remedy string, helps bool) {
 	s.Use.Settled = true // the pace was measured over the same seconds
 	least := math.Ceil(s.Plan.CPUs*left/available*10) / 10
 	need, machine := s.Need(), s.Machine()
@@ -132,7 +145,7 @@ func (s Snapshot) cpusToFinish(left, available float64) string {
 		canUse = min(canUse, max(need.CPUs, s.Plan.Steps[s.Activity.Index].CPUNeed))
 	}
 	if least > canUse {
-		return "that would take " + plural.Of(least, "CPU") + ", more than the task can use on this host"
+		return "that would take " + plural.Of(least, "CPU") + ", more than the task can use on this host", false
 	}
-	return s.raiseTo(max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine))) + " to meet it"
+	return s.raiseTo(max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine))) + " to meet it", true
 }

@@ -17,9 +17,16 @@ func (s Snapshot) coolingShare() float64 {
 	return notableShare(s.Use.UnderGrant.Cooling, s.Use.UnderGrant.Running)
 }
 
-func (s Snapshot) heldBackForHeat() string {
+// SlowedByHeat reports whether the temperature limit has slowed the task and is still doing so. A task
+// that was hot only in the afternoon, or only started slowly, is no longer near its limit.
+func (s Snapshot) SlowedByHeat() bool {
+	const nearCelsius = 5
+	return s.coolingShare() > 0 && s.Celsius >= s.Terms.Temperature.Celsius-nearCelsius
+}
+
+func (s Snapshot) describeCooling() string {
 	limit := s.Terms.Temperature
-	return fmt.Sprintf("held back %.0f%% of the time to stay at %g C, as %s asks", 100*s.coolingShare(), limit.Celsius, limit.Setting)
+	return fmt.Sprintf("%.0f%% of the time to stay at %g C, as %s asks", 100*s.coolingShare(), limit.Celsius, limit.Setting)
 }
 
 // raiseTemperatureLimit advises a small step. How much work a degree buys depends on the host's cooling, which Allot does not know.
