@@ -98,3 +98,8 @@ def wait_until(condition, seconds=PATIENCE):
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
+
+
+def own_cache(binary):
+    """Return the variable that keeps a run out of the results in the user's own 'allot status'."""
+    return {"XDG_CACHE_HOME": str(binary.parent / "cache")}

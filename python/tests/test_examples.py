@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import signal_child, wait_until
+from support import own_cache, signal_child, wait_until
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,7 +23,7 @@ class Task:
     """A copy of an example, in a tree where its job finds the package as it does in a checkout."""
 
     def __init__(self, binary, tree, example, steps, env):
-        self.env = env
+        self.env = env | own_cache(binary)
         self.folder = tree / "examples" / example
         self.folder.mkdir(parents=True)
         for name in ("job.toml", "train.py"):

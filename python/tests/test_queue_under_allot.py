@@ -9,10 +9,15 @@ from pathlib import Path
 
 import allot
 import pytest
-from support import PATIENCE, signal_child, wait_until
+from support import PATIENCE, own_cache, signal_child, wait_until
 
 UNITS = 6
 EVERY_UNIT_ONCE = [f"<{unit}>" for unit in range(UNITS)]
+
+
+def environment_for(binary):
+    package = Path(allot.__file__).parents[1]
+    return os.environ | own_cache(binary) | {"PYTHONPATH": str(package)}
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ def start(binary, tmp_path):
             persistent = {str(persistent).lower()}
             stdout = "unit-${{unit}}.txt"
         """)
-        env = os.environ | {"PYTHONPATH": str(Path(allot.__file__).parents[1])}
+        env = environment_for(binary)
         command = [binary, "run", "--no-learn", "--cpus", "1"]
         started.append(subprocess.Popen(command, cwd=tmp_path, env=env))
         return started[-1]
@@ -98,7 +103,7 @@ def test_each_unit_has_its_input(binary, tmp_path, persistent):
         persistent = {persistent}
         stdout = "all"
     """)
-    env = os.environ | {"PYTHONPATH": str(Path(allot.__file__).parents[1])}
+    env = environment_for(binary)
     command = [binary, "run", "--no-learn", "--cpus", "1"]
     subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=PATIENCE)
     assert (tmp_path / "all").read_text() == f"0 {names[0]}\n1 {names[1]}\n"

@@ -43,9 +43,12 @@ func (h *host) slot(job string) *slot {
 	return s
 }
 
+// ownCache returns an environment in which Allot neither sees the user's own runs nor adds to them.
+func (h *host) ownCache() []string { return append(os.Environ(), "XDG_CACHE_HOME="+h.dir) }
+
 func (h *host) status(flags ...string) string {
 	command := exec.Command(testkit.Allot(h.t), append([]string{"status", "--boinc-dir", h.dir}, flags...)...)
-	command.Env = append(command.Environ(), "XDG_CACHE_HOME="+h.dir) // or the user's own runs would show too
+	command.Env = h.ownCache()
 	out, err := command.Output()
 	testkit.Check(h.t, err)
 	return string(out)

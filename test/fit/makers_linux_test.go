@@ -45,7 +45,7 @@ func (h treeHost) cardSlot(gpuType string, device int, job string) *slot {
 func (h treeHost) mustPrint(args string, texts ...string) {
 	h.t.Helper()
 	command := exec.Command("env", append(h.launcher(), strings.Fields(args)...)...)
-	command.Dir = h.dir
+	command.Dir, command.Env = h.dir, h.ownCache()
 	out, _ := command.CombinedOutput()
 	for _, text := range texts {
 		if !strings.Contains(string(out), text) {
