@@ -81,6 +81,8 @@ func (c *client) reread() (ok bool) {
 		return false
 	}
 	init.CPUs = cmp.Or(init.CPUs, c.order.init.CPUs)
+	// The client never moves its folders, but a step can rewrite the file. Allot would then write where the step chose.
+	init.BoincDir, init.ProjectDir = cmp.Or(c.order.init.BoincDir, init.BoincDir), cmp.Or(c.order.init.ProjectDir, init.ProjectDir)
 	c.order.init, c.mustReread = init, false
 	return true
 }

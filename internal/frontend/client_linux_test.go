@@ -99,3 +99,18 @@ func TestAnEndingThatTheClientNeedsIsTriedUntilItIsWritten(t *testing.T) {
 		t.Errorf("answer %d, status %d, file %q", answer, status, read(finishFile))
 	}
 }
+
+func TestAForgedFileCannotMoveTheClientsFolders(t *testing.T) {
+	withFolders := func(dir string) files {
+		folders := "<boinc_dir>" + dir + "</boinc_dir><project_dir>" + dir + "/p</project_dir></app_init_data>"
+		return files{boinc.InitDataFile: strings.Replace(initData(os.Getpid(), 3), "</app_init_data>", folders, 1)}
+	}
+	enter(t, slotFiles())
+	withFolders(t.TempDir()).write(t)
+	r := open(t, asWrapper)
+	before := r.Terms().Folders
+	withFolders(t.TempDir()).write(t)
+	if send(t, "<reread_app_info/>"); len(r.Poll()) != 1 || r.Terms().Folders != before {
+		t.Errorf("%+v has become %+v", before, r.Terms().Folders)
+	}
+}
