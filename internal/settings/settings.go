@@ -2,13 +2,20 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"allot/internal/lazy"
 	"allot/internal/terms"
 	"allot/internal/textfile"
 	"allot/internal/tomlfile"
@@ -24,7 +31,12 @@ const (
 	SandboxKey     = "sandbox"
 )
 
+// Advice names this limit if the volunteer's own is unusable.
+const usualTemperature = 80
+
 var keys = []string{TemperatureKey, SandboxKey, "version"}
+
+var topSection = tomlfile.Section{Name: "at the top", Keys: keys, Open: true}
 
 // Settings is what the file says. A zero leaves a matter to the flags.
 type Settings struct {
@@ -61,9 +73,9 @@ func Load(dataDir string) (Settings, error) {
 
 // Parse reads a file's bytes. With an error it sets nothing.
 func Parse(data []byte) (Settings, error) {
-	file, top, err := tomlfile.Parse(FileName, data, tomlfile.Section{Name: "at the top", Keys: keys, Open: true})
+	file, top, err := tomlfile.Parse(FileName, data, topSection)
 	if err != nil {
-		return Settings{Found: true}, err
+		return Settings{Found: true}, cmp.Or(misspeltLine(data), err)
 	}
 	s := Settings{Found: true, Sandbox: top.Get(SandboxKey).Bool(), MaxTemperature: celsius(top.Get(TemperatureKey))}
 	for _, entry := range top.Entries() {
@@ -76,6 +88,34 @@ func Parse(data []byte) (Settings, error) {
 		return Settings{Found: true}, err
 	}
 	return s, nil
+}
+
+var wholeNumber = lazy.Regexp(`\d+`)
+
+// misspeltLine looks for a line that is meant to set a key and is not TOML, and gives the right form. The parser's
+// advice is for any TOML file: for "80C" it would be to add quotes, which is another mistake here.
+func misspeltLine(data []byte) error {
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	for i, line := range strings.Split(string(data), "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		var form string
+		switch lower := strings.ToLower(line); {
+		case strings.Contains(lower, "temp"):
+			limit, _ := strconv.Atoi(wholeNumber().FindString(line))
+			if limit < terms.LowestTemperatureLimit || limit > terms.HighestTemperatureLimit {
+				limit = usualTemperature
+			}
+			form = fmt.Sprintf("%s = %d", TemperatureKey, limit)
+		case strings.Contains(lower, SandboxKey):
+			form = SandboxKey + " = true, or false"
+		}
+		if line = strings.Trim(line, " \t\r"); form != "" && utf8.ValidString(line) {
+			if _, _, err := tomlfile.Parse(FileName, []byte(line), topSection); err != nil {
+				return fmt.Errorf("%s:%d: cannot read %.50q; write %s", FileName, i+1, line, form)
+			}
+		}
+	}
+	return nil
 }
 
 func celsius(v tomlfile.Value) float64 {

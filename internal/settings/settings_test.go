@@ -33,16 +33,20 @@ func TestAFileIsReadAsPeopleSaveIt(t *testing.T) {
 
 func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nmax_temperature = 176":    "allot.toml:2: max_temperature is 176; give degrees Celsius from 30 to 110",
-		"max_temperature = 0":        "leave the line out",
-		"max_temperature = '80'":     "without quotes",
-		"max_temperature = 80C":      "allot.toml:1: ",
-		"sandbox = 1":                "true or false",
-		"max-temperature = 80":       `did you mean "max_temperature"?`,
-		"max_temp = 80":              `did you mean "max_temperature"?`,
-		"[allot]\nsandbox = true":    "allot.toml:2: sandbox has no effect under [allot]; move it",
-		"version = 2":                "newer than this Allot",
-		strings.Repeat("#", 1<<20+1): "limit of 1 MiB",
+		"\nmax_temperature = 176":         "allot.toml:2: max_temperature is 176; give degrees Celsius from 30 to 110",
+		"max_temperature = 0":             "leave the line out",
+		"max_temperature = '80'":          "without quotes",
+		"max_temperature = 80C":           `allot.toml:1: cannot read "max_temperature = 80C"; write max_temperature = 80`,
+		"# hot\n--max-temperature 75":     "allot.toml:2: cannot read \"--max-temperature 75\"; write max_temperature = 75",
+		"max_temperature: 176 F":          "write max_temperature = 80",
+		"sandbox = True":                  "write sandbox = true, or false",
+		"sandbox = true\nsandbox = false": "already been defined",
+		"sandbox = 1":                     "true or false",
+		"max-temperature = 80":            `did you mean "max_temperature"?`,
+		"max_temp = 80":                   `did you mean "max_temperature"?`,
+		"[allot]\nsandbox = true":         "allot.toml:2: sandbox has no effect under [allot]; move it",
+		"version = 2":                     "newer than this Allot",
+		strings.Repeat("#", 1<<20+1):      "limit of 1 MiB",
 	} {
 		if s, err := load(t, FileName, text); !strings.Contains(fmt.Sprint(err), want) || s.Sandbox || s.MaxTemperature != 0 {
 			t.Errorf("%.40q: %+v, %v", text, s, err)
