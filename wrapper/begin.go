@@ -20,7 +20,7 @@ func (t *Task) lock() {
 	if locked {
 		end = t.fate.ofInput
 	}
-	if locked && end == nil && t.notices.Holds() { // without the volunteer's flags the job may seem to have changed, so the state is left alone
+	if locked && end == nil && t.notices.Awaited() != nil { // without the volunteer's flags the job may seem to have changed, so the state is left alone
 		t.gate.Restore(state.State{Waits: t.slot.PeekWaits()})
 		t.phase = waiting
 		return
@@ -137,10 +137,8 @@ func (t *Task) isolate() (ready bool) {
 // wait is the work of the phase waiting.
 func (t *Task) wait() {
 	switch {
-	case t.notices.Holds():
-		if end := t.notices.AwaitCorrection(t.snapshot()); end != nil {
-			t.leave(end)
-		}
+	case t.notices.Awaited() != nil:
+		t.awaitCorrection()
 	case t.suspended():
 		t.gate.StepAside()
 	case t.gate.MayAskAgain() && (!t.gate.NeedsCard() || t.gpus.Probe()):

@@ -18,6 +18,19 @@ func (t *Task) leave(end *ending.Ending) {
 	t.end(end)
 }
 
+// awaitCorrection is the work of the phase waiting for a task that a volunteer's mistake holds up.
+func (t *Task) awaitCorrection() {
+	if t.gate.Busy() {
+		return
+	}
+	now := t.snapshot()
+	end := t.notices.AwaitCorrection(now)
+	t.gate.ListMistake(now, t.notices.Awaited().Notice(), end)
+	if end != nil {
+		t.leave(end)
+	}
+}
+
 // failOver ends the task over a flag that this host cannot follow. If the flag is the volunteer's, the task waits instead.
 func (t *Task) failOver(flag string, failure *ending.Ending) {
 	if mistake := notice.OfFlag(t.front.Terms(), flag, failure.Err); mistake != nil {

@@ -1,10 +1,12 @@
 package admit
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"time"
 
+	"allot/internal/ending"
 	"allot/internal/ledger"
 	"allot/internal/settings"
 	"allot/internal/status"
@@ -18,6 +20,8 @@ const (
 	briefPause = 5 * time.Second
 	// Memory that moves by less than this, or by less than a twentieth, changes no other task's plans.
 	memoryNoise = 2e6
+	// The client looks only once a minute for tasks whose delay is over.
+	lateReturn = 2 * time.Minute
 )
 
 // listing is the task's entry in the ledger, which other tasks and 'allot status' read.
@@ -143,8 +147,22 @@ func (g *Gate) StepAside() {
 	}
 }
 
+// ListMistake lists a task that waits for the volunteer to correct something, so that 'allot status' shows it.
+// It claims nothing. end is nil for a wait in process. The gate must not be busy.
+func (g *Gate) ListMistake(now status.Snapshot, text string, end *ending.Ending) {
+	if end == nil && g.listing.entry.Mistake == text {
+		return
+	}
+	entry := g.listing.describe(now)
+	entry.State, entry.Blocked, entry.Mistake, entry.CPUs, entry.Measuring = ledger.Waiting, true, text, now.Terms.Grant.CPUs, false
+	if end != nil {
+		entry.ReturnsBy = time.Now().Add(end.Delay + lateReturn)
+	}
+	g.write(entry)
+}
+
 func (g *Gate) write(entry ledger.Entry) {
 	host := g.host
 	g.listing.entry = entry
-	g.worker.Start(func() answer { return answer{problem: host.write(entry)} })
+	g.worker.Start(func() answer { return answer{problem: errors.Join(host.join(), host.write(entry))} })
 }

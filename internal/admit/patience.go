@@ -20,24 +20,30 @@ const (
 	longestWait = 7 * 24 * time.Hour
 )
 
-// isLong reports whether the volunteer should hear of a wait.
+// isLong reports whether the volunteer should hear of a wait. They hear of any that the task is about to give up.
 func (f Facts) isLong(short Shortage) bool {
 	waited, exits := f.Now.Sub(f.WaitingSince), f.Waits.Exits
-	if short.Blocked {
-		return waited >= longBlocked || exits >= longBlockedExits || f.isOverdue(short)
+	if f.Now = f.Now.Add(longBlocked); f.isOverdue(short) {
+		return true
 	}
-	return waited >= longQueued || exits >= longQueuedExits || f.isOverdue(short)
+	if short.Blocked {
+		return waited >= longBlocked || exits >= longBlockedExits
+	}
+	return waited >= longQueued || exits >= longQueuedExits
 }
 
-// isOverdue reports whether another host should get the work. A task that has nothing to lose, and that no
-// other task's end would help, leaves half of its time to that host.
+// isOverdue reports whether the task should stop waiting. One with nothing to lose leaves time to another host:
+// half of what it had if no other task's end would help, and otherwise enough for the client to report it.
 func (f Facts) isOverdue(short Shortage) bool {
 	deadline := f.Terms.Deadline
 	if deadline.IsZero() {
 		deadline = f.WaitingSince.Add(longestWait)
 	}
+	if f.HasWork {
+		return !f.Now.Before(deadline) && f.Now.Sub(f.WaitingSince) >= notice.LeastWaitWithWork
+	}
 	halfway := f.WaitingSince.Add(deadline.Sub(f.WaitingSince) / 2)
-	return !f.Now.Before(deadline.Add(-notice.ReportMargin)) || (short.Blocked && !f.HasWork && f.Now.After(halfway))
+	return !f.Now.Before(halfway) && (short.Blocked || !f.Now.Before(deadline.Add(-notice.ReportMargin)))
 }
 
 // mustGiveUp leaves the volunteer some exits, which are notices, in which to act. At a terminal a person decides.
@@ -50,7 +56,7 @@ func (f Facts) giveUp(short Shortage) *ending.Ending {
 	if since := f.Now.Sub(f.WaitingSince); since >= time.Minute {
 		waited = " after " + console.Duration(since.Seconds())
 	}
-	err := fmt.Errorf("the task gives up%s, so that another host gets the work in time. %s", waited, short.Notice)
+	err := fmt.Errorf("the task gives up%s, so that another host gets the work. %s", waited, short.Notice)
 	return &ending.Ending{Reason: report.DoesNotFit, Err: err, ClientCode: boinc.ExitOutOfMemory}
 }
 
@@ -59,6 +65,7 @@ func (f Facts) postponement(short Shortage) *ending.Ending {
 	end := ending.Postponed(backOff(firstDelay, longestDelay, f.Waits.Exits), short.Message)
 	if short.Lasting || f.isLong(short) {
 		end.Message, end.Cause = short.Notice, map[Resource]string{RAM: notice.Memory, GPUMemory: notice.GPUMemory, Card: notice.Card}[short.Of]
+		// This holds only on a host with no record of notices. It picks one of the task's waits.
 		end.Notice = (short.Lasting && f.Waits.Exits == 0) || (!short.Lasting && f.Waits.Exits == longQueuedExits)
 	}
 	return end

@@ -17,21 +17,25 @@ import (
 func TestALongWaitIsToldAndEndsBeforeTheDeadline(t *testing.T) {
 	const day = 24 * time.Hour
 	blocked := func(f *Facts) { f.OnHost = 5 * mb }
+	queued := func(f *Facts) { f.Others = []ledger.Entry{running(45*mb, 0), running(45*mb, 0)} }
 	for name, c := range map[string]struct {
 		change        func(*Facts)
 		told, givenUp time.Duration
 		says          string
 	}{
 		"for other programs":  {blocked, 10 * time.Minute, 2 * day, "Close other programs to free 15 MB more."},
-		"with work to lose":   {func(f *Facts) { blocked(f); f.HasWork = true }, 10 * time.Minute, 4*day - time.Hour, "Close other"},
-		"for other tasks":     {func(f *Facts) { f.Others = []ledger.Entry{running(45*mb, 0), running(45*mb, 0)} }, time.Hour, 4*day - time.Hour, "Set max_concurrent to 2 "},
-		"for the preferences": {func(f *Facts) { f.Terms = underClient(8, 15*mb) }, 0, 2 * day, `of memory" to 3 in`},
+		"with work to lose":   {func(f *Facts) { blocked(f); f.HasWork = true }, 10 * time.Minute, 4 * day, "Close other"},
+		"with work, and late": {func(f *Facts) { blocked(f); f.HasWork, f.Terms.Deadline = true, noon.Add(-day) }, 10 * time.Minute, day, "Close other"},
+		"with an hour in all": {func(f *Facts) { queued(f); f.Terms.Deadline = noon.Add(time.Hour) }, 20 * time.Minute, 30 * time.Minute, "Set max_concurrent"},
+		"for another app":     {func(f *Facts) { queued(f); f.Terms.Name.App = "mine" }, time.Hour, 4*day - time.Hour, "Suspend other tasks, to free 10 MB more."},
+		"for other tasks":     {queued, time.Hour, 4*day - time.Hour, "Set max_concurrent to 2 "},
+		"for the preferences": {func(f *Facts) { f.Terms.Memory = underClient(8, 15*mb).Memory }, 0, 2 * day, `of memory" to 3 in`},
 	} {
 		f := onIdleHost()
-		c.change(&f)
 		f.Terms.Deadline = noon.Add(4 * day)
+		c.change(&f)
 		told, d := time.Duration(-1), Decide(f)
-		for ; d.Verdict != Refuse && f.Now.Before(f.Terms.Deadline); d = Decide(f) {
+		for ; d.Verdict != Refuse && f.Now.Before(noon.Add(5*day)); d = Decide(f) {
 			if d.Verdict == Wait {
 				f.Now = f.Now.Add(5 * time.Minute)
 				continue
@@ -69,7 +73,7 @@ func TestEveryWaitFitsANoticeAndKeepsItsRemedy(t *testing.T) {
 			change func(*Facts)
 			ends   string
 		}{
-			{func(f *Facts) { f.Others = []ledger.Entry{running(90*mb, 0)} }, restart},
+			{func(f *Facts) { f.Others = []ledger.Entry{running(90*mb, 0)}; f.Others[0].App = name }, restart},
 			{func(f *Facts) { f.Terms.Memory.ByVolunteer = mb }, restart},
 			{func(f *Facts) { onCard(f, 900*mb, 100*mb) }, "MB more."},
 			{func(f *Facts) {

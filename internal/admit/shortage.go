@@ -28,7 +28,7 @@ func (f Facts) memoryShortage(least ledger.Amount, free freeMemory) Shortage {
 			fmt.Sprintf(`Raise "Use at most ... %% of memory" to %.0f in the computing preferences`, f.percentOfRAM(least.RAM)))
 	case least.RAM > free.atMost:
 		problem, blocked := fmt.Sprintf("%s, and %s is free", needs, size.Format(free.atMost)), least.RAM > free.ifAllEnded
-		remedy := f.fewerTasks()
+		remedy := f.fewerTasks(least.RAM - free.atMost)
 		if blocked {
 			remedy = fmt.Sprintf("Close other programs to free %s more", size.Format(least.RAM-free.ifAllEnded))
 		}
@@ -67,15 +67,19 @@ func (f Facts) percentOfRAM(need uint64) float64 {
 	return min(100, math.Floor(100*float64(need)/ram)+1)
 }
 
-// fewerTasks advises the client to start no more of the app's tasks than run now.
-func (f Facts) fewerTasks() string {
+// fewerTasks advises the client to start no more of the app's tasks than run now. If other apps have
+// all the memory, that would not help.
+func (f Facts) fewerTasks(missing uint64) string {
 	running := 0
 	for _, e := range f.Others {
 		if e.State != ledger.Waiting && e.App == f.Terms.Name.App {
 			running++
 		}
 	}
-	return fmt.Sprintf("Set max_concurrent to %d%s", max(1, running), notice.InAppConfig(f.Terms.Name.App))
+	if running == 0 {
+		return fmt.Sprintf("Suspend other tasks, to free %s more", size.Format(missing))
+	}
+	return fmt.Sprintf("Set max_concurrent to %d%s", running, notice.InAppConfig(f.Terms.Name.App))
 }
 
 // cardShortage takes gpu_memory for what the card must have. So a task that has its card to itself, but for

@@ -88,7 +88,8 @@ const hostDelay = 3 * time.Hour
 // A failure would only bring the next task, and so use up all that the project will send.
 func (g *Gate) WaitForHost(now status.Snapshot, cause error, message string) *ending.Ending {
 	waits, deadline := g.waits.at(now), now.Terms.Deadline
-	if tooLate := waits.Exits > 0 && !deadline.IsZero() && time.Until(deadline) < hostDelay+notice.ReportMargin; tooLate || !waits.mayPostpone() {
+	tooLate := waits.Exits > 0 && !now.HasWork() && !deadline.IsZero() && time.Until(deadline) < hostDelay+notice.ReportMargin
+	if tooLate || !waits.mayPostpone() {
 		return ending.CannotStart(cause)
 	}
 	g.log.Warn().Msg(cause.Error())

@@ -50,6 +50,9 @@ func printTasks(out io.Writer, tasks []ledger.Entry) {
 		if t.Cooling && t.State == ledger.Running {
 			fmt.Fprintf(out, "%s is slowed by its temperature limit: it is at %g C, and the limit is %g C\n", visible(t.Task), t.Celsius, t.MaxTemperature)
 		}
+		if t.Mistake != "" {
+			fmt.Fprintf(out, "%s: %s\n", visible(t.Task), visible(t.Mistake))
+		}
 		if t.Remedy != "" {
 			fmt.Fprintf(out, "%s is held back by its grant: %s\n", visible(t.Task), visible(t.Remedy))
 		}

@@ -48,6 +48,8 @@ type Entry struct {
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
 	// A task that waits outside a process keeps its place until then.
 	ReturnsBy time.Time `json:"returns_by,omitzero"`
+	// Mistake is the notice of a task that waits for the volunteer to correct something.
+	Mistake string `json:"mistake,omitempty"`
 
 	CPUs        float64  `json:"cpus"`
 	CPUsUsed    float64  `json:"cpus_used"`           // in the last seconds
@@ -225,10 +227,11 @@ func readEntry(dir, name string, tidy bool) (entry Entry, counts bool, err error
 	return entry, false, err
 }
 
-// mostAbsent bounds a ReturnsBy, so that a clock that was set back cannot hold a place for ever.
-const mostAbsent = 15 * time.Minute
+// These bound a ReturnsBy, so that a clock that was set back cannot hold a place for ever. A task that waits for
+// a correction stays away for hours, and holds nobody up.
+const mostAbsent, mostAbsentForMistake = 15 * time.Minute, 4 * time.Hour
 
 func (e Entry) keepsPlace() bool {
 	left := time.Until(e.ReturnsBy)
-	return e.State == Waiting && left > 0 && left <= mostAbsent
+	return e.State == Waiting && left > 0 && (left <= mostAbsent || (e.Mistake != "" && left <= mostAbsentForMistake))
 }

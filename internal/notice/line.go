@@ -53,7 +53,12 @@ func Capital(text string) string {
 	return text
 }
 
-func sentence(text string) string { return strings.TrimSuffix(boinc.Plain(text), ".") + "." }
+func sentence(text string) string {
+	if text = boinc.Plain(text); strings.HasSuffix(text, ".") || strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
+}
 
 func cut(text string, mostBytes, mostEscaped int) string {
 	if len(text) <= mostBytes && escapedBytes(text) <= mostEscaped {

@@ -17,8 +17,16 @@ import (
 const (
 	// MostTemporaryExits leaves a margin: the client fails a task at its 101st, and counts other early exits too.
 	MostTemporaryExits = 80
-	// A task gives up this long before its deadline, so that the client can report it in time.
+	// A waiting task that has saved nothing gives up this long before its deadline, so that the client can report it in time.
 	ReportMargin = time.Hour
+	// A task with saved work waits until its deadline, when the project sends the work out again anyway. It also
+	// waits for at least this long, since projects often accept a late result.
+	LeastWaitWithWork = 24 * time.Hour
+	// However near its deadline is, a task makes this many exits for a mistake. Their delays add up to half
+	// an hour, and with saved work to over LeastWaitWithWork.
+	leastMistakeExits, leastMistakeExitsWithWork = 5, 15
+	// A task that has used up MostTemporaryExits may make this many more, each after a change of the file.
+	spareExits = 10
 
 	// These delays spread a task's exits over nine days. A restart of the client brings the task back at once.
 	firstMistakeDelay, longestMistakeDelay = time.Minute, 3 * time.Hour
@@ -37,6 +45,9 @@ type Mistake struct {
 // Err says what is wrong, at any length.
 func (m *Mistake) Err() error { return m.err }
 
+// Notice is the line that the volunteer is shown.
+func (m *Mistake) Notice() string { return m.text }
+
 // InSettings is a mistake in allot.toml, which is the file.
 func InSettings(file string, err error) *Mistake {
 	problem, remedy := split(err, "correct the file")
@@ -45,14 +56,15 @@ func InSettings(file string, err error) *Mistake {
 
 // InCmdline is a mistake in these words of a project's app_config.xml. meant is their right form, or "" if that is not known.
 func InCmdline(projectDir, words, meant string, err error) *Mistake {
-	cause, remedy := split(err, "correct it or take it out")
 	problem := "Waiting for a mistake to be corrected: the cmdline in app_config.xml has " + Shorten(words, 60)
-	if meant != "" {
-		remedy = "write " + meant
-	} else {
-		problem += " (" + cause + ")"
+	remedy := thenRestart("write " + meant)
+	if meant == "" {
+		cause, hint := split(err, "")
+		if problem, remedy = problem+" ("+cause+")", "Correct it or take it out, then restart BOINC"; hint != "" {
+			remedy = Capital(sentence(Shorten(hint, 110))) + " Correct it, then restart BOINC"
+		}
 	}
-	return &Mistake{Flags, Line(problem, thenRestart(remedy)), filepath.Join(projectDir, appconfig.FileName), err}
+	return &Mistake{Flags, Line(problem, remedy), filepath.Join(projectDir, appconfig.FileName), err}
 }
 
 // InEarlierCmdline is a mistake in words that app_config.xml no longer has, and that the client still passes.
@@ -90,11 +102,8 @@ func split(err error, otherwise string) (problem, remedy string) {
 
 func thenRestart(remedy string) string {
 	remedy = Capital(Shorten(remedy, 110))
-	switch {
-	case strings.HasSuffix(remedy, "?"):
+	if strings.HasSuffix(remedy, "?") {
 		return remedy + " Correct it, then restart BOINC"
-	case strings.HasPrefix(remedy, "'"): // it names a command that says more
-		return remedy + ". Correct it, then restart BOINC"
 	}
 	return remedy + ", then restart BOINC"
 }
@@ -102,11 +111,11 @@ func thenRestart(remedy string) string {
 // Hold makes the task wait for a mistake to be corrected.
 func (n *Notifier) Hold(m *Mistake) { n.mistake = m }
 
-// Holds reports whether the task has a mistake to wait for.
-func (n *Notifier) Holds() bool { return n.mistake != nil }
+// Awaited returns the mistake that the task waits for, or nil.
+func (n *Notifier) Awaited() *Mistake { return n.mistake }
 
 // AwaitCorrection returns how the run of a task that is held ends. A task that has used up its temporary exits
-// stays, with no ending, until the file changes. Close to its deadline it fails, so that another host gets the work.
+// stays, with no ending, until the file changes. At its deadline it fails, so that another host gets the work.
 func (n *Notifier) AwaitCorrection(now status.Snapshot) *ending.Ending {
 	m, exits := n.mistake, now.State.Waits
 	if !now.Terms.Restarts.Automatic {
@@ -118,15 +127,18 @@ func (n *Notifier) AwaitCorrection(now status.Snapshot) *ending.Ending {
 	}
 	delay := min(firstMistakeDelay<<min(exits, 10), longestMistakeDelay)
 	if deadline := now.Terms.Deadline; !deadline.IsZero() {
-		left := time.Until(deadline.Add(-ReportMargin))
-		if left <= 0 && exits > 0 {
+		left, leastExits := time.Until(deadline)-ReportMargin, leastMistakeExits
+		if now.HasWork() {
+			left, leastExits = time.Until(deadline), leastMistakeExitsWithWork
+		}
+		if left > 0 {
+			delay = min(delay, max(left, firstMistakeDelay))
+		} else if exits >= leastExits {
 			return ending.BadInput(fmt.Errorf("%w (the task has waited for a correction until its deadline)", m.err), boinc.ExitInitFailure)
 		}
-		delay = min(delay, max(left, firstMistakeDelay))
 	}
 	if exits >= MostTemporaryExits {
-		// The run that follows a change may find the mistake again, so the last exits are rationed too.
-		if exits >= MostTemporaryExits+10 || !n.vigil.hasChanged(m.file) {
+		if exits >= MostTemporaryExits+spareExits || !n.file.hasChanged(m.file) {
 			return nil
 		}
 		delay = briefDelay
@@ -136,20 +148,20 @@ func (n *Notifier) AwaitCorrection(now status.Snapshot) *ending.Ending {
 	return end
 }
 
-// vigil watches one file.
-type vigil struct {
+// fileWatch tells when the file with the mistake has been edited.
+type fileWatch struct {
 	lookedAt time.Time
 	seen     string
 }
 
-func (v *vigil) hasChanged(path string) bool {
-	if time.Since(v.lookedAt) < lookEvery {
+func (w *fileWatch) hasChanged(path string) bool {
+	if time.Since(w.lookedAt) < lookEvery {
 		return false
 	}
-	before := v.seen
-	v.lookedAt, v.seen = time.Now(), "missing"
+	before := w.seen
+	w.lookedAt, w.seen = time.Now(), "missing"
 	if info, err := os.Stat(path); err == nil {
-		v.seen = fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+		w.seen = fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
 	}
-	return before != "" && before != v.seen
+	return before != "" && before != w.seen
 }

@@ -11,14 +11,8 @@ import (
 	"allot/internal/terms"
 )
 
-const (
-	// A task that leaves only to give a notice comes back after this long.
-	briefDelay = 10 * time.Second
-	// A step that has saved nothing is stopped for a notice only this early in its run.
-	earlySeconds, earlyCPUSeconds = 60, 30
-	// A checkpoint is fresh for this long. It takes up to a second to see it, and another to save the state.
-	freshSeconds = 3
-)
+// A task that leaves only to give a notice comes back after this long.
+const briefDelay = 10 * time.Second
 
 // Notifier owns what a run tells the volunteer. It uses the host's record in the background, so no method
 // waits for the disk or for another task. One goroutine must make all calls.
@@ -28,21 +22,18 @@ type Notifier struct {
 	worker  background.Worker[verdict]
 
 	asked         map[string]bool // the causes for which this run has thought of leaving
-	stepBegan     reading
-	checkpoint    float64        // the saved one, at the last look
+	step          stepWatch
 	settled       *ending.Ending // the last ending, with the record's answer
 	mistake       *Mistake
 	mistakeLogged bool
-	vigil         vigil
+	file          fileWatch
 }
 
-// reading is a task's clocks, in seconds.
-type reading struct{ wall, cpu float64 }
-
+// verdict is the record's answer about an ending.
 type verdict struct {
 	end       ending.Ending
-	voluntary bool
-	mine      bool
+	voluntary bool // the task could go on, and would leave only to give the notice
+	mine      bool // no task has given the day's notice for this cause
 	err       error
 }
 
@@ -56,38 +47,32 @@ func (n *Notifier) Busy() bool { return n.worker.Busy() }
 
 // BetweenSteps looks for a problem while no step runs and no save is under way.
 func (n *Notifier) BetweenSteps(now status.Snapshot) {
-	n.stepBegan, n.checkpoint = reading{now.State.Wall, now.State.CPU}, now.Saved.CheckpointCPU
-	n.consider(now, reading{})
+	n.step = watchStep(now)
+	n.consider(now, clocks{})
 }
 
 // DuringStep looks for a problem if stopping now would lose next to nothing. Call it about once a second.
 func (n *Notifier) DuringStep(now status.Snapshot) {
-	step := now.Activity.Step
-	if step == nil {
+	if now.Activity.Step == nil {
 		return
 	}
-	ran := reading{now.State.Wall - n.stepBegan.wall, now.State.CPU - n.stepBegan.cpu}
-	early := ran.wall <= earlySeconds && ran.cpu <= earlyCPUSeconds
-	// A queue's checkpoint is one finished unit. Its other workers are in the middle of theirs.
-	justSaved := now.Saved.CheckpointCPU != n.checkpoint && (!step.IsQueue() || now.Activity.Workers <= 1) &&
-		now.State.CPU-now.Saved.CheckpointCPU <= freshSeconds*max(1, now.Plan.CPUs)
-	if n.checkpoint = now.Saved.CheckpointCPU; (early || justSaved) && isPastStartUp(ran) {
+	if ran, mayStop := n.step.look(now); mayStop {
 		n.consider(now, ran)
 	}
 }
 
-// isPastStartUp reports whether a step has run for long enough to be judged. One with little CPU gets longer.
-func isPastStartUp(ran reading) bool { return ran.wall >= 20 || (ran.wall >= 10 && ran.cpu >= 5) }
-
-func (n *Notifier) consider(now status.Snapshot, ran reading) {
+func (n *Notifier) consider(now status.Snapshot, ran clocks) {
 	if !now.Terms.Restarts.Automatic || now.Suspended || now.Ending != nil || now.State.Waits >= MostTemporaryExits || n.Busy() {
 		return
 	}
-	// Once a task has been found starved there is no more to say, and a step whose end could not be saved would run again.
-	if n.asked[CPU] || now.Job.TasksAmong(len(now.Saved.Shares)) < now.Job.TasksAmong(len(now.State.Shares)) {
+	if n.asked[CPU] { // more CPU is the remedy for a starved task's deadline too
 		return
 	}
-	for _, p := range problems(now, ran.wall, time.Now()) {
+	// A step whose end could not be saved would run again.
+	if now.Job.TasksAmong(len(now.Saved.Shares)) < now.Job.TasksAmong(len(now.State.Shares)) {
+		return
+	}
+	for _, p := range problems(now, ran, time.Now()) {
 		if !n.asked[p.cause] {
 			n.asked[p.cause] = true
 			end := ending.Postponed(briefDelay, p.text)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -44,6 +45,19 @@ func TestWhatIsWorthANotice(t *testing.T) {
 	measured := func(cpus float64) func(*status.Snapshot) {
 		return func(s *status.Snapshot) { s.Use.Profile[0].Samples = []profile.Sample{{MainCPU: cpus, Seconds: 100}} }
 	}
+	unfinished := func(seconds float64) func(*status.Snapshot) {
+		return func(s *status.Snapshot) {
+			s.Use.Profile[0].Unfinished = &profile.Unfinished{Sample: profile.Sample{MainCPU: 1}, Seconds: seconds}
+		}
+	}
+	// The first step runs on the GPU for an hour. The second needs a whole CPU, and has the same weight.
+	secondStep := func(finished int, seconds float64) func(*status.Snapshot) {
+		return func(s *status.Snapshot) {
+			s.Job.Steps, s.Plan.Steps = append(s.Job.Steps, s.Job.Steps...), append(s.Plan.Steps, s.Plan.Steps...)
+			s.State.Shares = make([]float64, finished)
+			s.Use.Profile = []profile.Step{{Samples: []profile.Sample{{MainCPU: 0.02, Seconds: 3600}}}, {Samples: []profile.Sample{{MainCPU: 1, Seconds: seconds}}}}
+		}
+	}
 	ample := func(s *status.Snapshot) { s.Terms.Grant.FpopsBound = 1000 }
 	for name, c := range map[string]struct {
 		now    status.Snapshot
@@ -59,6 +73,11 @@ func TestWhatIsWorthANotice(t *testing.T) {
 		"no cap":                        {starvedTask(), func(s *status.Snapshot) { s.Terms.NoCPULimit = true }, ""},
 		"measured to need little":       {starvedTask(), measured(0.04), ""},
 		"measured to need much":         {task(0, 0.05), measured(1), "Raise cpu_usage to 1 "},
+		"another task's start-up":       {task(0, 0.05), unfinished(40), ""},
+		"another task's work":           {task(0, 0.05), unfinished(160), "Raise cpu_usage to 1 "},
+		"a short step that needs much":  {task(0, 0.05), secondStep(0, 40), ""},
+		"the same, as it begins":        {task(0, 0.05), secondStep(1, 40), ""},
+		"a long step that needs much":   {task(0, 0.05), secondStep(0, 72000), "Raise cpu_usage to 1 "},
 		"no work is left":               {starvedTask(), func(s *status.Snapshot) { s.State.Shares = []float64{1} }, ""},
 		"late":                          {lateTask(), nil, "miss its deadline: it needs 3.0 h more and has 2.0 h. Raise cpu_usage to 1 in"},
 		"late with all that it can use": {lateTask(), func(s *status.Snapshot) { s.SecondsLeft = new(1e6) }, ""},
@@ -70,7 +89,7 @@ func TestWhatIsWorthANotice(t *testing.T) {
 		if c.change != nil {
 			c.change(&c.now)
 		}
-		found := problems(c.now, 0, time.Now())
+		found := problems(c.now, clocks{}, time.Now())
 		if (c.says == "") != (len(found) == 0) || (len(found) > 0 && !strings.Contains(found[0].text, c.says)) {
 			t.Errorf("%s: %q", name, found)
 		}
@@ -97,45 +116,63 @@ func (n testNotifier) answer() *ending.Ending {
 }
 
 func TestAStepIsStoppedOnlyWhereLittleIsLost(t *testing.T) {
-	const hour = 3600
 	queue := func(workers int) func(*status.Snapshot) {
 		return func(s *status.Snapshot) {
 			s.Job.Steps[0].Command = nil
 			s.Job.Steps[0].Workers, s.Activity.Workers = &job.Workers{Command: []job.Text{"unit"}, Units: 9, Max: 9}, workers
 		}
 	}
+	// The step has a twentieth of a CPU, and is looked at once a second. Its need shows from the second "shows" on.
+	const never = 0
 	for name, c := range map[string]struct {
-		wall, cpu, savedCPU float64
-		change              func(*status.Snapshot)
-		stops               bool
+		shows          int
+		saves          []int // the seconds at which its checkpoint changes
+		change         func(*status.Snapshot)
+		isStoppedAfter int
 	}{
-		"still starting up": {wall: 15, cpu: 1},
-		"early":             {wall: 20, cpu: 1, stops: true},
-		"early, but paying back a debt": {wall: 20, cpu: 3, change: func(s *status.Snapshot) {
+		"once it is past its start-up": {isStoppedAfter: 100},
+		"sooner with more CPU":         {isStoppedAfter: 25, change: func(s *status.Snapshot) { s.State.CPU = s.State.Wall / 5 }},
+		"while it pays back a debt": {change: func(s *status.Snapshot) {
 			s.Use.UnderGrant = cgroup.Usage{CPU: 3 * time.Second, Running: 20 * time.Second}
 		}},
-		"early, but suspended":        {wall: 20, cpu: 1, change: func(s *status.Snapshot) { s.Suspended = true }},
-		"early, at a terminal":        {wall: 20, cpu: 1, change: func(s *status.Snapshot) { s.Terms.Restarts.Automatic = false }},
-		"early, with no exits left":   {wall: 20, cpu: 1, change: func(s *status.Snapshot) { s.State.Waits = 80 }},
-		"early, with much CPU used":   {wall: 20, cpu: 31},
-		"an hour with no checkpoint":  {wall: hour, cpu: 25},
-		"just after a checkpoint":     {wall: hour, cpu: 180, savedCPU: 179.9, stops: true},
-		"after one that took a while": {wall: hour, cpu: 180, savedCPU: 170},
-		"after a queue's only unit":   {wall: hour, cpu: 180, savedCPU: 179.9, change: queue(1), stops: true},
-		"while its other units run":   {wall: hour, cpu: 180, savedCPU: 179.9, change: queue(2)},
+		"suspended":                       {change: func(s *status.Snapshot) { s.Suspended = true }},
+		"at a terminal":                   {change: func(s *status.Snapshot) { s.Terms.Restarts.Automatic = false }},
+		"with no exits left":              {change: func(s *status.Snapshot) { s.State.Waits = 80 }},
+		"with much CPU used":              {change: func(s *status.Snapshot) { s.State.CPU = 31 }},
+		"with much done on its GPU":       {change: func(s *status.Snapshot) { s.State.Held = 0 }},
+		"with an output that it appends":  {change: func(s *status.Snapshot) { s.Job.Steps[0].Streams.Stdout = "result" }},
+		"late, with no checkpoint":        {shows: 200, isStoppedAfter: never},
+		"once its checkpoint is written":  {shows: 200, saves: []int{300}, isStoppedAfter: 348},
+		"not while that goes on":          {shows: 200, saves: []int{300, 310, 320}, isStoppedAfter: 368},
+		"not long after it":               {shows: 420, saves: []int{300}, isStoppedAfter: never},
+		"not if the state is not on disk": {shows: 200, saves: []int{300}, change: func(s *status.Snapshot) { s.Saved.CheckpointCPU = 0 }},
+		"after a queue's only unit":       {shows: 200, saves: []int{300}, change: queue(1), isStoppedAfter: 300},
+		"not while its other units run":   {shows: 200, saves: []int{300}, change: queue(2)},
 	} {
 		n, now := open(t.TempDir(), nil), task(0, 0.05)
 		if n.BetweenSteps(now); n.answer() != nil {
 			t.Fatalf("%s: it knew before the step ran", name)
 		}
-		now.Activity.Step, now.Use.Sample.MainCPU = &now.Job.Steps[0], 1
-		now.State.Wall, now.State.CPU, now.Saved.CheckpointCPU = c.wall, c.cpu, c.savedCPU
-		if c.change != nil {
-			c.change(&now)
+		now.Activity.Step = &now.Job.Steps[0]
+		stopped := never
+		for second := 1; second < 500 && stopped == never; second++ {
+			wall := float64(second)
+			now.State.Wall, now.State.Held, now.State.CPU = wall, wall*15/16, wall/20
+			if slices.Contains(c.saves, second) {
+				now.State.CheckpointCPU, now.Saved.CheckpointCPU = now.State.CPU, now.State.CPU
+			}
+			if second >= c.shows {
+				now.Use.Sample.MainCPU = 1
+			}
+			if c.change != nil {
+				c.change(&now)
+			}
+			if n.DuringStep(now); n.answer() != nil {
+				stopped = second
+			}
 		}
-		n.DuringStep(now)
-		if end := n.answer(); (end != nil) != c.stops || (end != nil && !end.Notice) {
-			t.Errorf("%s: %+v", name, end)
+		if stopped != c.isStoppedAfter {
+			t.Errorf("%s: stopped after %d s, want %d", name, stopped, c.isStoppedAfter)
 		}
 	}
 }
@@ -190,4 +227,18 @@ func TestAMistakeIsWaitedOutUntilTheDeadline(t *testing.T) {
 			t.Errorf("%v before the deadline: %+v", time.Until(now.Terms.Deadline), end)
 		}
 	})
+}
+
+func TestALateTaskStillLeavesTimeToCorrectAMistake(t *testing.T) {
+	for checkpointCPU, least := range map[float64]time.Duration{0: 30 * time.Minute, 3600: LeastWaitWithWork} {
+		n, now := open("", InSettings("allot.toml", errors.New("bad"))), task(1, 1)
+		now.Terms.Deadline, now.State.CheckpointCPU = time.Now(), checkpointCPU
+		var waited time.Duration
+		for end := n.AwaitCorrection(now); !end.Final(); end = n.AwaitCorrection(now) {
+			waited, now.State.Waits = waited+end.Delay, now.State.Waits+1
+		}
+		if waited < least || waited > 2*least {
+			t.Errorf("with %g s saved, it waited for %v", checkpointCPU, waited)
+		}
+	}
 }

@@ -3,13 +3,11 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"allot/internal/advice"
-	"allot/internal/console"
 	"allot/internal/plural"
 	"allot/internal/profile"
 )
@@ -112,40 +110,4 @@ func (s Snapshot) describeHolds() string {
 		causes = append(causes, fmt.Sprintf("%.0f%% of the time by its grant of %s", 100*byGrant, plural.Of(s.Plan.CPUs, "CPU")))
 	}
 	return strings.Join(causes, ", and ")
-}
-
-// DeadlineWarning says that the running step's pace will miss the task's deadline, or nothing.
-func (s Snapshot) DeadlineWarning(now time.Time) string {
-	available := s.Terms.Deadline.Sub(now).Seconds()
-	if s.Terms.Deadline.IsZero() || s.SecondsLeft == nil || *s.SecondsLeft <= available {
-		return ""
-	}
-	left := *s.SecondsLeft
-	if available <= 0 {
-		return fmt.Sprintf("the task's deadline has passed, with %s of work left", console.Duration(left))
-	}
-	leftIfCool := left * (1 - s.coolingShare())
-	remedy, helps := s.cpusToFinish(leftIfCool, available)
-	// While the task is at its temperature limit, more CPUs would only make its pauses longer.
-	if (s.coolingShare() > 0 && leftIfCool <= available) || (helps && s.SlowedByHeat()) {
-		remedy = s.raiseTemperatureLimit()
-	}
-	return fmt.Sprintf("at this pace the task will miss its deadline: it needs %s more and has %s; %s",
-		console.Duration(left), console.Duration(available), remedy)
-}
-
-// cpusToFinish says which grant would do the work that is left in the seconds that are available, and
-// whether the task could use that grant.
-func (s Snapshot) cpusToFinish(left, available float64) (remedy string, helps bool) {
-	s.Use.Settled = true // the pace was measured over the same seconds
-	least := math.Ceil(s.Plan.CPUs*left/available*10) / 10
-	need, machine := s.Need(), s.Machine()
-	canUse := float64(machine.UsableCPUs())
-	if !s.Activity.Step.IsQueue() { // a queue starts more workers for any larger grant
-		canUse = min(canUse, max(need.CPUs, s.Plan.Steps[s.Activity.Index].CPUNeed))
-	}
-	if least > canUse {
-		return "that would take " + plural.Of(least, "CPU") + ", more than the task can use on this host", false
-	}
-	return s.raiseTo(max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine))) + " to meet it", true
 }

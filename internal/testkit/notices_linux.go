@@ -8,11 +8,12 @@ import (
 	"time"
 )
 
-// SpendCPUNotice makes it seem that a host has had today's notice of a small grant, so that a starved task does not exit to give it.
+// SpendCPUNotice makes it seem that a host has had today's notices of a small grant and of a deadline, so that
+// a slow task does not exit to give them.
 func SpendCPUNotice(t testing.TB, dataDir string) {
 	dir := filepath.Join(dataDir, "allot_ledger")
 	Check(t, os.MkdirAll(dir, 0o777))
 	Check(t, os.Chmod(dir, 0o777)) // tasks may run as another user
-	record := fmt.Sprintf(`{"version": 1, "told": {"cpu": %q}}`, time.Now().Format(time.RFC3339))
+	record := fmt.Sprintf(`{"version": 1, "told": {"cpu": %q, "deadline": %[1]q}}`, time.Now().Format(time.RFC3339))
 	Check(t, os.WriteFile(filepath.Join(dir, "notices"), []byte(record), 0o644))
 }

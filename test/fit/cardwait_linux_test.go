@@ -27,7 +27,7 @@ func TestALongWaitForACardIsToldOnceAndEndsInTime(t *testing.T) {
 			s.mustSay(temporaryExit, "needs 10 GB, and 7 GB is free on the Middle 12G. Close other programs that use the card, to free 3 GB more.")
 		}
 	}
-	s.Init.Extra = fmt.Sprintf("<computation_deadline>%d</computation_deadline>", time.Now().Add(50*time.Minute).Unix())
+	s.Init.Extra = fmt.Sprintf("<computation_deadline>%d</computation_deadline>", time.Now().Unix())
 	if exit := s.start().Wait(); exit.Code != 205 {
 		t.Errorf("%+v", exit)
 	}

@@ -2,8 +2,6 @@ package fit
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -12,12 +10,6 @@ import (
 )
 
 const temporaryExit = "boinc_temporary_exit"
-
-// pretendItWasTold keeps tasks from leaving to give a notice.
-func (h *host) pretendItWasTold(cause string) {
-	h.write("allot_ledger/notices", fmt.Sprintf(`{"version":1,"told":{%q:%q}}`, cause, time.Now().Format(time.RFC3339)))
-	testkit.Check(h.t, os.Chmod(filepath.Join(h.dir, "allot_ledger"), 0o777))
-}
 
 // mustWait starts the task, which must make a temporary exit, with a notice or without.
 func (s *slot) mustWait(notice bool, args ...string) {
@@ -53,10 +45,11 @@ func TestADeclaredNeedIsToldBeforeAnyWorkAndOnceADay(t *testing.T) {
 }
 
 func TestAProgramThatDeclaresAndSavesNothingIsToldOfEarly(t *testing.T) {
-	s := newHost(t, 400*mb).starved("[[step]]\ncommand = ['FAKEAPP', 'threads', '1', '[', 'spin', 'inf', ']', 'await', 'go']")
+	s := newHost(t, 400*mb).starved("[[step]]\ncommand = ['FAKEAPP', 'threads', '4', '[', 'spin', 'inf', ']', 'await', 'go']")
+	s.Init.NCPUs, s.Init.FpopsEstimate = 0.2, 1e16/4 // it is judged after 5 s of CPU, which then take 25 s
 	s.mustWait(true)
-	s.mustSay(temporaryExit, "has 0.05", "Raise cpu_usage to ")
-	if lost := s.Ledger.CPU(); lost > 5 {
+	s.mustSay(temporaryExit, "has 0.2", "Raise cpu_usage to ")
+	if lost := s.Ledger.CPU(); lost > 15 {
 		t.Errorf("the notice cost %.1f s of CPU", lost)
 	}
 	s.start()
