@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"allot/internal/frontend"
 	"allot/internal/notice"
 	"allot/internal/textfile"
-	"allot/internal/typo"
 	"allot/wrapper"
 )
 
@@ -35,46 +35,72 @@ func (a *app) blameVolunteer(options wrapper.Options, err error) (wrapper.Option
 		return options, err
 	}
 	data, _ := textfile.ReadUpTo(filepath.Join(init.ProjectDir, appconfig.FileName), textfile.MaxTyped) // most projects have none
-	guesses := divide(args, appconfig.Parse(data), init, notice.KnownCmdlines(init.BoincDir))
+	cmdlines := appconfig.Parse(data).Cmdlines()
+	guesses := divide(args, cmdlines, init, notice.KnownCmdlines(init.BoincDir))
 	for _, line := range guesses {
-		if line.earlier {
-			options.Volunteer.Earlier = append(options.Volunteer.Earlier, line.flagNames()...)
-		} else if options.Volunteer.Present = line.flagNames(); a.inner {
+		options.Volunteer.Earlier = append(options.Volunteer.Earlier, line.flagNames()...)
+		if !line.earlier && a.inner {
 			_ = notice.KeepCmdline(init.BoincDir, line.volunteers) // without it, the names of the flags still tell
 		}
 	}
-	if len(guesses) == 0 || (err == nil && !options.Volunteer.HasSet("set")) || tryArgs(args) == nil {
+	trustVolunteer(&options, cutLongest(args, ofThisApp(cmdlines, init)))
+	isSound := err == nil && !options.Volunteer.HasSet("set") && strayFlag(options.Args) == ""
+	if len(guesses) == 0 || isSound || tryArgs(args) == nil {
 		return options, err
 	}
 	for _, line := range guesses {
 		if mistake := line.mistake(init.ProjectDir); mistake != nil {
-			options, _ = parseWrapperArgs(line.projects, false)
-			options.Mistake = mistake
-			return options, nil
+			projects, _ := parseWrapperArgs(line.projects, false)
+			projects.Mistake, projects.CmdlineTail = mistake, options.CmdlineTail
+			return projects, nil
 		}
 	}
 	return options, err
 }
 
+// trustVolunteer notes the flags of this app's cmdline, which alone may loosen allot.toml. Their values are read from
+// the volunteer's words by themselves, since a workunit can repeat those words, or end in a flag that swallows one.
+func trustVolunteer(options *wrapper.Options, line commandLine) {
+	own, err := parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, line.volunteers), false)
+	if err != nil {
+		return
+	}
+	if options.Volunteer.Present = line.flagNames(); options.Volunteer.Sets("sandbox") {
+		options.Sandbox = own.Sandbox
+	}
+	if options.Volunteer.Sets("max-temperature") {
+		options.MaxTemperature = own.MaxTemperature
+	}
+}
+
 // tryArgs returns what is wrong with a command line, or with the job under its parameters.
 func tryArgs(args []string) error {
 	options, err := parseWrapperArgs(args, false)
-	if err == nil {
-		_, err = frontend.LoadJob(frontend.Options(options))
+	if err != nil {
+		return err
 	}
+	if word := strayFlag(options.Args); word != "" {
+		return fmt.Errorf("%s would go to the app; Allot's own flags start with %s", word, ownPrefix)
+	}
+	_, err = frontend.LoadJob(frontend.Options(options))
 	return err
+}
+
+func ofThisApp(cmdlines []appconfig.Cmdline, init boinc.InitData) (words [][]string) {
+	for _, c := range cmdlines {
+		if c.App == init.AppName && (init.PlanClass == "" || c.PlanClass == init.PlanClass) { // an old client names no class
+			words = append(words, c.Words)
+		}
+	}
+	return words
 }
 
 // divide looks for the volunteer's words as the file has them, as it has had them, and by the names of its flags.
 // It returns each way that finds some, the surest first.
-func divide(args []string, config *appconfig.Config, init boinc.InitData, known [][]string) (guesses []commandLine) {
+func divide(args []string, cmdlines []appconfig.Cmdline, init boinc.InitData, known [][]string) (guesses []commandLine) {
 	var present [][]string
-	var ofThisApp []string
-	for _, c := range config.Cmdlines() {
+	for _, c := range cmdlines {
 		present = append(present, c.Words)
-		if c.App == init.AppName && (init.PlanClass == "" || c.PlanClass == init.PlanClass) { // an old client names no class
-			ofThisApp = append(ofThisApp, c.Words...)
-		}
 	}
 	now, before := cutLongest(args, present), cutLongest(args, known)
 	if len(now.volunteers) > 0 {
@@ -83,9 +109,9 @@ func divide(args []string, config *appconfig.Config, init boinc.InitData, known 
 	if before.earlier = true; len(before.volunteers) > len(now.volunteers) {
 		guesses = append(guesses, before)
 	}
-	byName := commandLine{earlier: true}
+	byName, appsWords := commandLine{earlier: true}, slices.Concat(ofThisApp(cmdlines, init)...)
 	for _, flag := range groupFlags(args) {
-		if isAmong(flag[0], ofThisApp) {
+		if isAmong(flag[0], appsWords) {
 			byName.volunteers = append(byName.volunteers, flag...)
 		} else {
 			byName.projects = append(byName.projects, flag...)
@@ -112,36 +138,7 @@ func cutLongest(args []string, cmdlines [][]string) (line commandLine) {
 // isAmong reports whether a flag, or the one that it is a slip for, is among the words.
 func isAmong(flag string, words []string) bool {
 	name := ownName(flag)
-	return name != "" && slices.ContainsFunc(words, func(word string) bool { return isFlag(word) && ownName(word) == name })
-}
-
-// ownName returns the name of the flag of Allot's that a word is meant to be, or "".
-func ownName(word string) string {
-	word, _, _ = strings.Cut(word, "=")
-	bare := strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(strings.TrimLeft(word, dashes)), "_", "-"), "allot-")
-	if nearest, near := typo.Nearest(bare, ownFlagNames()); near && isFlag(word) {
-		return nearest
-	}
-	return ""
-}
-
-// A word processor puts the longer ones in place of two hyphens.
-const dashes = "-–—−"
-
-func isFlag(word string) bool {
-	name := strings.TrimLeft(word, dashes)
-	return name != word && name != "" && !strings.ContainsAny(name[:1], "0123456789.")
-}
-
-// groupFlags puts each flag together with the words that follow it.
-func groupFlags(words []string) (flags [][]string) {
-	for _, word := range words {
-		if isFlag(word) || len(flags) == 0 {
-			flags = append(flags, nil)
-		}
-		flags[len(flags)-1] = append(flags[len(flags)-1], word)
-	}
-	return flags
+	return isFlag(flag) && name != "" && slices.ContainsFunc(words, func(word string) bool { return isFlag(word) && ownName(word) == name })
 }
 
 func (l commandLine) flagNames() (names []string) {
@@ -179,21 +176,4 @@ func rightForm(projects, flag []string) string {
 		return ""
 	}
 	return strings.Join(meant, " ")
-}
-
-// meantFlag returns the flag of Allot's, with its value, that these words are a slip for, or nil.
-func meantFlag(flag []string) []string {
-	name := ownName(flag[0])
-	if name == "" {
-		return nil
-	}
-	_, attached, _ := strings.Cut(flag[0], "=")
-	meant := []string{ownPrefix + name}
-	if value := attached + strings.Join(flag[1:], ""); value != "" {
-		meant = append(meant, value)
-	}
-	if _, err := parseWrapperArgs(meant, false); err != nil {
-		return nil
-	}
-	return meant
 }

@@ -15,13 +15,13 @@ import (
 	"allot/wrapper"
 )
 
-var errVersionAsked = errors.New("version")
+var errVersionAsked = errors.New("it only prints the version of Allot")
 
 // wrap runs the job in the current folder, as the client starts it.
 func (a *app) wrap() error {
 	inSlot := boinc.InSlot()
 	options, err := parseWrapperArgs(a.args, !inSlot)
-	if inSlot && !errors.Is(err, errVersionAsked) {
+	if inSlot {
 		options, err = a.blameVolunteer(options, err)
 	}
 	if !a.inner && !errors.Is(err, errVersionAsked) {

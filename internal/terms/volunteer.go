@@ -4,8 +4,8 @@ import "slices"
 
 // VolunteerFlags names, without their prefix, the flags on the task's command line that are not the project's.
 type VolunteerFlags struct {
-	Present []string // they stand in a cmdline of app_config.xml
-	Earlier []string // they seem to have stood there when the client last read the file
+	Present []string // they stand in this app's cmdline in app_config.xml
+	Earlier []string // they stand in any cmdline there, or seem to have when the client last read the file
 }
 
 // Sets reports whether a flag is certainly the volunteer's.

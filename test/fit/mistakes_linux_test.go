@@ -13,8 +13,10 @@ import (
 	"allot/internal/testkit"
 )
 
-func (h *host) setCmdline(words string) {
-	h.write("app_config.xml", "<app_config>\n<app_version>\n<app_name>fakeapp</app_name>\n<cmdline>"+words+"</cmdline>\n</app_version>\n</app_config>\n")
+func (h *host) setCmdline(words string) { h.setCmdlineOf("fakeapp", words) }
+
+func (h *host) setCmdlineOf(app, words string) {
+	h.write("app_config.xml", "<app_config>\n<app_version>\n<app_name>"+app+"</app_name>\n<cmdline>"+words+"</cmdline>\n</app_version>\n</app_config>\n")
 }
 
 func (s *slot) savedState() (saved state.State) {
@@ -30,6 +32,7 @@ func TestAVolunteersTypoMakesTheTaskWait(t *testing.T) {
 		"--nthreads 2 --allot-memroy=6GB": "has --allot-memroy=6GB. Write --allot-memory 6GB,",
 		"–allot-sandbox":                  "Write --allot-sandbox,",
 		"--max_temperature 80":            "Write --allot-max-temperature 80,",
+		"--allot-max-temperature 80,5C":   "Write --allot-max-temperature 80.5,",
 		"--allot-max-temperature 176":     "give a number from 30 to 110",
 		"--allot-set sede=2":              `Did you mean "seed"?`,
 		"--allot-memory 6MB":              "needs 20 MB, and --allot-memory allows 6 MB. Raise --allot-memory to 20MB",
@@ -48,6 +51,61 @@ func TestAVolunteersTypoMakesTheTaskWait(t *testing.T) {
 				s.mustSay(temporaryExit, want)
 			}
 		})
+	}
+}
+
+func TestATypoThatWouldFailNoTaskIsToldToo(t *testing.T) {
+	for _, c := range []struct{ projects, volunteers, want string }{
+		{"--passthrough_child", "–allot-max-temperature 80", "Write --allot-max-temperature 80,"},
+		{"--nthreads 1", "-- allot-workers 2", "Write --allot-workers 2,"},
+		{"--nthreads 1", "-v", "only prints the version"}, // the client would start the task 100 times, and then fail it
+	} {
+		t.Run(c.volunteers, func(t *testing.T) {
+			h := newHost(t, 400*mb)
+			h.setCmdline(c.volunteers)
+			s := h.slot("[[step]]\ncommand = ['FAKEAPP', 'spin', '0']")
+			s.mustWait(true, strings.Fields(c.projects+" "+c.volunteers)...)
+			s.mustSay(temporaryExit, c.want)
+		})
+	}
+}
+
+func TestAWorkunitCannotPassForTheVolunteer(t *testing.T) {
+	const looser = "--allot-max-temperature=110"
+	for name, c := range map[string]struct{ app, cmdline, args, want string }{
+		"the volunteer's own flag":       {"fakeapp", looser, looser, "110"},
+		"their words for another app":    {"other", looser, looser, "105"},
+		"a flag that swallows their own": {"fakeapp", "--allot-max-temperature=107", looser + " --trickle --allot-max-temperature=107", "107"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, 400*mb)
+			h.write("allot.toml", "max_temperature = 105")
+			h.setCmdlineOf(c.app, c.cmdline)
+			s := h.slot(holds(t, 10))
+			s.start(strings.Fields(c.args)...)
+			s.admitted()
+			if status := h.status("--json"); !strings.Contains(status, `"max_temperature": `+c.want) {
+				t.Error(status)
+			}
+		})
+	}
+}
+
+func TestStatusListsATaskThatWaitsForACorrection(t *testing.T) {
+	h := newHost(t, 400*mb)
+	typo := []string{"--allot-memory", "6", "GB"}
+	h.setCmdline(strings.Join(typo, " "))
+	s := h.slot(holds(t, 10))
+	for exits := range 6 { // the delay is then longer than that of any wait for memory
+		s.mustWait(exits == 0, typo...)
+	}
+	if status := h.status(); !strings.Contains(status, " waiting ") || !strings.Contains(status, "Write --allot-memory 6GB") || strings.Contains(status, "in force") {
+		t.Error(status)
+	}
+	h.setCmdline("--allot-memory 6GB")
+	s.start("--allot-memory", "6GB")
+	if s.mustFinish(); strings.Contains(h.status(), "Write --allot-memory") {
+		t.Error(h.status())
 	}
 }
 
