@@ -81,6 +81,10 @@ func TestWhatIsWorthANotice(t *testing.T) {
 		"no work is left":               {starvedTask(), func(s *status.Snapshot) { s.State.Shares = []float64{1} }, ""},
 		"late":                          {lateTask(), nil, "miss its deadline: it needs 3.0 h more and has 2.0 h. Raise cpu_usage to 1 in"},
 		"late with all that it can use": {lateTask(), func(s *status.Snapshot) { s.SecondsLeft = new(1e6) }, ""},
+		"at its temperature limit": {starvedTask(), func(s *status.Snapshot) {
+			s.Terms.Temperature.Celsius, s.Celsius = 70, 70
+			s.Use.UnderGrant = cgroup.Usage{Running: time.Minute, Held: time.Minute / 2, Cooling: time.Minute / 2}
+		}, ""},
 		"late for its heat": {lateTask(), func(s *status.Snapshot) {
 			s.Terms.Temperature = terms.TemperatureLimit{Celsius: 70, Setting: "max_temperature in allot.toml"}
 			s.Use.UnderGrant = cgroup.Usage{Running: time.Minute, Held: time.Minute / 2, Cooling: time.Minute / 2}

@@ -45,7 +45,7 @@ func problems(now status.Snapshot, ran clocks, clock time.Time) (found []problem
 
 // starvation returns the notice for a grant that is far too small, or "".
 func starvation(now status.Snapshot, ran clocks) string {
-	if now.Terms.NoCPULimit {
+	if now.Terms.NoCPULimit || now.SlowedByHeat() { // more CPUs would only make a hot task's pauses longer
 		return ""
 	}
 	grant := now.Plan.CPUs
