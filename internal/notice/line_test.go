@@ -29,7 +29,7 @@ func TestEveryNoticeFitsAndKeepsItsRemedy(t *testing.T) {
 			Line(name, "Set it to 1"):                          "Set it to 1.",
 			Line(name, other):                                  ".",
 			FromError(errors.New(name + "; rename it")):        "Rename it.",
-			starvation(starved, clocks{}):                             " in app_config.xml, " + restart,
+			starvation(starved, clocks{}):                      " in app_config.xml, " + restart,
 			lateness(late, time.Now()):                         " in app_config.xml, " + restart,
 			InSettings("", errors.New(name+other)).text:        restart,
 			InCmdline("", name, "", errors.New(other)).text:    restart,
