@@ -131,9 +131,10 @@ has_limit() {
 thaw() {
 	local state
 	(($# > 0)) || return 0
-	while read -r state; do
+	# A pipe, since the shell does not wait for a process substitution, and find could outlive it.
+	find "$@" -name freezer.state 2>/dev/null | while read -r state; do
 		echo THAWED >"$state" || true # the cgroup may have gone meanwhile
-	done < <(find "$@" -name freezer.state 2>/dev/null) 2>/dev/null
+	done 2>/dev/null || true
 }
 
 remove_cgroups() {

@@ -30,7 +30,11 @@ func TestAnIdleTaskLeavesTheDiskAloneUntilItsPageIsRead(t *testing.T) {
 	s.Init.CheckpointPeriod = 3600
 	s.Write("job.toml", step(t, "idle", "pause"))
 	task := s.Start()
-	task.AwaitStatuses(9) // the last news is the first rate of CPU use
+	testkit.WaitFor(t, "the last news, which is the step's first measurement", func() bool {
+		profiles, _ := filepath.Glob(filepath.Join(s.ProjectDir, "allot_profiles", "*.json"))
+		return len(profiles) > 0
+	})
+	task.AwaitStatuses(2)
 	before := writtenAt(t, s)
 	task.AwaitStatuses(12)
 	for path, at := range writtenAt(t, s) {

@@ -206,6 +206,7 @@ func TestAnImageWaitsForAHostThatCanMountIt(t *testing.T) {
 	s.script("touch ran", "image = 'app.tar'")
 	noNamespaces(s)
 	s.expectWait(s.Start(), "container image", "userns=0.")
+	testkit.Check(t, os.Remove(filepath.Join(s.dataDir(), "allot_ledger", "notices"))) // as if a day had passed
 	s.Prelude = ""
 	files("/sys/kernel")(s) // the trial of overlayfs needs it, so this stands for a host without that
 	s.expectWait(s.Start(), "cannot mount", "modprobe overlay.")
