@@ -48,7 +48,7 @@ func (who subject) slot(t *trial, grant float64, scripts ...string) (s *testkit.
 		s.Program = *allotPath
 	}
 	s.Init.NCPUs, s.Prelude, s.Poll = grant, "nice 10", time.Second
-	s.SpendCPUNotice()
+	s.SpendPaceNotices()
 	job := "<job_desc>\n"
 	for _, script := range scripts {
 		job += fmt.Sprintf("<task><application>%s</application><command_line>%s</command_line></task>\n", testkit.FakeApp(t), script)

@@ -65,9 +65,10 @@ type Assignment struct {
 
 	// numbering is what CUDA must be told, so that the numbers lead to the task's cards with no fence.
 	numbering     Visibility
-	fence         *fence // nil if there can be none
-	fenced        bool   // the fence is in force
-	checkPrograms bool   // a program may yet turn out to need the client's numbers
+	fence         *fence      // nil if there can be none
+	fenced        bool        // the fence is in force
+	checkPrograms bool        // a program may yet turn out to need the client's numbers
+	cardReaders   []*job.Step // those that it has found
 }
 
 // InUse reports whether the task was given a card, or has taken one.
@@ -78,7 +79,7 @@ func (a Assignment) Cards() []Card { return append([]Card{a.Card}, a.others...) 
 
 // For returns the assignment as the programs of one step see it.
 func (a Assignment) For(step *job.Step) Assignment {
-	if a.fence != nil && step.GPUFence != job.FenceUnset {
+	if a.fence != nil && (step.GPUFence != job.FenceUnset || slices.Contains(a.cardReaders, step)) {
 		a.fenced = step.GPUFence == job.FenceOn
 		a.renumber()
 	}

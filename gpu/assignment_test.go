@@ -125,7 +125,7 @@ func TestWhatAProgramIsToldOfItsCards(t *testing.T) {
 		"by its OpenCL index":      {request: second, step: "env.A = '${opencl_device}'", want: "1 1 7 nvidia", card: "B"},
 		"by an old client":         {request: openCLClass.with(func(r *Request) { r.OpenCLDevice = -1 }), want: "1 1 1 nvidia", card: "B"},
 		"in an OpenCL class":       {request: openCLClass, want: "1 1 7 nvidia", card: "B", words: "plan class"},
-		"by ${gpu} in that class":  {request: openCLClass, step: "env.A = '${gpu}'", want: "0 0 0 nvidia [GPU-b]", card: "B", words: "lifted if a program"},
+		"by ${gpu} in that class":  {request: openCLClass, step: "env.A = '${gpu}'", want: "0 0 0 nvidia [GPU-b]", card: "B", words: "lifted for any step"},
 		"fenced in that class":     {request: openCLClass, top: "gpu_fence = true", want: "0 0 0 nvidia [GPU-b]", card: "B"},
 
 		"AMD's":     {request: ofType("ATI").with(at("")), inherited: "1", want: "1 1 7 amd [1]"},
@@ -216,10 +216,11 @@ func TestProgramsAreCheckedOnceAndOnlyIfTheFenceChangesTheNumber(t *testing.T) {
 	} {
 		woken, proceed := make(chan struct{}), make(chan struct{})
 		m, checks := NewMonitor(c.request, twoCards, zerolog.Nop(), func() { close(woken) }), 0
-		if err := m.Assign(jobOf(t, c.top, "")); err != nil {
+		j := jobOf(t, c.top, "")
+		if err := m.Assign(j); err != nil {
 			t.Fatal(err)
 		}
-		slowSearch := func() string { <-proceed; checks++; return "app" }
+		slowSearch := func() []*job.Step { <-proceed; checks++; return []*job.Step{&j.Steps[0]} }
 		if m.CheckPrograms(slowSearch); !m.CheckPrograms(slowSearch) { // neither call may wait for the search
 			close(proceed)
 			<-woken
@@ -229,7 +230,7 @@ func TestProgramsAreCheckedOnceAndOnlyIfTheFenceChangesTheNumber(t *testing.T) {
 				t.Errorf("%s: the search does not end", name)
 			}
 		}
-		if a := m.Assignment(); checks != c.checks || a.fenced != (checks == 0) || checks > 0 && a.AppNumber != 1 {
+		if a := m.Assignment().For(&j.Steps[0]); checks != c.checks || a.fenced != (checks == 0) || checks > 0 && a.AppNumber != 1 {
 			t.Errorf("%s: %d checks leave %+v", name, checks, a)
 		}
 	}

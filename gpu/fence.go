@@ -34,7 +34,7 @@ func fenceAround(choices []Choice, numbers []int, hostCards int, inherited *stri
 	var visible []string
 	if inherited != nil {
 		visible = Visibility{Devices: inherited}.entries()
-	} else if !slices.ContainsFunc(choices, func(c Choice) bool { return c.Doubt != "" }) { // else it may be a part of a card
+	} else if !slices.ContainsFunc(choices, func(c Choice) bool { return c.Doubt != "" }) { // a card in doubt may be a MIG instance, which needs its entry
 		for number := range hostCards {
 			visible = append(visible, strconv.Itoa(number))
 		}
@@ -107,7 +107,7 @@ func (a *Assignment) decideFence(request Request, j *job.Job) {
 	}
 	renumbered := a.AppNumber != a.ClientNumber || a.AppNumber != a.openCLDevice
 	if a.checkPrograms = a.fenced && renumbered && request.FromClient && j.GPUFence == job.FenceUnset; a.checkPrograms {
-		a.Reason += "; before the first step, the fence is lifted if a program is found to read its card from init_data.xml"
+		a.Reason += "; before the first step, the fence is lifted for any step that is found to read its card from init_data.xml"
 	}
 }
 
@@ -140,21 +140,20 @@ func fenceLiftedBy(request Request, j *job.Job) string {
 	return ""
 }
 
-// CheckPrograms lifts the fence if it would hide the card from a program that reads the client's number for itself.
-// Call it until it returns true. find names such a program. It runs at most once, on another goroutine, and only if
-// the fence changes the number.
-func (m *Monitor) CheckPrograms(find func() (program string)) (done bool) {
+// CheckPrograms lifts the fence for the steps whose programs read the client's number for themselves. The others keep
+// it, since they may take the first card that they see. Call it until it returns true. find returns those steps. It runs
+// at most once, on another goroutine, and only if the fence changes the number.
+func (m *Monitor) CheckPrograms(find func() []*job.Step) (done bool) {
 	if !m.assignment.checkPrograms {
 		return true
 	}
 	if !m.search.Busy() {
 		m.search.Start(find)
 	}
-	program, done := m.search.Take()
-	if m.assignment.checkPrograms = !done; program != "" {
-		m.assignment.fenced = false
-		m.assignment.renumber()
-		m.log.Info().Msgf("%s may read its card from init_data.xml, so the app sees every card after all; gpu_fence = true would keep the fence", program)
+	m.assignment.cardReaders, done = m.search.Take()
+	m.assignment.checkPrograms = !done
+	for _, step := range m.assignment.cardReaders {
+		m.log.Info().Msgf("the step %s may read its card from init_data.xml, so it sees every card after all; gpu_fence = true would keep the fence", step.Name)
 	}
 	return done
 }

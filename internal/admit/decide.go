@@ -125,8 +125,10 @@ func Decide(f Facts) Decision {
 // and a task that never runs could never correct the profile. A running task keeps the learned figures,
 // since its grant may grow again before its next step.
 func (f Facts) shouldTryOwnFigures(short Shortage) bool {
-	return short.Blocked && !f.OwnFigures && f.Holding == nil &&
-		(short.Lasting || short.Of == GPUMemory || f.Now.Sub(f.WaitingSince) > learnedPatience)
+	if short.Of == Nothing || f.OwnFigures || f.Holding != nil {
+		return false
+	}
+	return f.mustGiveUp(short) || (short.Blocked && (short.Lasting || short.Of == GPUMemory || f.Now.Sub(f.WaitingSince) > learnedPatience))
 }
 
 // wait postpones the task if it may, so that the client can run another. A program that is running is

@@ -105,7 +105,7 @@ func given(t *terms.Terms) ledger.Given {
 // origin says where the task has the value of a flag from. setting is the name that messages give it.
 func origin(t *terms.Terms, flag, setting string) string {
 	switch {
-	case t.Volunteer.Sets(flag):
+	case t.Volunteer.IsCertain(flag):
 		return ledger.FromVolunteersFlag
 	case strings.HasSuffix(setting, settings.FileName):
 		return ledger.FromSettings

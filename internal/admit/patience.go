@@ -18,12 +18,16 @@ const (
 	longQueued, longQueuedExits   = time.Hour, 16
 	// This stands in for the deadline of a task that the client has told none.
 	longestWait = 7 * 24 * time.Hour
+	// This spreads the exits of a task that waits for a larger card over three days.
+	longestCardDelay = time.Hour
 )
 
 // isLong reports whether the volunteer should hear of a wait. They hear of any that the task is about to give up.
 func (f Facts) isLong(short Shortage) bool {
 	waited, exits := f.Now.Sub(f.WaitingSince), f.Waits.Exits
-	if f.Now = f.Now.Add(longBlocked); f.isOverdue(short) {
+	soon := f
+	soon.Now = f.Now.Add(longBlocked)
+	if soon.isOverdue(short) {
 		return true
 	}
 	if short.Blocked {
@@ -62,10 +66,14 @@ func (f Facts) giveUp(short Shortage) *ending.Ending {
 
 // postponement is the ending of a run that waits out a shortage.
 func (f Facts) postponement(short Shortage) *ending.Ending {
-	end := ending.Postponed(backOff(firstDelay, longestDelay, f.Waits.Exits), short.Message)
+	longest := longestDelay
+	if short.Of == Card { // only the client can give the task another card, so it fails once its exits are used up
+		longest = longestCardDelay
+	}
+	end := ending.Postponed(backOff(firstDelay, longest, f.Waits.Exits), short.Message)
 	if short.Lasting || f.isLong(short) {
 		end.Message, end.Cause = short.Notice, map[Resource]string{RAM: notice.Memory, GPUMemory: notice.GPUMemory, Card: notice.Card}[short.Of]
-		// This holds only on a host with no record of notices. It picks one of the task's waits.
+		// The host's record of notices overrules this. Where there is none, just one of the task's waits is a notice.
 		end.Notice = (short.Lasting && f.Waits.Exits == 0) || (!short.Lasting && f.Waits.Exits == longQueuedExits)
 	}
 	return end

@@ -92,3 +92,25 @@ func TestEveryWaitFitsANoticeAndKeepsItsRemedy(t *testing.T) {
 		}
 	})
 }
+
+func TestATaskTriesItsOwnFiguresBeforeItGivesUp(t *testing.T) {
+	f := onIdleHost()
+	f.Learned, f.OnHost, f.Terms.Deadline = learnedWorker(50*mb), 30*mb, noon.Add(40*time.Minute)
+	if d := Decide(f); d.Verdict != Postpone {
+		t.Fatalf("at first: %+v", d)
+	}
+	f.Now, f.Waits.Exits = noon.Add(25*time.Minute), 9
+	if d := Decide(f); d.Verdict != Run {
+		t.Errorf("halfway to its deadline: %+v", d.Ending)
+	}
+}
+
+func TestSavedWorkWaitsThreeDaysForALargerCard(t *testing.T) {
+	var waited time.Duration
+	for f := onIdleHost(); f.Waits.mayPostpone(); f.Waits.Exits++ {
+		waited += f.postponement(f.wrongCard()).Delay
+	}
+	if days := waited.Hours() / 24; days < 3 || days > 3.1 {
+		t.Errorf("it waits for %.2f days", days)
+	}
+}

@@ -18,7 +18,7 @@ const ownPrefix = "--allot-"
 
 // commandLine is a task's arguments, divided between the project and the volunteer.
 type commandLine struct {
-	projects, volunteers []string
+	projectWords, volunteerWords []string
 	// earlier says that app_config.xml no longer has the volunteer's words. The client passes them until it reads the file again.
 	earlier bool
 }
@@ -38,21 +38,21 @@ func (a *app) blameVolunteer(options wrapper.Options, err error) (wrapper.Option
 	cmdlines := appconfig.Parse(data).Cmdlines()
 	guesses := divide(args, cmdlines, init, notice.KnownCmdlines(init.BoincDir))
 	for _, line := range guesses {
-		options.Volunteer.Earlier = append(options.Volunteer.Earlier, line.flagNames()...)
+		options.Volunteer.Likely = append(options.Volunteer.Likely, line.flagNames()...)
 		if !line.earlier && a.inner {
-			_ = notice.KeepCmdline(init.BoincDir, line.volunteers) // without it, the names of the flags still tell
+			_ = notice.KeepCmdline(init.BoincDir, line.volunteerWords) // without it, the names of the flags still tell
 		}
 	}
 	trustVolunteer(&options, cutLongest(args, ofThisApp(cmdlines, init)))
-	isSound := err == nil && !options.Volunteer.HasSet("set") && strayFlag(options.Args) == ""
-	if len(guesses) == 0 || isSound || tryArgs(args) == nil {
+	isSound := err == nil && !options.Volunteer.IsLikely("set") && strayFlag(options.Args) == ""
+	if len(guesses) == 0 || ((isSound || tryArgs(args) == nil) && splitFlag(guesses[0].volunteerWords) == nil) {
 		return options, err
 	}
 	for _, line := range guesses {
 		if mistake := line.mistake(init.ProjectDir); mistake != nil {
-			projects, _ := parseWrapperArgs(line.projects, false)
-			projects.Mistake, projects.CmdlineTail = mistake, options.CmdlineTail
-			return projects, nil
+			byProject, _ := parseWrapperArgs(line.projectWords, false)
+			byProject.Mistake, byProject.CmdlineTail = mistake, options.CmdlineTail
+			return byProject, nil
 		}
 	}
 	return options, err
@@ -61,14 +61,14 @@ func (a *app) blameVolunteer(options wrapper.Options, err error) (wrapper.Option
 // trustVolunteer notes the flags of this app's cmdline, which alone may loosen allot.toml. Their values are read from
 // the volunteer's words by themselves, since a workunit can repeat those words, or end in a flag that swallows one.
 func trustVolunteer(options *wrapper.Options, line commandLine) {
-	own, err := parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, line.volunteers), false)
+	own, err := parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, line.volunteerWords), false)
 	if err != nil {
 		return
 	}
-	if options.Volunteer.Present = line.flagNames(); options.Volunteer.Sets("sandbox") {
+	if options.Volunteer.Certain = line.flagNames(); options.Volunteer.IsCertain("sandbox") {
 		options.Sandbox = own.Sandbox
 	}
-	if options.Volunteer.Sets("max-temperature") {
+	if options.Volunteer.IsCertain("max-temperature") {
 		options.MaxTemperature = own.MaxTemperature
 	}
 }
@@ -103,21 +103,21 @@ func divide(args []string, cmdlines []appconfig.Cmdline, init boinc.InitData, kn
 		present = append(present, c.Words)
 	}
 	now, before := cutLongest(args, present), cutLongest(args, known)
-	if len(now.volunteers) > 0 {
+	if len(now.volunteerWords) > 0 {
 		guesses = append(guesses, now)
 	}
-	if before.earlier = true; len(before.volunteers) > len(now.volunteers) {
+	if before.earlier = true; len(before.volunteerWords) > len(now.volunteerWords) {
 		guesses = append(guesses, before)
 	}
 	byName, appsWords := commandLine{earlier: true}, slices.Concat(ofThisApp(cmdlines, init)...)
 	for _, flag := range groupFlags(args) {
 		if isAmong(flag[0], appsWords) {
-			byName.volunteers = append(byName.volunteers, flag...)
+			byName.volunteerWords = append(byName.volunteerWords, flag...)
 		} else {
-			byName.projects = append(byName.projects, flag...)
+			byName.projectWords = append(byName.projectWords, flag...)
 		}
 	}
-	if len(now.volunteers) == 0 && len(byName.volunteers) > 0 { // a client that is up to date passes the file's words
+	if len(now.volunteerWords) == 0 && len(byName.volunteerWords) > 0 { // a client that is up to date passes the file's words
 		guesses = append(guesses, byName)
 	}
 	return guesses
@@ -126,9 +126,9 @@ func divide(args []string, cmdlines []appconfig.Cmdline, init boinc.InitData, kn
 // cutLongest takes out the longest of the cmdlines that args holds. The client puts it after the workunit's words.
 func cutLongest(args []string, cmdlines [][]string) (line commandLine) {
 	for _, words := range cmdlines {
-		for at := len(args) - len(words); at >= 0 && len(words) > len(line.volunteers); at-- {
+		for at := len(args) - len(words); at >= 0 && len(words) > len(line.volunteerWords); at-- {
 			if slices.Equal(args[at:at+len(words)], words) {
-				line = commandLine{projects: slices.Concat(args[:at], args[at+len(words):]), volunteers: words}
+				line = commandLine{projectWords: slices.Concat(args[:at], args[at+len(words):]), volunteerWords: words}
 			}
 		}
 	}
@@ -142,7 +142,7 @@ func isAmong(flag string, words []string) bool {
 }
 
 func (l commandLine) flagNames() (names []string) {
-	for _, word := range l.volunteers {
+	for _, word := range l.volunteerWords {
 		if name, isOwn := strings.CutPrefix(word, ownPrefix); isOwn {
 			name, _, _ = strings.Cut(name, "=")
 			names = append(names, name)
@@ -153,26 +153,30 @@ func (l commandLine) flagNames() (names []string) {
 
 // mistake blames the first of the volunteer's flags that cannot be added to the project's. It returns nil if those are wrong by themselves.
 func (l commandLine) mistake(projectDir string) *notice.Mistake {
-	if tryArgs(l.projects) != nil {
+	if tryArgs(l.projectWords) != nil {
 		return nil
 	}
-	args := slices.Clone(l.projects)
-	for _, flag := range groupFlags(l.volunteers) {
+	args := slices.Clone(l.projectWords)
+	for _, flag := range groupFlags(l.volunteerWords) {
 		args = append(args, flag...)
-		switch err := tryArgs(args); {
+		err := tryArgs(args)
+		if err == nil && splitFlag(flag) != nil {
+			err = fmt.Errorf("a part of %s would go to the app", strings.Join(flag, " "))
+		}
+		switch {
 		case err != nil && l.earlier:
 			return notice.InEarlierCmdline(projectDir, strings.Join(flag, " "), err)
 		case err != nil:
-			return notice.InCmdline(projectDir, strings.Join(flag, " "), rightForm(l.projects, flag), err)
+			return notice.InCmdline(projectDir, strings.Join(flag, " "), rightForm(l.projectWords, flag), err)
 		}
 	}
 	return nil
 }
 
 // rightForm returns what a flag was probably meant to be, if that would work, and otherwise "".
-func rightForm(projects, flag []string) string {
+func rightForm(projectWords, flag []string) string {
 	meant := meantFlag(flag)
-	if meant == nil || tryArgs(slices.Concat(projects, meant)) != nil {
+	if meant == nil || tryArgs(slices.Concat(projectWords, meant)) != nil {
 		return ""
 	}
 	return strings.Join(meant, " ")

@@ -16,6 +16,7 @@ const dashes, quotes = "-‐‑‒–—−", `"'“”„‘’`
 
 var (
 	decimalComma = lazy.Regexp(`^(\d+),(\d\d?)(\D|$)`)
+	twoNumbers   = lazy.Regexp(`\d\s+\d`)
 	degrees      = lazy.Regexp(`^([\d.]+)(?:°?[Cc]|°)$`)
 )
 
@@ -64,12 +65,29 @@ func strayFlag(forApp []string) string {
 	return ""
 }
 
+// splitFlag returns a flag of Allot's whose value has fallen into several words, as in "--allot-max-temperature 80 C", or nil.
+// After --passthrough_child, the last of them would go to the app.
+func splitFlag(words []string) []string {
+	for _, flag := range groupFlags(words) {
+		if !strings.HasPrefix(flag[0], ownPrefix) || ownName(flag[0]) == "set" { // any word could be a part of a parameter
+			continue
+		}
+		if read, _ := parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, flag), false); len(read.Args) > 0 && meantFlag(flag) != nil {
+			return flag
+		}
+	}
+	return nil
+}
+
 // meantFlag returns the flag of Allot's, with its value, that these words are a slip for, or nil.
 func meantFlag(flag []string) []string {
 	text := strings.TrimLeft(strings.Join(flag, " "), dashes+" ")
 	end := strings.IndexFunc(text+" ", func(r rune) bool { return r == '=' || unicode.IsSpace(r) })
 	name := ownName(text[:end])
 	if name == "" {
+		return nil
+	}
+	if twoNumbers().MatchString(text[end:]) { // joined, they would make a third
 		return nil
 	}
 	name, value := ownPrefix+name, strings.Trim(strings.Join(strings.Fields(text[end:]), ""), "="+quotes)

@@ -17,12 +17,20 @@ func TestAFlagIsRecognisedAsPeopleTypeIt(t *testing.T) {
 		"--allot-cpus 0.5":           {"--allot-cpus 0,5"},
 		"--allot-sandbox=false":      {"--allot-sandbox false"},
 		"--allot-set seed=2":         {"--set seed=2"},
-		"":                           {"--allot-memory", "--allot-memory 6", "--allot-memory 1,000MB", "--allot-max-temperature 176F", "-t 4", "status", "--", `""`},
+		"":                           {"--allot-workers 2 4", "--allot-memory", "--allot-memory 6", "--allot-memory 1,000MB", "--allot-max-temperature 176F", "-t 4", "status", "--", `""`},
 	} {
 		for _, text := range typed {
 			if got := strings.Join(meantFlag(appconfig.SplitCmdline(text)), " "); got != want {
 				t.Errorf("%s: %q, want %q", text, got, want)
 			}
+		}
+	}
+}
+
+func TestAnArgumentForTheAppIsNotTakenForAPartOfAFlag(t *testing.T) {
+	for _, text := range []string{"--allot-workers 2 input.dat", "--allot-workers 2 4", "--allot-set a=1 b", "--allot-sandbox --fast", "--memory 6 GB"} {
+		if flag := splitFlag(strings.Fields(text)); flag != nil {
+			t.Errorf("%s: %q is taken for one flag", text, flag)
 		}
 	}
 }

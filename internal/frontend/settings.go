@@ -70,7 +70,7 @@ func (o *Order) Mistake() *notice.Mistake {
 func (o *Order) temperatureLimit() terms.TemperatureLimit {
 	const flag = "max-temperature"
 	byFlag, byFile := o.options.MaxTemperature, o.file.MaxTemperature
-	if byFile > 0 && (byFlag == 0 || (byFile <= byFlag && !o.options.Volunteer.Sets(flag))) {
+	if byFile > 0 && (byFlag == 0 || (byFile <= byFlag && !o.options.Volunteer.IsCertain(flag))) {
 		return terms.TemperatureLimit{Celsius: byFile, Setting: settings.TemperatureKey + " in " + settings.FileName}
 	}
 	return terms.TemperatureLimit{Celsius: byFlag, Setting: o.wording().Flag(flag)}
@@ -79,7 +79,7 @@ func (o *Order) temperatureLimit() terms.TemperatureLimit {
 // sandbox says whether the user asks for the sandbox, and by which setting. Only their own flag can exempt an app from the file.
 func (o *Order) sandbox() (on bool, setting string) {
 	const flag = "sandbox"
-	if o.file.Sandbox && !o.options.Volunteer.Sets(flag) {
+	if o.file.Sandbox && !o.options.Volunteer.IsCertain(flag) {
 		return true, settings.SandboxKey + " in " + settings.FileName
 	}
 	return o.options.Sandbox, o.wording().Flag(flag)

@@ -19,8 +19,8 @@ func TestOnlyTheVolunteersOwnFlagLoosensTheirFile(t *testing.T) {
 		"no flag":                {0, terms.VolunteerFlags{}, terms.TemperatureLimit{Celsius: 80, Setting: inFile}, true},
 		"the project's, higher":  {90, terms.VolunteerFlags{}, terms.TemperatureLimit{Celsius: 80, Setting: inFile}, true},
 		"the project's, lower":   {70, terms.VolunteerFlags{}, terms.TemperatureLimit{Celsius: 70, Setting: byFlag}, true},
-		"the volunteer's":        {90, terms.VolunteerFlags{Present: both}, terms.TemperatureLimit{Celsius: 90, Setting: byFlag}, false},
-		"perhaps theirs, before": {90, terms.VolunteerFlags{Earlier: both}, terms.TemperatureLimit{Celsius: 80, Setting: inFile}, true},
+		"the volunteer's":        {90, terms.VolunteerFlags{Certain: both}, terms.TemperatureLimit{Celsius: 90, Setting: byFlag}, false},
+		"perhaps theirs, before": {90, terms.VolunteerFlags{Likely: both}, terms.TemperatureLimit{Celsius: 80, Setting: inFile}, true},
 	} {
 		o := Order{options: Options{AsWrapper: true, MaxTemperature: c.flag, Volunteer: c.whose}}
 		o.file.Settings = settings.Settings{MaxTemperature: 80, Sandbox: true}

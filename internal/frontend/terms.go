@@ -156,7 +156,7 @@ func (o *Order) memoryBounds(w terms.Wording) terms.MemoryBounds {
 		}
 	}
 	lower(uint64(o.init.HostMemory), "this host")
-	if o.attached && o.options.Volunteer.HasSet("memory") {
+	if o.attached && o.options.Volunteer.IsLikely("memory") {
 		b.ByVolunteer = o.options.Memory
 	} else {
 		lower(o.options.Memory, w.Flag("memory"))

@@ -12,37 +12,33 @@ import (
 	"allot/internal/taskfiles"
 )
 
-// mostProgramText bounds what CardReader reads of all programs together, since the first step waits for it.
+// mostProgramText bounds what CardReaders reads of all programs together, since the first step waits for it.
 const mostProgramText = 16 << 20
 
 var scriptEndings = []string{".py", ".sh", ".bash", ".pl", ".r", ".jl", ".lua", ".rb", ".js", ".bat", ".cmd", ".ps1"}
 
-// CardReader names a program of the job that shows signs of reading its card from init_data.xml, or returns "".
-// It looks at the commands, at the programs that the job has brought, and at the scripts that are passed to them.
+// CardReaders returns the steps that show signs of reading their card from init_data.xml. It looks at the commands,
+// at the programs that the job has brought, and at the scripts that are passed to them.
 // Linking OpenCL is no such sign: a program that takes OpenCL's first device needs the fence.
-func (s Setting) CardReader() string {
-	left, seen := int64(mostProgramText), map[string]bool{}
+func (s Setting) CardReaders() (readers []*job.Step) {
+	left, verdicts := int64(mostProgramText), map[string]bool{}
+	fileReadsCard := func(path string) bool {
+		if _, seen := verdicts[path]; !seen && left > 0 {
+			text := programText(path, left)
+			verdicts[path], left = boinc.MentionsCard(text), left-int64(len(text))
+		}
+		return verdicts[path]
+	}
+	wordNamesCard := func(word job.Text) bool { return boinc.MentionsCard([]byte(word)) }
 	for index := range s.Job.Steps {
 		step := &s.Job.Steps[index]
-		if step.GPUFence != job.FenceUnset {
-			continue
-		}
-		for _, command := range commandsOf(step) {
-			if slices.ContainsFunc(command, func(word job.Text) bool { return boinc.MentionsCard([]byte(word)) }) {
-				return s.Job.StepLabel(index)
-			}
-			for _, path := range s.codeFiles(index, command) {
-				if seen[path] || left <= 0 {
-					continue
-				}
-				text := programText(path, left)
-				if seen[path], left = true, left-int64(len(text)); boinc.MentionsCard(text) {
-					return s.Job.StepLabel(index)
-				}
-			}
+		if step.GPUFence == job.FenceUnset && slices.ContainsFunc(commandsOf(step), func(command []job.Text) bool {
+			return slices.ContainsFunc(command, wordNamesCard) || slices.ContainsFunc(s.codeFiles(index, command), fileReadsCard)
+		}) {
+			readers = append(readers, step)
 		}
 	}
-	return ""
+	return readers
 }
 
 func commandsOf(step *job.Step) [][]job.Text {

@@ -78,9 +78,9 @@ func InEarlierCmdline(projectDir, words string, err error) *Mistake {
 // OfFlag returns the mistake if a flag that this host cannot follow is the volunteer's, and otherwise nil.
 func OfFlag(t *terms.Terms, name string, err error) *Mistake {
 	switch {
-	case t.Volunteer.Sets(name):
+	case t.Volunteer.IsCertain(name):
 		return InCmdline(t.Folders.Project, t.Wording.Flag(name), "", err)
-	case t.Volunteer.HasSet(name):
+	case t.Volunteer.IsLikely(name):
 		return InEarlierCmdline(t.Folders.Project, t.Wording.Flag(name), err)
 	}
 	return nil

@@ -139,12 +139,19 @@ func TestAStepIsStoppedOnlyWhereLittleIsLost(t *testing.T) {
 		"while it pays back a debt": {change: func(s *status.Snapshot) {
 			s.Use.UnderGrant = cgroup.Usage{CPU: 3 * time.Second, Running: 20 * time.Second}
 		}},
-		"suspended":                       {change: func(s *status.Snapshot) { s.Suspended = true }},
-		"at a terminal":                   {change: func(s *status.Snapshot) { s.Terms.Restarts.Automatic = false }},
-		"with no exits left":              {change: func(s *status.Snapshot) { s.State.Waits = 80 }},
-		"with much CPU used":              {change: func(s *status.Snapshot) { s.State.CPU = 31 }},
-		"with much done on its GPU":       {change: func(s *status.Snapshot) { s.State.Held = 0 }},
-		"with an output that it appends":  {change: func(s *status.Snapshot) { s.Job.Steps[0].Streams.Stdout = "result" }},
+		"suspended":                      {change: func(s *status.Snapshot) { s.Suspended = true }},
+		"at a terminal":                  {change: func(s *status.Snapshot) { s.Terms.Restarts.Automatic = false }},
+		"with no exits left":             {change: func(s *status.Snapshot) { s.State.Waits = 80 }},
+		"with much CPU used":             {change: func(s *status.Snapshot) { s.State.CPU = 31 }},
+		"with much done on its GPU":      {change: func(s *status.Snapshot) { s.State.Held = 0 }},
+		"with an output that it appends": {change: func(s *status.Snapshot) { s.Job.Steps[0].Streams.Stdout = "result" }},
+		"on a busy host": {isStoppedAfter: 100, change: func(s *status.Snapshot) {
+			s.State.Held, s.Usage.Starved, s.Use.Sample.MainCPU = 0.6*s.State.Wall, time.Duration(0.35*s.State.Wall*1e9), 0.125
+		}},
+		"with a need that is really small": {change: func(s *status.Snapshot) { s.Use.Sample.MainCPU = 0.125 }},
+		"with workers that append": {change: func(s *status.Snapshot) {
+			s.Job.Steps[0].Workers = &job.Workers{Command: []job.Text{"worker"}, Streams: job.Streams{Stdout: "result"}}
+		}},
 		"late, with no checkpoint":        {shows: 200, isStoppedAfter: never},
 		"once its checkpoint is written":  {shows: 200, saves: []int{300}, isStoppedAfter: 348},
 		"not while that goes on":          {shows: 200, saves: []int{300, 310, 320}, isStoppedAfter: 368},

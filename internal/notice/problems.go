@@ -114,7 +114,7 @@ func stepNeed(now status.Snapshot, index int, ran clocks) float64 {
 	need := planned.CPUNeed
 	switch {
 	case step == now.Activity.Step && isPastStartUp(ran) && !isOverdrawn(now) && (len(history.Samples) == 0 || ran.wall >= ownFiguresSeconds):
-		need = sampleNeed(now.Use.Sample, step, planned.Workers)
+		need = sampleNeed(now.Use.Sample, step, planned.Workers) * ran.crowding()
 	case len(history.Samples) > 0:
 		need = sampleNeed(history.Typical(), step, planned.Workers)
 	case history.Unfinished != nil:

@@ -2,7 +2,7 @@ package notice
 
 import "allot/internal/status"
 
-// Most of these are in seconds at full speed, which leave out the time in which the task was held back.
+// Most of these are in seconds at full speed, which leave out the time in which the task was held back or waited for a CPU.
 // That measures the work of a starved program and of one that runs on its GPU alike.
 const (
 	// A step is stopped between checkpoints only this early in its run.
@@ -17,15 +17,19 @@ const (
 )
 
 // clocks holds a task's times, in seconds.
-type clocks struct{ wall, fullSpeed, cpu float64 }
+type clocks struct{ wall, fullSpeed, waitedForCPU, cpu float64 }
 
 func clocksOf(now status.Snapshot) clocks {
-	return clocks{now.State.Wall, now.State.Wall - now.State.Held, now.State.CPU}
+	waited := now.Usage.Starved.Seconds()
+	return clocks{now.State.Wall, now.State.Wall - now.State.Held - waited, waited, now.State.CPU}
 }
 
 func (c clocks) since(then clocks) clocks {
-	return clocks{c.wall - then.wall, c.fullSpeed - then.fullSpeed, c.cpu - then.cpu}
+	return clocks{c.wall - then.wall, c.fullSpeed - then.fullSpeed, c.waitedForCPU - then.waitedForCPU, c.cpu - then.cpu}
 }
+
+// crowding is how many times as much CPU the task would have used, between its pauses, on an idle host.
+func (c clocks) crowding() float64 { return 1 + c.waitedForCPU/max(c.fullSpeed, 1) }
 
 // stepWatch follows one run of a step, to find the moments at which a stop would lose next to nothing.
 type stepWatch struct {
@@ -52,7 +56,9 @@ func (w *stepWatch) look(now status.Snapshot) (ran clocks, mayStop bool) {
 
 func isEarly(now status.Snapshot, ran clocks) bool {
 	// A second run would append to the file. A program with no checkpoint would then have its first lines in it twice.
-	if step := now.Activity.Step; step.Streams.Stdout != "" && step.CheckpointFile == "" {
+	step := now.Activity.Step
+	appends := step.Streams.Stdout != "" || (step.HasPool() && !step.IsQueue() && step.Workers.Streams.Stdout != "")
+	if appends && step.CheckpointFile == "" {
 		return false
 	}
 	return ran.fullSpeed <= earlySeconds && ran.cpu <= earlyCPUSeconds && ran.wall <= earlyWallSeconds

@@ -74,7 +74,9 @@ type UnitLog interface {
 func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step, units UnitLog) {
 	r.setting = setting
 	step := &setting.Job.Steps[index]
-	r.group.WatchStarvation(step.TimeLimit > 0 || step.StallTimeout > 0)
+	// A grant below this may be far too small. To tell on a busy host, the wait for a CPU must be known.
+	const tinyGrant = 0.25
+	r.group.WatchStarvation(step.TimeLimit > 0 || step.StallTimeout > 0 || (setting.Plan.CPUs < tinyGrant && setting.Terms.Restarts.Automatic))
 	a := r.newActivity(setting.Job.StepLabel(index))
 	a.step, a.follower = step, follow(setting, index, earlier, units)
 	a.launchAs = launch.Step{Index: index, ProgressFile: a.follower.file.Path, CheckpointFile: setting.CheckpointToWrite(index)}

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// SpendCPUNotice makes it seem that a host has had today's notices of a small grant and of a deadline, so that
+// SpendPaceNotices makes it seem that a host has had today's notices of a small grant and of a deadline, so that
 // a slow task does not exit to give them.
-func SpendCPUNotice(t testing.TB, dataDir string) {
+func SpendPaceNotices(t testing.TB, dataDir string) {
 	dir := filepath.Join(dataDir, "allot_ledger")
 	Check(t, os.MkdirAll(dir, 0o777))
 	Check(t, os.Chmod(dir, 0o777)) // tasks may run as another user

@@ -126,8 +126,8 @@ func (s *Slot) Write(name, text string) {
 	s.give(s.Path(name))
 }
 
-// SpendCPUNotice calls the function of that name for the slot's own data directory.
-func (s *Slot) SpendCPUNotice() { SpendCPUNotice(s.t, s.root) }
+// SpendPaceNotices calls the function of that name for the slot's own data directory.
+func (s *Slot) SpendPaceNotices() { SpendPaceNotices(s.t, s.root) }
 
 // Link makes a soft link to a file in the project's folder, and returns that file's path.
 func (s *Slot) Link(logical, physical string) string {

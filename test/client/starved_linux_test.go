@@ -22,7 +22,7 @@ func TestAStarvedTaskThatIsAbortedLeavesItsRemedyAndItsCause(t *testing.T) {
 	}
 	setup := realclient.Setup{App: app, AppConfig: config(0.05, `--allot-workers 1 --allot-memory "1GB"`)}
 	c := realclient.Start(t, setup, realclient.Task{Name: "starved", CommandLine: "--nthreads 1"})
-	testkit.SpendCPUNotice(t, c.Dir)
+	testkit.SpendPaceNotices(t, c.Dir)
 	// A volunteer runs the copy in the project's directory, from any folder.
 	allot := func(args ...string) string {
 		command := exec.Command(filepath.Join(c.ProjectDir(), "main"), args...)

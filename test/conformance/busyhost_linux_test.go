@@ -42,7 +42,7 @@ func TestAChildThatIsHeldBackMayFinishAfterItsProgram(t *testing.T) {
 	t.Parallel()
 	onEachBackend(t, "", func(t *testing.T, s slot) {
 		s.Init.NCPUs = 0.05
-		s.SpendCPUNotice()
+		s.SpendPaceNotices()
 		s.job(s.step("spin 0.15 fork 1 [ spin 0.05 write flushed yes ]"))
 		s.expectSuccess(s.Start())
 		s.expectFile("flushed", "yes")

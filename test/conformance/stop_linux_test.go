@@ -166,7 +166,7 @@ func TestASmallGrantDoesNotCostTheSave(t *testing.T) {
 	t.Parallel()
 	onEachBackend(t, "", func(t *testing.T, s slot) {
 		s.Init.NCPUs = 0.01 // at this rate the save would outlast the grace
-		s.SpendCPUNotice()
+		s.SpendPaceNotices()
 		// The cap is lifted for the second half, which a crowded machine needs all of.
 		s.job(grace(max(20*time.Second, slow(10*time.Second))), s.step("onterm [ spin 0.5 write saved yes ] beat 200 rest inf"))
 		task := s.Start()

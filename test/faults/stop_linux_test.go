@@ -37,7 +37,7 @@ func (s slot) stopAndContinue(everybody bool, grant float64) {
 	}
 	limit := *stopFor * 9 / 10
 	s.Init.NCPUs = grant
-	s.SpendCPUNotice()
+	s.SpendPaceNotices()
 	s.job(s.step("fork 1 [ count 100000 [ "+round+" ] ] beat 200 await end write out complete",
 		fmt.Sprintf("stall_timeout = '%v'\ntime_limit = '%v'", limit*8/10, limit)))
 	// With no pid to look at, Allot has only the heartbeats to tell that the client lives.

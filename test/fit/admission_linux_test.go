@@ -221,7 +221,7 @@ func TestStatusListsRunningAndWaitingTasks(t *testing.T) {
 
 func TestDeadlineWarningNamesTheGrantThatMeetsIt(t *testing.T) {
 	s := newHost(t, 400*mb).slot(fmt.Sprintf("[[step]]\ncheckpoint_file = 'c'\ncpu = 1\ncommand = %s", testkit.Command(t, "count 6000 [ spin 0.02 ]")))
-	testkit.SpendCPUNotice(t, s.host.dir)
+	testkit.SpendPaceNotices(t, s.host.dir)
 	s.Init.NCPUs = 0.1 // 120 s of CPU then take 1,200 s, which asks for 0.2, or more on a busy host
 	s.Init.Extra = fmt.Sprintf("<computation_deadline>%d</computation_deadline>", time.Now().Unix()+1000)
 	s.start()

@@ -29,7 +29,7 @@ func TestLogPageStatusAndTuneNameOneSettingAndOneFigure(t *testing.T) {
 		t.Run(setting, func(t *testing.T) {
 			h := newHost(t, 400*mb)
 			s := h.slot("[[step]]\ncommand = ['FAKEAPP', 'threads', '1', '[', 'spin', 'inf', ']', 'await', 'go']")
-			testkit.SpendCPUNotice(t, h.dir)
+			testkit.SpendPaceNotices(t, h.dir)
 			s.Init.NCPUs, s.Init.GPUDevice = 0.05, device // less than even a crowded machine would give it
 			s.start()
 			h.awaitStatus("is held back by its grant: raise " + setting + " to [12]\n")

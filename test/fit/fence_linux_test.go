@@ -49,6 +49,7 @@ func TestAProgramThatGoesByTheClientsNumberFindsTheSecondCard(t *testing.T) {
 		"a passed --device":     {tellsItsCards + "append_args = true", unfenced, func(s *slot) { s.Args = append(s.Args, "--passthrough_child", "--device", "1") }},
 		"a command":             {job: "[[step]]\ncommand = ['sh', '-c', '" + script + "']", want: "1</gpu_device_num>\n[]"},
 		"a script":              {"[[step]]\ncommand = ['sh', 'run.sh']", "1</gpu_device_num>\n[]", func(s *slot) { s.Write("run.sh", script) }},
+		"another step's script": {tellsItsCards + "[[step]]\ncommand = ['sh', '-c', 'grep gpu_device_num init_data.xml']", fenced, nil},
 		"a fenced script":       {"[[step]]\ncommand = ['sh', 'run.sh']\ngpu_fence = true", "[GPU-middle]", func(s *slot) { s.Write("run.sh", script) }},
 		"a program in an archive": {"[[unpack]]\narchive = 'env.tar'\ninto = 'env'\nactivate = true\n[[step]]\ncommand = ['reader']", "device 1", func(s *slot) {
 			s.Write("reader.c", readsItsCard)

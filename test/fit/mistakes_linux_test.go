@@ -57,6 +57,8 @@ func TestAVolunteersTypoMakesTheTaskWait(t *testing.T) {
 func TestATypoThatWouldFailNoTaskIsToldToo(t *testing.T) {
 	for _, c := range []struct{ projects, volunteers, want string }{
 		{"--passthrough_child", "–allot-max-temperature 80", "Write --allot-max-temperature 80,"},
+		{"--passthrough_child", "--allot-max-temperature 80 C", "Write --allot-max-temperature 80,"},
+		{"--passthrough_child", "--allot-sandbox false", "Write --allot-sandbox=false,"},
 		{"--nthreads 1", "-- allot-workers 2", "Write --allot-workers 2,"},
 		{"--nthreads 1", "-v", "only prints the version"}, // the client would start the task 100 times, and then fail it
 	} {

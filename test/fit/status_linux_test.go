@@ -27,7 +27,7 @@ func TestAStarvedTaskThatIsKilledLeavesFiguresForTuneButNoneToPlanFrom(t *testin
 	h := newHost(t, 400*mb)
 	s := h.slot("[[step]]\nmemory = '200MB'\ncommand = " + testkit.Command(t, "threads 1 [ spin inf ] await go"))
 	s.Init.NCPUs, s.Init.GPUDevice = 0.05, 0
-	testkit.SpendCPUNotice(t, h.dir)
+	testkit.SpendPaceNotices(t, h.dir)
 	task := s.start()
 	testkit.WaitFor(t, "a measurement", func() bool { return h.profiledStep().Unfinished != nil })
 	task.Inner().Kill()
