@@ -220,13 +220,13 @@ func TestProgramsAreCheckedOnceAndOnlyIfTheFenceChangesTheNumber(t *testing.T) {
 		if err := m.Assign(j); err != nil {
 			t.Fatal(err)
 		}
-		slowSearch := func() []*job.Step { <-proceed; checks++; return []*job.Step{&j.Steps[0]} }
-		if m.CheckPrograms(slowSearch); !m.CheckPrograms(slowSearch) { // neither call may wait for the search
+		slowSearch := func() []int { <-proceed; checks++; return []int{0} }
+		if m.CheckPrograms(j, slowSearch); !m.CheckPrograms(j, slowSearch) { // neither call may wait for the search
 			close(proceed)
 			<-woken
 		}
 		for range 2 {
-			if !m.CheckPrograms(slowSearch) {
+			if !m.CheckPrograms(j, slowSearch) {
 				t.Errorf("%s: the search does not end", name)
 			}
 		}

@@ -141,19 +141,20 @@ func fenceLiftedBy(request Request, j *job.Job) string {
 }
 
 // CheckPrograms lifts the fence for the steps whose programs read the client's number for themselves. The others keep
-// it, since they may take the first card that they see. Call it until it returns true. find returns those steps. It runs
+// it, since they may take the first card that they see. Call it until it returns true. find returns their indexes. It runs
 // at most once, on another goroutine, and only if the fence changes the number.
-func (m *Monitor) CheckPrograms(find func() []*job.Step) (done bool) {
+func (m *Monitor) CheckPrograms(j *job.Job, find func() (steps []int)) (done bool) {
 	if !m.assignment.checkPrograms {
 		return true
 	}
 	if !m.search.Busy() {
 		m.search.Start(find)
 	}
-	m.assignment.cardReaders, done = m.search.Take()
+	steps, done := m.search.Take()
 	m.assignment.checkPrograms = !done
-	for _, step := range m.assignment.cardReaders {
-		m.log.Info().Msgf("the step %s may read its card from init_data.xml, so it sees every card after all; gpu_fence = true would keep the fence", step.Name)
+	for _, step := range steps {
+		m.assignment.cardReaders = append(m.assignment.cardReaders, &j.Steps[step])
+		m.log.Info().Msgf("%s may read its card from init_data.xml, so it sees every card after all; gpu_fence = true would keep the fence", j.StepLabel(step))
 	}
 	return done
 }

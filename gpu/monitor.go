@@ -40,8 +40,8 @@ type Monitor struct {
 	unsure     bool   // the number could not be matched to a card, so the task's own use must show it
 	seenName   string // the name of the card that it showed
 
-	search          background.Worker[[]*job.Step] // for the steps that read their card from init_data.xml
-	prober, watcher *child                         // nil unless running
+	search          background.Worker[[]int] // for the steps that read their card from init_data.xml
+	prober, watcher *child                   // nil unless running
 	latest          Reading
 	total           totals
 	wrongCard       bool
@@ -57,7 +57,7 @@ type Reading struct {
 // NewMonitor returns a monitor that knows these cards until it has probed. It calls wake, from another
 // goroutine, when a probe or a search has ended.
 func NewMonitor(request Request, cards []Card, log zerolog.Logger, wake func()) *Monitor {
-	return &Monitor{request: request, cards: cards, log: log, wake: wake, search: background.NewWorker[[]*job.Step](wake)}
+	return &Monitor{request: request, cards: cards, log: log, wake: wake, search: background.NewWorker[[]int](wake)}
 }
 
 // Find returns the host's cards, in the order in which a person numbers them. problem says why none is seen, or

@@ -47,7 +47,7 @@ func (t *Task) startNext() (wait time.Duration) {
 		return atOnce
 	case !t.isolate(): // this late, so that the namespaces are built while the state is saved
 		return atOnce
-	case !t.gpus.CheckPrograms(setting.CardReaders): // this late, since an archive may bring them
+	case !t.gpus.CheckPrograms(t.job, setting.CardReaders): // this late, since an archive may bring them
 		return untilNews
 	}
 	setting = t.setting()

@@ -17,10 +17,10 @@ const mostProgramText = 16 << 20
 
 var scriptEndings = []string{".py", ".sh", ".bash", ".pl", ".r", ".jl", ".lua", ".rb", ".js", ".bat", ".cmd", ".ps1"}
 
-// CardReaders returns the steps that show signs of reading their card from init_data.xml. It looks at the commands,
+// CardReaders returns the indexes of the steps that show signs of reading their card from init_data.xml. It looks at the commands,
 // at the programs that the job has brought, and at the scripts that are passed to them.
 // Linking OpenCL is no such sign: a program that takes OpenCL's first device needs the fence.
-func (s Setting) CardReaders() (readers []*job.Step) {
+func (s Setting) CardReaders() (steps []int) {
 	left, verdicts := int64(mostProgramText), map[string]bool{}
 	fileReadsCard := func(path string) bool {
 		if _, seen := verdicts[path]; !seen && left > 0 {
@@ -35,10 +35,10 @@ func (s Setting) CardReaders() (readers []*job.Step) {
 		if step.GPUFence == job.FenceUnset && slices.ContainsFunc(commandsOf(step), func(command []job.Text) bool {
 			return slices.ContainsFunc(command, wordNamesCard) || slices.ContainsFunc(s.codeFiles(index, command), fileReadsCard)
 		}) {
-			readers = append(readers, step)
+			steps = append(steps, index)
 		}
 	}
-	return readers
+	return steps
 }
 
 func commandsOf(step *job.Step) [][]job.Text {
