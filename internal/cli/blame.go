@@ -51,7 +51,7 @@ func (a *app) blameVolunteer(options wrapper.Options, err error) (wrapper.Option
 	for _, line := range guesses {
 		if mistake := line.mistake(init.ProjectDir); mistake != nil {
 			byProject, _ := parseWrapperArgs(line.projectWords, false)
-			byProject.Mistake, byProject.CmdlineTail = mistake, options.CmdlineTail
+			byProject.Mistake = mistake
 			return byProject, nil
 		}
 	}

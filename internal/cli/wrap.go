@@ -24,6 +24,9 @@ func (a *app) wrap() error {
 	if inSlot {
 		options, err = a.blameVolunteer(options, err)
 	}
+	if inSlot && a.inner && len(a.args) > 0 {
+		options.CmdlineTail = appconfig.CmdlineTail(strings.Join(a.args, " "))
+	}
 	if !a.inner && !errors.Is(err, errVersionAsked) {
 		if err := frontend.CheckIntrusion(); err != nil {
 			return err
@@ -58,7 +61,7 @@ func ownFlagNames() (names []string) {
 // stand, since the client puts the volunteer's after the project's. With plain, a person is typing, and
 // may leave that prefix out.
 func parseWrapperArgs(args []string, plain bool) (wrapper.Options, error) {
-	options := wrapper.Options{AsWrapper: true, CmdlineTail: appconfig.CmdlineTail(strings.Join(args, " "))}
+	options := wrapper.Options{AsWrapper: true}
 	own, stock := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
 	addRunFlags(own, &options)
 	addStockFlags(stock, &options)

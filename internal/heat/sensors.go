@@ -3,10 +3,11 @@ package heat
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"allot/internal/lazy"
 )
 
 // cpuSensors are the files, under the root of sysfs, that hold a CPU's temperature in thousandths of a degree.
@@ -16,7 +17,7 @@ var (
 	// A board's own sensors, such as acpitz, are left out: they may be anywhere, and some never change.
 	cpuDrivers = []string{"coretemp", "k10temp", "k8temp", "zenpower", "via_cputemp"}
 	// A system on a chip has thermal zones in place of those, which its device tree names.
-	cpuZones = regexp.MustCompile(`(?i)^(x86_pkg_temp|soc[-_]thermal)$|cpu|^(big|little)core`)
+	cpuZones = lazy.Regexp(`(?i)^(x86_pkg_temp|soc[-_]thermal)$|cpu|^(big|little)core`)
 	// Of a driver's sensors, those with the first of these labels that it has stand for the whole CPU. Reading each
 	// of Intel's cores would wake them all, and on some Ryzens Tctl is up to 27 degrees above Tdie.
 	wholeCPULabels = []string{"Package id", "Physical id", "Tdie", "Tctl", ""}
@@ -36,7 +37,7 @@ func findCPUSensors(sys fs.FS) (sensors cpuSensors) {
 		return sensors
 	}
 	for _, kind := range glob(sys, "class/thermal/thermal_zone*/type") {
-		if cpuZones.MatchString(readLine(sys, kind)) {
+		if cpuZones().MatchString(readLine(sys, kind)) {
 			sensors = append(sensors, path.Dir(kind)+"/temp")
 		}
 	}
