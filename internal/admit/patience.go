@@ -70,7 +70,7 @@ func (f Facts) postponement(short Shortage) *ending.Ending {
 	if short.Of == Card { // only the client can give the task another card, so it fails once its exits are used up
 		longest = longestCardDelay
 	}
-	end := ending.Postponed(backOff(firstDelay, longest, f.Waits.Exits), short.Message)
+	end := ending.Postponed(ending.BackOff(firstDelay, longest, f.Waits.Exits), short.Message)
 	if short.Lasting || f.isLong(short) {
 		end.Message, end.Cause = short.Notice, map[Resource]string{RAM: notice.Memory, GPUMemory: notice.GPUMemory, Card: notice.Card}[short.Of]
 		// The host's record of notices overrules this. Where there is none, just one of the task's waits is a notice.

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	mostTemporaryExits = notice.MostTemporaryExits
 	// Only the volunteer can free a disk, so those exits are spread over three days.
 	firstDiskDelay, longestDiskDelay = time.Minute, time.Hour
 	// A program that complains of a full disk may mean /dev/shm, which no wait would cure.
@@ -32,22 +31,20 @@ type Waits struct {
 	ForDisk int
 }
 
-func (w Waits) mayPostpone() bool { return w.Allowed && w.Exits < mostTemporaryExits }
+func (w Waits) mayPostpone() bool { return w.Allowed && w.Exits < notice.MostTemporaryExits }
 
-func (w Waits) mayPostponeForDisk() bool { return w.mayPostpone() && w.ForDisk < mostTemporaryExits }
+func (w Waits) mayPostponeForDisk() bool {
+	return w.mayPostpone() && w.ForDisk < notice.MostTemporaryExits
+}
 
 func (w Waits) postponeForDisk(trouble error) *ending.Ending {
 	return w.postponeForDiskWith(fmt.Sprintf("Waiting for the disk: %v", trouble), "Free some space on it, or let BOINC write to it")
 }
 
 func (w Waits) postponeForDiskWith(problem, remedy string) *ending.Ending {
-	end := ending.Postponed(backOff(firstDiskDelay, longestDiskDelay, w.ForDisk), notice.Line(problem, remedy))
+	end := ending.Postponed(ending.BackOff(firstDiskDelay, longestDiskDelay, w.ForDisk), notice.Line(problem, remedy))
 	end.Cause, end.Notice = notice.Disk, w.ForDisk == 0
 	return end
-}
-
-func backOff(first, longest time.Duration, earlierWaits int) time.Duration {
-	return min(first<<min(earlierWaits, 10), longest)
 }
 
 // waitRecord is the part of the saved state that Waits is made from.

@@ -61,7 +61,7 @@ func (a *app) blameVolunteer(options wrapper.Options, err error) (wrapper.Option
 // trustVolunteer notes the flags of this app's cmdline, which alone may loosen allot.toml. Their values are read from
 // the volunteer's words by themselves, since a workunit can repeat those words, or end in a flag that swallows one.
 func trustVolunteer(options *wrapper.Options, line commandLine) {
-	own, err := parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, line.volunteerWords), false)
+	own, err := parseOwnFlags(line.volunteerWords)
 	if err != nil {
 		return
 	}
@@ -71,6 +71,11 @@ func trustVolunteer(options *wrapper.Options, line commandLine) {
 	if options.Volunteer.IsCertain("max-temperature") {
 		options.MaxTemperature = own.MaxTemperature
 	}
+}
+
+// parseOwnFlags reads only the --allot- flags among the words, and leaves the rest in Args.
+func parseOwnFlags(words []string) (wrapper.Options, error) {
+	return parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, words), false)
 }
 
 // tryArgs returns what is wrong with a command line, or with the job under its parameters.

@@ -63,7 +63,8 @@ func printProfiles(out io.Writer, profiles []profile.Profile) error {
 	fmt.Fprintln(table, "APP\tVERSION\tSTEP\tTASKS\tMAIN CPU\tMAIN MEMORY\tWORKER CPU\tWORKER MEMORY\tGPU MEMORY\tTIME")
 	for _, p := range profiles {
 		for _, step := range p.Steps {
-			s, tasks, took := step.Typical(), strconv.Itoa(len(step.Samples)), console.Duration(step.Typical().Seconds)
+			s := step.Typical()
+			tasks, took := strconv.Itoa(len(step.Samples)), console.Duration(s.Seconds)
 			if step.IsPartlyMeasured() {
 				s, tasks, took = step.Unfinished.Sample, "unfinished", "-"
 			} else if len(step.Samples) == 0 {

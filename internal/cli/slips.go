@@ -72,7 +72,7 @@ func splitFlag(words []string) []string {
 		if !strings.HasPrefix(flag[0], ownPrefix) || ownName(flag[0]) == "set" { // any word could be a part of a parameter
 			continue
 		}
-		if read, _ := parseWrapperArgs(slices.Concat([]string{"--passthrough_child"}, flag), false); len(read.Args) > 0 && meantFlag(flag) != nil {
+		if read, _ := parseOwnFlags(flag); len(read.Args) > 0 && meantFlag(flag) != nil {
 			return flag
 		}
 	}

@@ -54,12 +54,11 @@ func (t *tuning) findNeeds() (needs []advice.Need, err error) {
 // severalCards returns how many cards the client gives each task of a version, or 0 if that is not more than one.
 // A profile does not say, and a gpu_usage of 1 would take the other cards away.
 func (t *tuning) severalCards(need advice.Need) int {
-	const mostCards = 64
 	i := slices.IndexFunc(t.client.Versions, func(v appconfig.Version) bool { return v.App == need.App && v.PlanClass == need.PlanClass })
 	if i < 0 || !(t.client.Versions[i].GPUs > 1) {
 		return 0
 	}
-	return int(math.Ceil(min(t.client.Versions[i].GPUs, mostCards)))
+	return int(math.Ceil(min(t.client.Versions[i].GPUs, job.MaxGPUs)))
 }
 
 func (t *tuning) findMachine() error {

@@ -61,6 +61,11 @@ func Postponed(delay time.Duration, message string) *Ending {
 	return &Ending{Reason: report.Waiting, Delay: delay, Message: message}
 }
 
+// BackOff returns the delay of a postponed run, which doubles with each earlier wait.
+func BackOff(first, longest time.Duration, earlierWaits int) time.Duration {
+	return min(first<<min(earlierWaits, 10), longest)
+}
+
 // Is reports whether there is an ending, and it has this reason.
 func (e *Ending) Is(reason string) bool { return e != nil && e.Reason == reason }
 

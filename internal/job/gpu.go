@@ -6,8 +6,8 @@ import (
 	"allot/internal/tomlfile"
 )
 
-// maxGPUs is the most cards of one maker that the client knows.
-const maxGPUs = 64
+// MaxGPUs is the most cards of one maker that the client knows.
+const MaxGPUs = 64
 
 // Fence says whether programs see only the task's cards.
 type Fence int

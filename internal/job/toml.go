@@ -77,7 +77,7 @@ func (r *reader) readSettings(top tomlfile.Table) {
 	assign(&j.MaxProcesses, top.Get("max_processes"), r.count(1, maxProcesses))
 	assign(&j.GraphicsStatus, top.Get("graphics_status"), r.flag)
 	assign(&j.NoLearning, top.Get("learn"), r.opposite)
-	assign(&j.GPUs, top.Get("gpus"), r.count(1, maxGPUs))
+	assign(&j.GPUs, top.Get("gpus"), r.count(1, MaxGPUs))
 	assign(&j.GPUFence, top.Get("gpu_fence"), r.fence)
 
 	cache := top.Get("cache").Table(cacheSection)

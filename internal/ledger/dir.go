@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"allot/internal/lockfile"
 )
 
 const folderName = "allot_ledger"
@@ -54,7 +56,7 @@ func makeWritable(dir string) error {
 
 // canLock tries the one file that every task must be able to write.
 func canLock(dir string) error {
-	file, err := os.OpenFile(lockPath(dir, turnName), os.O_CREATE|os.O_RDWR, lockMode)
+	file, err := os.OpenFile(lockPath(dir, turnName), os.O_CREATE|os.O_RDWR, lockfile.Mode)
 	if err != nil {
 		return err
 	}

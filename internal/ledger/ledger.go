@@ -22,7 +22,6 @@ import (
 const (
 	version    = 1
 	folderMode = 0o775
-	lockMode   = 0o664
 	turnName   = "admission"
 )
 
@@ -130,10 +129,7 @@ func Join(dir, name string) (*Ledger, error) {
 	}
 }
 
-// NFS gives an exclusive lock only on a file that is open for writing.
-func newLock(dir, name string) *flock.Flock {
-	return flock.New(lockPath(dir, name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(lockMode))
-}
+func newLock(dir, name string) *flock.Flock { return lockfile.New(lockPath(dir, name)) }
 
 func lockPath(dir, name string) string { return filepath.Join(dir, name+".lock") }
 

@@ -1,2 +1,2 @@
-// Package lockfile deletes a lock file without letting two processes hold the lock.
+// Package lockfile makes and takes lock files, and deletes one without letting two processes hold the lock.
 package lockfile

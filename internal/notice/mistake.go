@@ -125,7 +125,7 @@ func (n *Notifier) AwaitCorrection(now status.Snapshot) *ending.Ending {
 		n.mistakeLogged = true
 		n.log.Warn().Msg(m.err.Error())
 	}
-	delay := min(firstMistakeDelay<<min(exits, 10), longestMistakeDelay)
+	delay := ending.BackOff(firstMistakeDelay, longestMistakeDelay, exits)
 	if deadline := now.Terms.Deadline; !deadline.IsZero() {
 		left, leastExits := time.Until(deadline)-ReportMargin, leastMistakeExits
 		if now.HasWork() {

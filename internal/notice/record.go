@@ -1,18 +1,15 @@
 package notice
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"allot/internal/atomicfile"
 	"allot/internal/ledger"
+	"allot/internal/lockfile"
 	"allot/internal/textfile"
 )
 
@@ -99,13 +96,11 @@ func update(dataDir string, change func(*record) (changed bool)) error {
 		return err
 	}
 	path := filepath.Join(dir, recordName)
-	lock := flock.New(path+".lock", flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o664))
-	defer lock.Close()
-	patience, cancel := context.WithTimeout(context.Background(), lockPatience)
-	defer cancel()
-	if _, err := lock.TryLockContext(patience, 5*time.Millisecond); err != nil {
+	lock, err := lockfile.Take(path+".lock", lockPatience)
+	if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", path, err)
 	}
+	defer lock.Close()
 	r, err := load(path)
 	if err != nil || !change(&r) {
 		return err

@@ -13,10 +13,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"allot/internal/atomicfile"
 	"allot/internal/job"
+	"allot/internal/lockfile"
 	"allot/internal/size"
 )
 
@@ -215,10 +214,8 @@ func (p Profile) update(dir string, step int, change func(*Step) (changed bool))
 	if err := os.MkdirAll(dir, 0o775); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o664))
-	patience, cancel := context.WithTimeout(context.Background(), lockPatience)
-	defer cancel()
-	if _, err := lock.TryLockContext(patience, lockPatience/25); errors.Is(err, context.DeadlineExceeded) {
+	lock, err := lockfile.Take(filepath.Join(dir, "lock"), lockPatience)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	} else if err != nil {
 		return err
