@@ -146,7 +146,7 @@ func pausePolitely(tree *proc.Tree, pause bool) { tree.SetHold(politelyPaused, p
 func gaps(can abilities) []Gap {
 	gaps := []Gap{{"RAM in use is sampled, so a task can pass its limit for a moment before it is stopped", "none is needed"}}
 	if can.capsCPU {
-		gaps = append(gaps, Gap{"Windows does not say how long the cap held a task back, so the log cannot advise on the CPU budget",
+		gaps = append(gaps, Gap{"Windows does not say how long the cap held a task back, so the log cannot advise on the CPU grant",
 			"confine with pauses where that matters; a job with a time_limit or stall_timeout gets them by itself"})
 	}
 	return gaps

@@ -4,7 +4,7 @@ import "math"
 
 // All times here are seconds on a clock that stands still while the task is suspended or resting.
 const (
-	// A task is left alone until it has surely been over budget in some stretch of this length.
+	// A task is left alone until it has surely been over its grant in some stretch of this length.
 	burstWindow = 1.0
 	history     = 10.0
 	historyStep = 1.0 / 32 // the least time between two samples that are kept

@@ -54,8 +54,8 @@ func Make(j *job.Job, g Grant) Plan {
 // accept fills the gaps in a grant and says what it is.
 func (p *planner) accept(g Grant) {
 	if !(g.CPUs > 0) || math.IsInf(g.CPUs, 1) {
-		p.warn("the CPU budget is unknown, so the task is held to 1 CPU; set %s in app_config.xml", cmp.Or(g.CPUSetting, "it"))
-		g.CPUs, g.CPUsSource = 1, "the default for an unknown budget"
+		p.warn("the CPU grant is unknown, so the task is held to 1 CPU; set %s in app_config.xml", cmp.Or(g.CPUSetting, "it"))
+		g.CPUs, g.CPUsSource = 1, "the default for an unknown grant"
 	}
 	g.Memory = cmp.Or(g.Memory, g.MemoryLimit)
 	g.MemoryLimit = max(g.Memory, g.MemoryLimit)
@@ -102,7 +102,7 @@ func (p *planner) warnOfStep(label string, z *sizing, hasTime bool) {
 		}
 		// The figure to set depends on the host and on what is measured, so it is left to the package advice.
 		p.warn("%s can use %s and has %s, so it may %s; raise %s", label, plural.Of(need.float(), "CPU"), number(g.CPUs), harm,
-			cmp.Or(g.CPUSetting, "the CPU budget"))
+			cmp.Or(g.CPUSetting, "the CPU grant"))
 	}
 	if z.room > g.Memory {
 		p.warn("%s needs more than the %s allowed at all times, so it is planned for %s; the client may suspend it while the smaller limit applies",

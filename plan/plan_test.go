@@ -168,7 +168,7 @@ func TestWarnings(t *testing.T) {
 		{"gpugrid.toml", Grant{CPUs: 2.5, GPUMemory: 8e9}, ""},
 		{"gpugrid.toml", Grant{CPUs: 2.49, GPUMemory: 8e9, CPUSetting: "cpu_usage"}, "can use 5 CPUs and has 2.49, so it may run past the client's time limit; raise cpu_usage"},
 		{"gpugrid.toml", Grant{CPUs: 1, Memory: 8e9, GPUMemory: 8e9}, "can use 3.35 CPUs"},
-		{"gpugrid.toml", Grant{CPUs: 1, GPUMemory: 8e9, Standalone: true}, "has 1, so it may take over twice as long; raise the CPU budget"},
+		{"gpugrid.toml", Grant{CPUs: 1, GPUMemory: 8e9, Standalone: true}, "has 1, so it may take over twice as long; raise the CPU grant"},
 		{"cartpole.toml", Grant{CPUs: 1}, ""},
 		{"packed.toml", Grant{CPUs: 1, GPUMemory: 8e9}, "can use 5 CPUs"},
 		{"gpugrid.toml", Grant{CPUs: 5}, "has no GPU"},

@@ -46,7 +46,7 @@ type Step struct {
 	Threads       int     `json:"threads"` // of the main process
 	WorkerThreads int     `json:"worker_threads"`
 	Memory        uint64  `json:"memory_bytes"` // without the daemons beside it
-	CPUNeed       float64 `json:"cpu_need"`     // the budget that would not slow it, with the daemons; 0: not declared
+	CPUNeed       float64 `json:"cpu_need"`     // the grant that would not slow it, with the daemons; 0: not declared
 	LimitedBy     string  `json:"limited_by"`
 	Misfit        string  `json:"misfit,omitempty"` // why the step does not fit, with the remedy
 }

@@ -100,7 +100,7 @@ func (c *Config) misses(v Version) []Finding {
 	apps, classes := c.Apps(), c.PlanClasses(v.App)
 	switch {
 	case len(apps) > 0 && !slices.Contains(apps, v.App):
-		found.note(c.root.line, false, "no block names the app %s, so it keeps the project's budget; %s",
+		found.note(c.root.line, false, "no block names the app %s, so it keeps the project's grant; %s",
 			stockxml.Quote(v.App), typo.Suggest(v.App, apps))
 	case v.GPU && c.MentionsGPU(v.App) && !slices.ContainsFunc(classes, func(class string) bool { return class == "" || IsGPUClass(class) }):
 		// <gpu_versions> is for this version, and the other blocks are for the app's CPU versions.

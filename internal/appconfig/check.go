@@ -32,7 +32,7 @@ func (c *Config) check() {
 		}
 		c.checkAmounts(b, "avg_ncpus", "ngpus")
 		if f, given := b.fields["avg_ncpus"]; given && f.number == 0 {
-			c.note(f.line, false, "<avg_ncpus> is 0, which leaves the budget as it is; give a number above 0")
+			c.note(f.line, false, "<avg_ncpus> is 0, which leaves the grant as it is; give a number above 0")
 		}
 	}
 }

@@ -64,7 +64,7 @@ func detect(lookup func(string) (string, bool), host string) Grant {
 			r.System = system.name
 			system.read(r)
 			if r.CPUs == 0 {
-				r.Warnings = append(r.Warnings, r.System+" names no CPUs for this node, so the budget is 1; give --cpus")
+				r.Warnings = append(r.Warnings, r.System+" names no CPUs for this node, so the CPU grant is 1; give --cpus")
 				r.CPUs, r.CPUsSource = 1, "the least that "+r.System+" grants"
 			}
 			break

@@ -147,7 +147,7 @@ func jobUsesGPU(options wrapper.Options) bool {
 	return err == nil && advice.UsesGPU(j)
 }
 
-// readCmdline returns what Allot makes of a version's command line, and what in it defeats the budget.
+// readCmdline returns what Allot makes of a version's command line, and what in it defeats the grant.
 func readCmdline(o appconfig.Outcome) (options wrapper.Options, findings []appconfig.Finding) {
 	found := func(format string, args ...any) {
 		findings = append(findings, appconfig.Finding{Line: o.CmdlineLine, Message: fmt.Sprintf(format, args...)})
@@ -162,7 +162,7 @@ func readCmdline(o appconfig.Outcome) (options wrapper.Options, findings []appco
 	case options.CPUs > 0 && options.CPUs != o.CPUs:
 		found("--allot-cpus holds the task to %g, which the client does not see; set %s instead", options.CPUs, advice.Setting(o.GPU))
 	case options.MaxThreads > 0 && o.CPUsLine > 0 && options.MaxThreads != max(1, int(o.CPUs)):
-		found("--nthreads is %d and the budget is %g; Allot needs only the budget, so remove the flag", options.MaxThreads, o.CPUs)
+		found("--nthreads is %d and the CPU grant is %g; Allot needs only the grant, so remove the flag", options.MaxThreads, o.CPUs)
 	}
 	return options, findings
 }

@@ -58,7 +58,7 @@ func (v *configView) describe(o appconfig.Outcome, findings []appconfig.Finding)
 	default:
 		v.CPUs, v.CPUsSource = 1, "assumed: the file sets none, so the project's own stands"
 	}
-	v.say("CPU budget: %g (%s)", v.CPUs, v.CPUsSource)
+	v.say("CPU grant: %g (%s)", v.CPUs, v.CPUsSource)
 	if v.GPUUsage > 0 {
 		v.say("GPU usage: %g", v.GPUUsage)
 	}

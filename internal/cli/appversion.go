@@ -21,12 +21,12 @@ type versionFlags struct {
 
 func (f *versionFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.app, "app", "", "the app's short `NAME`")
-	flags.Var(parser{"NAME", func(text string) error { f.planClass = &text; return nil }}, "plan-class", "the version's plan class")
+	flags.Var(parser{"NAME", func(text string) error { f.planClass = &text; return nil }}, "plan-class", "the plan class of the app's version")
 	f.addUsesGPU(flags)
 }
 
 func (f *versionFlags) addUsesGPU(flags *pflag.FlagSet) {
-	flags.BoolFunc("uses-gpu", "the app uses a GPU, or with =false does not, whatever its job suggests", func(text string) error {
+	flags.BoolFunc("uses-gpu", "say that the app uses a GPU, or with =false that it does not (default: guessed from the job)", func(text string) error {
 		value, err := strconv.ParseBool(text)
 		f.usesGPU = &value
 		return err

@@ -77,13 +77,18 @@ func (a *app) startedAsWrapper() bool {
 	return len(a.args) > 0 || boinc.InSlot() || wrapper.DefaultJobFile() != ""
 }
 
+// The help lists the commands in groups, by who uses them.
+const forScientists, forAdmins, forVolunteers = "scientists", "admins", "volunteers"
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "allot",
-		Short: "Size a BOINC task to its grant, hold it there, and report on it",
-		Long: "Allot sizes a BOINC task to its grant, holds it there, and reports progress and a credit estimate.\n\n" +
-			"With no command it runs job.toml, or else job.xml, in the current folder. That is how the BOINC\n" +
-			"client starts it; the flags of 'allot run' then start with --allot-.",
+		Short: "Run a BOINC task within the CPUs and memory that it is allowed",
+		Long: "Allot runs the programs of a BOINC task. It fits their workers and threads to the task's grant: the\n" +
+			"CPUs, memory and GPU that the task is allowed to use. It keeps the task within that grant, and reports\n" +
+			"its progress and a credit estimate. To see it work, run 'allot demo'.\n\n" +
+			"With no command, Allot runs the job in job.toml, or else job.xml, in the current folder. That is how the\n" +
+			"BOINC client starts it. The flags of 'allot run' then begin with --allot-, as in --allot-memory 6GB.",
 		Version:      version.String(),
 		Args:         explainCommand,
 		SilenceUsage: true, SilenceErrors: true,
@@ -97,6 +102,11 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(console.Plain(os.Stdout))
 	root.SetErr(console.Plain(os.Stderr))
 	root.SetFlagErrorFunc(explainFlag)
+	root.AddGroup(
+		&cobra.Group{ID: forScientists, Title: "To write and try a job:"},
+		&cobra.Group{ID: forAdmins, Title: "To run a job on a BOINC project:"},
+		&cobra.Group{ID: forVolunteers, Title: "To watch and adjust the tasks on this computer:"},
+	)
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}

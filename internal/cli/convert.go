@@ -13,10 +13,11 @@ func init() { commands = append(commands, convertCommand) }
 
 func convertCommand(*app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "convert [job.xml]",
-		Short: "Print the job.toml that equals a job.xml",
-		Long: "Print the job.toml that equals a job.xml of the stock wrapper, with each command already split.\n" +
-			"Warnings about the job.xml go to stderr.",
+		Use:     "convert [job.xml]",
+		GroupID: forScientists,
+		Short:   "Turn a job.xml of BOINC's stock wrapper into a job.toml",
+		Long: "Read a job.xml of BOINC's stock wrapper, and print a job.toml that does the same. Each command line\n" +
+			"is split into its arguments. Warnings about the job.xml go to standard error.",
 		Example: "  allot convert job.xml > job.toml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

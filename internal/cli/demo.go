@@ -21,7 +21,10 @@ func demoCommand(a *app) *cobra.Command {
 	self := proc.Self("").Path
 	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Run a short built-in job that shows sizing, confinement, progress and credit",
+		GroupID: forScientists,
+		Short:   "Run a short built-in job, to see what Allot does",
+		Long: "Run a built-in job of about ten seconds. Its log shows how many workers Allot starts for the CPUs that\n" +
+			"you give it, how much CPU they use, the progress and the credit estimate.",
 		Example: "  allot demo\n  allot demo --cpus 0.5\n  allot demo --set rounds=100",
 		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -33,7 +36,7 @@ func demoCommand(a *app) *cobra.Command {
 		},
 	}
 	addRunFlags(cmd.Flags(), &options)
-	cmd.Flags().Lookup("cpus").Usage = "the CPU budget (default 1)"
+	cmd.Flags().Lookup("cpus").Usage = "the CPU grant: how many CPUs the task may use, such as 1.5 (default 1)"
 	cmd.AddCommand(&cobra.Command{
 		Use: "train", Hidden: true,
 		RunE: func(_ *cobra.Command, args []string) error {

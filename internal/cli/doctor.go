@@ -23,10 +23,12 @@ func doctorCommand(*app) *cobra.Command {
 	patient := doctor.Patient{Backend: "auto", Spinner: proc.Self("allot", "doctor", "spin")}
 	var asJSON, dropIn bool
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Show what this host can enforce, and the remedy for what it cannot",
-		Long: "Show what this host can enforce, and the remedy for what it cannot. It runs a task of three\n" +
-			"seconds to measure the CPU cap. The exit status is 1 if a promise is not kept.",
+		Use:     "doctor",
+		GroupID: forVolunteers,
+		Short:   "Check which limits Allot can enforce on this computer",
+		Long: "Check which limits Allot can enforce on this computer, and say how to fix what it cannot. To measure\n" +
+			"whether a task stays within its CPU grant, it runs a busy program for three seconds.\n" +
+			"The exit status is 1 if a check finds a problem.",
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if dropIn {
@@ -39,9 +41,9 @@ func doctorCommand(*app) *cobra.Command {
 		},
 	}
 	addConfineFlag(cmd.Flags(), &patient.Backend)
-	cmd.Flags().StringVar(&patient.BoincDir, "boinc-dir", "", "the client's data `DIR`")
+	cmd.Flags().StringVar(&patient.BoincDir, "boinc-dir", "", "the BOINC client's data directory is `DIR` (default: search the usual places)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&dropIn, "drop-in", false, "print the systemd drop-in that gives tasks kernel limits")
+	cmd.Flags().BoolVar(&dropIn, "drop-in", false, "print a systemd drop-in for the BOINC client, with which the kernel enforces each task's limits")
 	cmd.AddCommand(&cobra.Command{Use: "spin", Hidden: true, Run: func(*cobra.Command, []string) { spin() }})
 	return cmd
 }

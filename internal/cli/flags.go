@@ -51,17 +51,17 @@ func wholeNumber(least, most float64, set func(int)) parser {
 
 // addGrantFlags adds the flags that change a plan.
 func addGrantFlags(flags *pflag.FlagSet, o *wrapper.Options) {
-	flags.Var(number("F", 0.001, 1e6, func(cpus float64) { o.CPUs = cpus }), "cpus", "the CPU budget (default: what this process may use)")
+	flags.Var(number("F", 0.001, 1e6, func(cpus float64) { o.CPUs = cpus }), "cpus", "the CPU grant: how many CPUs the task may use, such as 1.5 (default: all available)")
 	flags.Var(parser{"SIZE", func(text string) (err error) {
 		if o.Memory, err = size.Parse(text); err == nil && o.Memory == 0 {
 			return errors.New("give a size above 0, such as 8GB")
 		}
 		return err
 	}}, "memory", "the RAM that the task may use, such as 8GB")
-	flags.Var(wholeNumber(1, 4096, func(n int) { o.Workers = n }), "workers", "start this many workers, if memory and the job's bounds allow")
-	flags.Var(wholeNumber(0, 1023, func(n int) { o.GPU = &n }), "gpu", "use this GPU")
+	flags.Var(wholeNumber(1, 4096, func(n int) { o.Workers = n }), "workers", "start this many workers, if memory and the job's min and max allow")
+	flags.Var(wholeNumber(0, 1023, func(n int) { o.GPU = &n }), "gpu", "use the GPU with this number, counted from 0")
 	addSetFlag(flags, o)
-	flags.BoolVar(&o.NoLearning, "no-learn", false, "neither use nor keep what tasks have used on this host")
+	flags.BoolVar(&o.NoLearning, "no-learn", false, "do not plan from what earlier tasks used here, and do not record what this one uses")
 	flags.BoolVar(&o.JSON, "json", false, "print JSON")
 }
 
@@ -76,23 +76,23 @@ func addSetFlag(flags *pflag.FlagSet, o *wrapper.Options) {
 		}
 		o.Set[name] = value
 		return nil
-	}}, "set", "override one of the job's [params]; may be repeated")
+	}}, "set", "give one of the job's [params] another value; may be repeated")
 }
 
 // addRunFlags adds the flags of a command that runs a task.
 func addRunFlags(flags *pflag.FlagSet, o *wrapper.Options) {
 	addGrantFlags(flags, o)
 	addConfineFlag(flags, &o.Confine)
-	flags.BoolVar(&o.NoCPULimit, "no-cpu-limit", false, "size the task to its budget, but do not hold it there")
-	flags.BoolVar(&o.LimitCPUCount, "limit-cpu-count", false, "make programs count only the CPUs that the plan gives them")
+	flags.BoolVar(&o.NoCPULimit, "no-cpu-limit", false, "plan for the CPU grant, but let the task use more")
+	flags.BoolVar(&o.LimitCPUCount, "limit-cpu-count", false, "make the job's programs see only as many CPUs as the plan gives them")
 	addSandboxFlag(flags, &o.Sandbox)
 	flags.Var(number("CELSIUS", terms.LowestTemperatureLimit, terms.HighestTemperatureLimit, func(celsius float64) { o.MaxTemperature = celsius }),
-		"max-temperature", "slow the task while the CPU or its card is hotter than this")
-	flags.BoolVar(&o.Fresh, "fresh", false, "start again, and do not continue an interrupted run")
+		"max-temperature", "slow the task while the CPU or the task's GPU is hotter than this")
+	flags.BoolVar(&o.Fresh, "fresh", false, "start from the beginning, even if an earlier run could be continued")
 }
 
 func addSandboxFlag(flags *pflag.FlagSet, on *bool) {
-	flags.BoolVar(on, "sandbox", false, "keep programs from the network, and from files that are not the task's")
+	flags.BoolVar(on, "sandbox", false, "keep the job's programs away from the network, and from files that are not the task's")
 }
 
 func addConfineFlag(flags *pflag.FlagSet, backend *string) {
@@ -102,7 +102,7 @@ func addConfineFlag(flags *pflag.FlagSet, backend *string) {
 			return errors.New("use " + strings.Join(choices, ", "))
 		}
 		return nil
-	}}, "confine", strings.Join(choices, ", ")+" (default: auto)")
+	}}, "confine", "the back end, which is how limits are enforced: "+strings.Join(choices, ", ")+" (default: auto)")
 }
 
 // addStockFlags adds the stock wrapper's flags.

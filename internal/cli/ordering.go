@@ -39,10 +39,10 @@ func (o *ordering) addFlags(flags *pflag.FlagSet) {
 		return err
 	}}), "gpu-types", "cuda, opencl_nvidia, opencl_amd, opencl_intel or opencl (default: cuda, or opencl for a job with ${opencl_device})")
 	flags.Var(parser{"SIZE", func(text string) (err error) { r.Disk, err = size.Parse(text); return err }},
-		"disk", "room for what a task writes, and for archives that are not beside the job (default: 1GB, and each max_size)")
-	flags.StringArrayVar(&o.files, "with-file", nil, "ship this `PATTERN` too, as the job key files does; may be repeated")
-	flags.StringArrayVar(&o.inputs, "with-input", nil, "this `NAME` differs between workunits, as with [[input]]; may be repeated")
-	flags.StringArrayVar(&o.outputs, "with-output", nil, "upload this `NAME`, as with [[output]]; may be repeated")
+		"disk", "disk space for what a task writes, and for archives that are not beside the job (default: 1GB, and each max_size)")
+	flags.StringArrayVar(&o.files, "with-file", nil, "also ship the files that match `PATTERN`, like the job's key 'files'; may be repeated")
+	flags.StringArrayVar(&o.inputs, "with-input", nil, "each workunit has its own file of this `NAME`, like [[input]] in a job; may be repeated")
+	flags.StringArrayVar(&o.outputs, "with-output", nil, "upload the file of this `NAME`, like [[output]] in a job; may be repeated")
 	flags.BoolVar(&o.options.JSON, "json", false, "print JSON")
 }
 
@@ -51,9 +51,9 @@ func (o *ordering) addServerFlags(flags *pflag.FlagSet) {
 	r := &o.request
 	flags.StringVar(&o.app, "app", "", "the app's short `NAME`")
 	flags.Var(commaList("N,N", wholeNumber(1, 1024, func(n int) { r.Widths = append(r.Widths, n) })),
-		"widths", "the CPUs of each plan class (default: 1, 2, 4 and on, up to the job's need)")
-	flags.Var(number("F", 0.01, 1024, func(cpus float64) { r.MinCPUs = cpus }), "min-cpus", "the narrowest grant at which the bounds hold (default 1)")
-	flags.Var(number("F", 1, 1e22, func(fpops float64) { r.Fpops = fpops }), "fpops", "the FLOPs estimate (default: from the job's credit)")
+		"widths", "make a plan class for each of these numbers of CPUs (default: 1, 2, 4 and on, up to the job's need)")
+	flags.Var(number("F", 0.01, 1024, func(cpus float64) { r.MinCPUs = cpus }), "min-cpus", "the smallest CPU grant that the workunit's time limit allows for (default 1)")
+	flags.Var(number("F", 1, 1e22, func(fpops float64) { r.Fpops = fpops }), "fpops", "the estimate of a task's floating-point operations (default: from the job's credit)")
 }
 
 func commaList(placeholder string, item parser) parser {

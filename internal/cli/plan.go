@@ -66,9 +66,11 @@ func planCommand(*app) *cobra.Command {
 	var options wrapper.Options
 	var check configCheck
 	cmd := &cobra.Command{
-		Use:   "plan [JOB] [-- ARGS...]",
-		Short: "Show what a job would start, and why; start nothing",
-		Long: "Show what a job would start, under which limits, why, and its credit estimate.\n" +
+		Use:     "plan [JOB] [-- ARGS...]",
+		GroupID: forScientists,
+		Short:   "Show what a job would start, and why, without running it",
+		Long: "Show the plan for a job: the workers, threads and memory that each step would get, the reasons, and the\n" +
+			"credit estimate. JOB is a job file; the default is job.toml, or else job.xml, in this folder.\n" +
 			"Nothing is started or written, and the job's programs need not exist.\n" +
 			"The exit status is 0 if the job fits, 1 if it does not, and 2 for bad input.",
 		Example: "  allot plan job.toml --cpus 4 --memory 8GB\n  allot plan job.xml --host configs/hosts/laptop.toml --json",
@@ -92,7 +94,7 @@ func planCommand(*app) *cobra.Command {
 	for _, name := range []string{"confine", "no-cpu-limit", "limit-cpu-count", "fresh"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
-	cmd.Flags().StringVar(&options.HostFile, "host", "", "plan for the machine that this `FILE` describes")
+	cmd.Flags().StringVar(&options.HostFile, "host", "", "plan for another computer, which this `FILE` describes")
 	check.add(cmd.Flags())
 	return cmd
 }

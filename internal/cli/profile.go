@@ -19,10 +19,12 @@ func init() { commands = append(commands, profileCommand) }
 func profileCommand(*app) *cobra.Command {
 	var asJSON, reset bool
 	cmd := &cobra.Command{
-		Use:   "profile [PROJECT_DIR]",
-		Short: "Show or reset what earlier tasks have used on this host",
-		Long: "Show or reset what earlier tasks have used on this host: a BOINC project's tasks, or with no\n" +
-			"folder your own from 'allot run'. Each figure is the median of the last few tasks.",
+		Use:     "profile [PROJECT_DIR]",
+		GroupID: forVolunteers,
+		Short:   "Show how much CPU and memory earlier tasks used on this computer",
+		Long: "Show how much CPU and memory earlier tasks used on this computer. Allot plans new tasks from these\n" +
+			"measurements, which it calls profiles. Give a BOINC project's folder for that project's tasks, or no\n" +
+			"folder for your own from 'allot run'. Each figure is the median of the last few tasks.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			out, projectDir := cmd.OutOrStdout(), strings.Join(args, "")

@@ -21,10 +21,13 @@ func rehearseCommand(*app) *cobra.Command {
 	var o ordering
 	options := rehearsal.Options{TimeLimit: 45 * time.Second}
 	cmd := &cobra.Command{
-		Use:   "rehearse [JOB] [-- ARGS...]",
-		Short: "Run a job as a volunteer's client would, and say whether it would work there",
-		Long: "Run a job as a volunteer's client would, in a scratch slot that has only the files of a release. The task\n" +
-			"is suspended, told to quit and started again at another grant. Each check passes, or gives its cause and remedy.",
+		Use:     "rehearse [JOB] [-- ARGS...]",
+		GroupID: forScientists,
+		Short:   "Check whether a job would work on a volunteer's computer",
+		Long: "Check whether a job would work on a volunteer's computer. Allot runs it in a scratch folder that has only\n" +
+			"the files of a release, and acts as the BOINC client: it suspends the task, tells it to quit, and starts\n" +
+			"it again with another number of CPUs. A check that fails gives the cause and what to do.\n" +
+			"The exit status is 1 if a check fails.",
 		Example: "  allot rehearse --set steps=5000\n  allot rehearse job.xml --with-input in --with-output out",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -59,10 +62,10 @@ func rehearseCommand(*app) *cobra.Command {
 		return nil
 	}}, "time-limit", "cut the task short when its steps have run this long; 0 lets it finish (default 45s)")
 	flags.Var(commaList("F,F", number("F", 0.01, 1024, func(cpus float64) { options.Grants = append(options.Grants, cpus) })),
-		"grants", "the CPUs at each start, in turn (default: 1, and then up to 4)")
-	flags.StringArrayVar(&options.HostHas, "host-has", nil, "volunteers have this folder, or the program, library or Python package of this `NAME`; may be repeated")
+		"grants", "the number of CPUs that the task gets at each start, in turn (default: 1, and then up to 4)")
+	flags.StringArrayVar(&options.HostHas, "host-has", nil, "assume that volunteers have the folder, program, library or Python package of this `NAME`; may be repeated")
 	addSandboxFlag(flags, &options.Sandbox)
-	flags.BoolVar(&options.Keep, "keep", false, "leave the scratch folder, to look at")
+	flags.BoolVar(&options.Keep, "keep", false, "keep the scratch folder, and print where it is")
 	return cmd
 }
 

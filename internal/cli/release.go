@@ -28,10 +28,12 @@ func releaseCommand(*app) *cobra.Command {
 	var output string
 	request := release.Request{Order: o.order}
 	cmd := &cobra.Command{
-		Use:   "release [JOB] --app NAME --version 1.00 (-o DIR | --project DIR)",
-		Short: "Write a job's app version, templates and plan classes for a BOINC server",
-		Long: "Write a job's app version for each platform and plan class, its templates, its plan classes and its entry\n" +
-			"for project.xml. Then print the commands that remain, as a shell script for the project's folder.",
+		Use:     "release [JOB] --app NAME --version 1.00 (-o DIR | --project DIR)",
+		GroupID: forAdmins,
+		Short:   "Write the files that a BOINC server needs to send out a job",
+		Long: "Write the files that a BOINC server needs to send out a job: an app version for each platform and plan\n" +
+			"class, the input and output templates, the plan classes, and the app's entry for project.xml.\n" +
+			"Then print the commands that you must still run, as a shell script for the project's folder.",
 		Example: "  allot release job.toml --app trainer --version 1.00 -o release\n" +
 			"  allot release job.toml --app trainer --version 1.01 --project ~/projects/mine --binaries dist",
 		Args: cobra.MaximumNArgs(1),
@@ -62,11 +64,11 @@ func releaseCommand(*app) *cobra.Command {
 	flags := cmd.Flags()
 	o.addFlags(flags)
 	o.addServerFlags(flags)
-	flags.StringVar(&request.Version, "version", "", "the app's `VERSION`, with two decimals")
+	flags.StringVar(&request.Version, "version", "", "the app's `VERSION`, with two decimals, such as 1.00")
 	flags.StringVarP(&output, "output", "o", "", "write into this `DIR`")
-	flags.StringVar(&request.Project, "project", "", "merge into the project in this `DIR`")
+	flags.StringVar(&request.Project, "project", "", "add the release to the BOINC project in this `DIR`")
 	flags.StringVar(&request.Binaries, "binaries", "", "a `DIR` with Allot's binaries for other platforms")
-	flags.StringSliceVar(&request.Platforms, "platform", nil, "only this `PLATFORM`, by BOINC's name (default: each that has a binary); may be repeated")
+	flags.StringSliceVar(&request.Platforms, "platform", nil, "release only for this `PLATFORM`, by BOINC's name (default: each that has a binary); may be repeated")
 	return cmd
 }
 

@@ -18,10 +18,12 @@ func init() { commands = append(commands, reportCommand) }
 func reportCommand(*app) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
-		Use:   "report [DIR | allot_report.json]",
-		Short: "Draw a task's timeline as a page",
-		Long: "Draw a finished or running task as one HTML file: what it used against its grant, how it ended,\n" +
-			"and the app_config.xml that suits it. A report with no timeline beside it gives the figures alone.",
+		Use:     "report [DIR | allot_report.json]",
+		GroupID: forVolunteers,
+		Short:   "Draw a task's CPU use, memory and progress as a web page",
+		Long: "Draw a running or finished task as one HTML page: what it used and what it was allowed, how it ended,\n" +
+			"and the app_config.xml that suits it. DIR is the folder in which the task ran; the default is this one.\n" +
+			"If only the task's allot_report.json is left, the page has the figures and no charts.",
 		Example: "  allot report\n  allot report /var/lib/boinc-client/slots/0 -o task.html",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -13,10 +13,13 @@ func init() { commands = append(commands, runCommand) }
 func runCommand(a *app) *cobra.Command {
 	var options wrapper.Options
 	cmd := &cobra.Command{
-		Use:   "run [JOB] [-- ARGS...] | run -- PROGRAM [ARGS...]",
-		Short: "Run a job or one program in this folder, confined as under the client",
-		Long: "Run a job or one program in this folder, confined as under the client.\n" +
-			"Ctrl-C lets the program save, and the next 'allot run' continues from there.",
+		Use:     "run [JOB] [-- ARGS...] | run -- PROGRAM [ARGS...]",
+		GroupID: forScientists,
+		Short:   "Run a job, or one program, within a limit on CPUs and memory",
+		Long: "Run a job, or one program, in this folder. Allot keeps it within its CPUs and memory, as it would under\n" +
+			"the BOINC client. JOB is a job file; the default is job.toml, or else job.xml. ARGS go to the job's steps\n" +
+			"that have append_args.\n" +
+			"Ctrl-C lets the program save its work, and the next 'allot run' of the job continues from there.",
 		Example: "  allot run job.toml --cpus 1.5 --memory 8GB\n  allot run --cpus 0.5 -- python train.py",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := takeJobArgs(cmd, args, &options); err != nil {
@@ -29,7 +32,7 @@ func runCommand(a *app) *cobra.Command {
 		},
 	}
 	addRunFlags(cmd.Flags(), &options)
-	cmd.Flags().BoolVar(&options.Measure, "measure", false, "print what each step used, as job.toml lines")
+	cmd.Flags().BoolVar(&options.Measure, "measure", false, "print the CPU and memory that each step used, as lines for job.toml")
 	addHiddenStockFlags(cmd.Flags(), &options)
 	return cmd
 }

@@ -29,10 +29,12 @@ func statusCommand(*app) *cobra.Command {
 	var boincDir string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "List the tasks that run or wait on this host, and the latest results",
-		Long: "List the tasks that run or wait on this host: the BOINC client's, and your own from 'allot run'.\n" +
-			"Then show the settings that have changed but are not yet in force, and how the latest tasks ended.",
+		Use:     "status",
+		GroupID: forVolunteers,
+		Short:   "List the tasks on this computer, and what slows them",
+		Long: "List the tasks that run or wait on this computer: the BOINC client's, and your own from 'allot run'.\n" +
+			"If a setting slows a task, a line below the list says what to change. Then come the settings that you\n" +
+			"have changed but that are not yet in force, and how the latest tasks ended.",
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := chooseDataDir(boincDir, cmd.ErrOrStderr())
@@ -43,7 +45,7 @@ func statusCommand(*app) *cobra.Command {
 			return show(cmd.OutOrStdout(), asJSON, view, view.text())
 		},
 	}
-	cmd.Flags().StringVar(&boincDir, "boinc-dir", "", "the client's data `DIR` (default: where packages put it)")
+	cmd.Flags().StringVar(&boincDir, "boinc-dir", "", "the BOINC client's data directory is `DIR` (default: search the usual places)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -19,11 +19,12 @@ func init() { commands = append(commands, summaryCommand) }
 func summaryCommand(*app) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "summary FILE|DIR...",
-		Short: "Sum up a batch of results: failures, CPU, memory and credit",
-		Long: "Sum up a batch of results: failures by cause, CPU used against granted, memory, and credit per hour.\n" +
-			"A file is a result's stderr, an allot_report.json, rows from the database, or an archive from\n" +
-			"db_purge. A directory may also be db_purge's or an assimilator's. \"-\" is standard input.",
+		Use:     "summary FILE|DIR...",
+		GroupID: forAdmins,
+		Short:   "Sum up a batch of results: failures, CPU, memory and credit",
+		Long: "Sum up a batch of results: the failures by cause, the CPUs used and granted, memory, and credit per hour.\n" +
+			"A FILE is a result's stderr, an allot_report.json, rows from the project's database, or an archive from\n" +
+			"db_purge. A DIR holds such files, or is the output of db_purge or of an assimilator. \"-\" is standard input.",
 		Example: "  allot summary results/\n  " +
 			"mysql -B project -e 'select name, server_state, outcome, exit_status, validate_state, stderr_out from result where batch=7' | allot summary -",
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -42,10 +42,13 @@ const besideProject = "PROJECT_DIR"
 func tuneCommand(*app) *cobra.Command {
 	t := &tuning{result: tuneView{Version: 1, Warnings: []string{}}}
 	cmd := &cobra.Command{
-		Use:   "tune [JOB | PROJECT_DIR] [--write [FILE]]",
-		Short: "Print the app_config.xml that suits this host",
-		Long: "Print the app_config.xml that suits this host, from a job or from what tasks have measured in a\n" +
-			"project's directory. The reasons go to standard error.\n" +
+		Use:     "tune [JOB | PROJECT_DIR] [--write [FILE]]",
+		GroupID: forVolunteers,
+		Short:   "Work out the app_config.xml that suits this computer",
+		Long: "Work out how many CPUs each task should get and how many tasks should run at once, and print that as an\n" +
+			"app_config.xml, the file from which the BOINC client reads such settings. Give a project's folder to go\n" +
+			"by what its tasks have used here, or a job file to go by what the job declares. The reasons go to\n" +
+			"standard error. Nothing is changed unless you add --write; restart the client after that.\n" +
 			"The exit status is 0 if a task fits, 1 if it does not, and 2 for bad input.",
 		Example: "  allot tune job.toml --app trainer\n  allot tune /var/lib/boinc/projects/example.org --write",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -61,11 +64,11 @@ func tuneCommand(*app) *cobra.Command {
 	flags := cmd.Flags()
 	t.add(flags)
 	addSetFlag(flags, &t.options)
-	flags.StringVar(&t.options.HostFile, "host", "", "tune for the machine that this `FILE` describes")
-	flags.StringVar(&t.projectDir, "project", "", "with a job: the project's `DIR`, for BOINC's preferences and versions")
-	flags.BoolVar(&t.shareGPU, "share-gpu", false, "put several tasks on a card, if their measured use allows")
+	flags.StringVar(&t.options.HostFile, "host", "", "tune for another computer, which this `FILE` describes")
+	flags.StringVar(&t.projectDir, "project", "", "with a job file: read BOINC's preferences and the app's versions for the project in this `DIR`")
+	flags.BoolVar(&t.shareGPU, "share-gpu", false, "put several tasks on one GPU, if their measured use allows")
 	flags.Var(parser{"FILE", func(text string) error { t.target, t.argsBeforeWrite = text, flags.NArg(); return nil }},
-		"write", "merge into `FILE`, or the app_config.xml of a folder, and keep a backup")
+		"write", "merge the settings into the project's app_config.xml, or into `FILE`, and keep a backup")
 	flags.Lookup("write").NoOptDefVal = besideProject
 	flags.BoolVar(&t.options.JSON, "json", false, "print JSON")
 	return cmd
@@ -103,7 +106,7 @@ func (t *tuning) decide() error {
 		return err
 	}
 	t.note("then restart the client; with Options > Read config files, or 'boinccmd --read_cc_config', " +
-		"running tasks keep their old budget, though a client before 8.2 counts them at the new one")
+		"running tasks keep their old grant, though a client before 8.2 counts them at the new one")
 	return nil
 }
 

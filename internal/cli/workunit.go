@@ -23,10 +23,11 @@ func workunitCommand(*app) *cobra.Command {
 	var o ordering
 	var only string
 	cmd := &cobra.Command{
-		Use:   "workunit [JOB]",
-		Short: "Print a job's create_work flags, requirements and plan classes",
-		Long: "Print what a project's server needs for a job: the flags for create_work, a table of requirements to\n" +
-			"post for volunteers, and plan classes. The reasons go to standard error.",
+		Use:     "workunit [JOB]",
+		GroupID: forAdmins,
+		Short:   "Print a job's flags for create_work, its requirements and plan classes",
+		Long: "Print what a project's server needs to make workunits of a job: the flags for create_work, a table of\n" +
+			"requirements to post for volunteers, and the plan classes. The reasons go to standard error.",
 		Example: "  allot workunit job.toml --app trainer --set steps=5000000\n  allot workunit job.toml --only classes --widths 2,5",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

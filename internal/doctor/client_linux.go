@@ -31,7 +31,7 @@ func judgeClientCgroup(text string) (status, remedy, detail string) {
 	case strings.HasSuffix(path, ".service/client"):
 		return OK, "", "runs with Allot's drop-in, so each task gets a cgroup with kernel limits"
 	case strings.HasSuffix(path, ".service"):
-		return Note, installDropIn, "runs under a unit without Allot's drop-in, so its tasks are confined by signals"
+		return Note, installDropIn, "runs as a systemd service without Allot's drop-in, so its tasks are confined by signals"
 	}
 	return Note, "optional: run it as the boinc-client service, with the drop-in", "runs outside a systemd service, so its tasks get no kernel limits"
 }

@@ -21,7 +21,7 @@ type Options struct {
 	CmdlineTail string // by which 'allot status' tells that a <cmdline> has changed
 
 	CPUs        float64
-	DefaultCPUs float64 // a budget below the host's, if nothing grants one
+	DefaultCPUs float64 // a grant below the host's, if nothing grants one
 	Memory      uint64
 	Workers     int
 	GPU         *int
@@ -42,7 +42,7 @@ type Options struct {
 	Volunteer terms.VolunteerFlags
 	Mistake   *notice.Mistake
 
-	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its budget is from.
+	// Assumed stands in for init_data.xml in a dry run, and AssumedSource says where its grant is from.
 	Assumed       *boinc.InitData
 	AssumedSource string
 

@@ -104,7 +104,7 @@ type Step struct {
 	ForwardSlashes bool
 	Streams        Streams
 	Priority       Priority
-	LimitCPUCount  bool // make Python's os.cpu_count() return the budget
+	LimitCPUCount  bool // make Python's os.cpu_count() return the grant
 
 	LimitAllCPUCounts bool // make every way to count CPUs give the planned number
 	NoThreadVariables bool // leave out the variables that can contradict the program's own choice of threads
@@ -157,7 +157,7 @@ type Streams struct {
 	Stdin, Stdout, Stderr Text
 }
 
-// Workers describes the part of a step that grows with the budget.
+// Workers describes the part of a step that grows with the grant.
 type Workers struct {
 	Units    int // 0: the job gives none
 	Packed   bool

@@ -1,4 +1,4 @@
-"""Make os.cpu_count() return the task's budget, as PYTHON_CPU_COUNT does from Python 3.13."""
+"""Make os.cpu_count() return the task's CPU grant, as PYTHON_CPU_COUNT does from Python 3.13."""
 
 import importlib.machinery
 import importlib.util

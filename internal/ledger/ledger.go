@@ -71,7 +71,7 @@ type Entry struct {
 type Given struct {
 	Project     string  `json:"project_dir"`
 	PlanClass   string  `json:"plan_class,omitempty"`
-	CPUs        float64 `json:"cpus"` // the client's budget, even if a flag overrides it
+	CPUs        float64 `json:"cpus"` // the client's grant, even if a flag overrides it
 	GPUVersion  bool    `json:"uses_gpu,omitempty"`
 	GPUUsage    float64 `json:"gpu_usage,omitempty"`
 	CmdlineTail string  `json:"cmdline_tail,omitempty"` // see appconfig.CmdlineTail

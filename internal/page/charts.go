@@ -148,7 +148,7 @@ func (a axis) plain(title, top string, l level) chart {
 	return c
 }
 
-// activity stacks the shares of each point's time, so that throttling is a stripe and not a comb.
+// activity stacks the shares of each point's time, so that many short pauses are a stripe and not a comb.
 func (a axis) activity() chart {
 	c, below := chart{Class: "activity", Title: "Activity"}, level(ground)
 	for _, layer := range []struct {
@@ -156,9 +156,9 @@ func (a axis) activity() chart {
 		upTo       func(timeline.Point) float64
 	}{
 		{"running", "running", func(p timeline.Point) float64 { return p.Running - p.Held }},
-		{"held", "held to the grant", func(p timeline.Point) float64 { return p.Running - p.Cooling }},
-		{"cooling", "held to the temperature limit", func(p timeline.Point) float64 { return p.Running }},
-		{"paused", "paused", func(p timeline.Point) float64 { return p.Running + p.Paused }},
+		{"held", "held back by the grant", func(p timeline.Point) float64 { return p.Running - p.Cooling }},
+		{"cooling", "cooling", func(p timeline.Point) float64 { return p.Running }},
+		{"paused", "suspended", func(p timeline.Point) float64 { return p.Running + p.Paused }},
 		{"waiting", "waiting for memory", func(p timeline.Point) float64 { return p.Running + p.Paused + p.Waiting }},
 		{"stopped", "stopped", timeline.Point.Seconds},
 	} {

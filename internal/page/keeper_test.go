@@ -203,7 +203,7 @@ func TestThePageSaysWhatHoldsNow(t *testing.T) {
 			t.Errorf("the timeline ends at %v", got)
 		}
 		k.now.Suspended = true
-		expect(">Paused<", "<b>0.00</b>of 0.5 granted")
+		expect(">Suspended<", "<b>0.00</b>of 0.5 granted")
 		k.now.State.MeanGrant = 1.95
 		html := render(t, k.finish(t, ending.Done()), true)
 		if !strings.Contains(html, "<b>1.93</b>of 1.95 granted on average") || !strings.Contains(html, "<dt>Workers</dt><dd>4<") {

@@ -112,7 +112,7 @@ func describe(now timeline.Status) badge {
 	case now.WaitsFor != "":
 		return badge{"Waiting", "idle", now.WaitsFor}
 	case now.Paused:
-		return badge{"Paused", "idle", ""}
+		return badge{"Suspended", "idle", ""}
 	}
 	return badge{"Running", "live", ""}
 }
@@ -208,11 +208,13 @@ func facts(t *timeline.Timeline) (facts []figure) {
 		add(true, "GPU", g.Name)
 		add(g.Watts > 0 || g.Utilization > 0, "GPU use", describeGPUUse(g))
 	}
+	heldBack := r.HeldSeconds
 	if r.Temperature != nil {
 		add(true, "Temperature", describeTemperature(t.Now))
+		heldBack -= r.Temperature.CoolingSeconds // the report counts both causes together
 	}
-	add(r.HeldSeconds >= 1, "Held back", console.Duration(r.HeldSeconds))
-	add(total.Paused >= 1, "Paused", console.Duration(total.Paused))
+	add(heldBack >= 1, "Held back", console.Duration(heldBack))
+	add(total.Paused >= 1, "Suspended", console.Duration(total.Paused))
 	add(total.Waiting >= 1, "Waited for memory", console.Duration(total.Waiting))
 	add(total.Stopped >= 1, "Stopped", console.Duration(total.Stopped))
 	add(r.Starts > 1, "Started", plural.Of(r.Starts, "time"))

@@ -57,7 +57,7 @@ func TestAMonthFitsASmallPage(t *testing.T) {
 	}
 	for _, want := range []string{
 		"The last 10 min", "The whole task", "lowest to highest", "grant: 4.5", "limit: 14 GB", "GPU busy", "Workers",
-		"step 1 (train)", "step 2 (refine)", "paused", "waiting for memory", "restart", "23.1 days", "of 87500.00 when done",
+		"step 1 (train)", "step 2 (refine)", "suspended", "waiting for memory", "restart", "23.1 days", "of 87500.00 when done",
 		"miss its deadline", "held back 7% of the time. Raise its grant from 4.5 to 5 CPUs", "&lt;name&gt;agents",
 	} {
 		if !strings.Contains(html, want) {
@@ -195,14 +195,14 @@ func hotTask() *timeline.Timeline {
 func TestThePageShowsTheTemperatureOnlyUnderALimit(t *testing.T) {
 	html := render(t, hotTask(), true)
 	for _, want := range []string{
-		"limit: 75 °C", "held to the temperature limit", "<span>80 °C</span><span>60 °C</span><span>40 °C</span>",
+		"limit: 75 °C", "cooling<", "<span>80 °C</span><span>60 °C</span><span>40 °C</span>",
 		"76 °C now; 77 °C at most; the limit is 75 °C; paused for 80.0 s to cool",
 	} {
 		if !strings.Contains(html, want) {
 			t.Errorf("the page lacks %q", want)
 		}
 	}
-	if strings.Contains(html, "held to the grant") {
+	if strings.Contains(strings.ToLower(html), "held back") {
 		t.Error("the page blames the grant")
 	}
 	plain := timelinetest.New()

@@ -61,7 +61,7 @@ type State struct {
 	Cooling       float64 `json:"cooling_seconds,omitempty"` // the part of Held that the temperature limit took
 	PeakCelsius   float64 `json:"peak_celsius,omitempty"`
 	PeakMemory    uint64  `json:"peak_memory_bytes"`
-	MeanGrant     float64 `json:"mean_grant_cpus,omitempty"` // the CPU budget, averaged over Wall; 0: unknown
+	MeanGrant     float64 `json:"mean_grant_cpus,omitempty"` // the CPU grant, averaged over Wall; 0: unknown
 
 	// Waits counts temporary exits since the last checkpoint, as the client does.
 	Waits        int       `json:"waits,omitempty"`

@@ -84,14 +84,12 @@ func (s Snapshot) raiseTo(cpus float64) string {
 
 // HeldBack says how much the temperature limit and the present grant have slowed the task, and what to set. It may be empty.
 func (s Snapshot) HeldBack() string {
-	text, wide := "held back", s.Wide()
-	if causes := s.describeHolds(); causes != "" {
-		text += " " + causes
-	} else if wide == nil { // on a full host, a wide step waits for CPUs and never reaches its cap
-		return ""
+	text := s.describeHolds()
+	if wide := s.Wide(); wide != nil { // on a full host, a wide step waits for CPUs and never reaches its cap
+		text = cmp.Or(text, "held back") + ", with " + wide.Finding()
 	}
-	if wide != nil {
-		text += ", with " + wide.Finding()
+	if text == "" {
+		return ""
 	}
 	if remedy := s.Remedy(); remedy != "" {
 		text += "; " + remedy
@@ -107,7 +105,7 @@ func (s Snapshot) describeHolds() string {
 		causes, byGrant = []string{s.describeCooling()}, notableShare(used.Held-used.Cooling, used.Running)
 	}
 	if byGrant > 0 {
-		causes = append(causes, fmt.Sprintf("%.0f%% of the time by its grant of %s", 100*byGrant, plural.Of(s.Plan.CPUs, "CPU")))
+		causes = append(causes, fmt.Sprintf("held back %.0f%% of the time by its grant of %s", 100*byGrant, plural.Of(s.Plan.CPUs, "CPU")))
 	}
 	return strings.Join(causes, ", and ")
 }

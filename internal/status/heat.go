@@ -26,7 +26,7 @@ func (s Snapshot) SlowedByHeat() bool {
 
 func (s Snapshot) describeCooling() string {
 	limit := s.Terms.Temperature
-	return fmt.Sprintf("%.0f%% of the time to stay at %g C, as %s asks", 100*s.coolingShare(), limit.Celsius, limit.Setting)
+	return fmt.Sprintf("cooling %.0f%% of the time to stay at %g C, as %s asks", 100*s.coolingShare(), limit.Celsius, limit.Setting)
 }
 
 // raiseTemperatureLimit advises a small step. How much work a degree buys depends on the host's cooling, which Allot does not know.

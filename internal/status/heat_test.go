@@ -23,7 +23,7 @@ func TestAHotTaskIsNotAdvisedToTakeMoreCPUs(t *testing.T) {
 		t.Errorf("with little cooling it wants %g CPUs, and is %s", s.WantedCPUs(), s.HeldBack())
 	}
 	s := hot(50 * time.Second)
-	want := "held back 50% of the time to stay at 75 C, as max_temperature in allot.toml asks, and 20% of the time by its grant"
+	want := "cooling 50% of the time to stay at 75 C, as max_temperature in allot.toml asks, and held back 20% of the time by its grant"
 	if !strings.HasPrefix(s.HeldBack(), want) || s.Remedy() != "" || !s.SlowedByHeat() {
 		t.Errorf("it is %s, with the remedy %q", s.HeldBack(), s.Remedy())
 	}

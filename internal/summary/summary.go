@@ -50,7 +50,7 @@ type Summary struct {
 	Notes    []string `json:"notes"` // what the figures leave out; the caller adds those of Collect
 }
 
-// Grant is the tasks that had one budget. Each figure is a median.
+// Grant is the tasks that had one grant. Each figure is a median.
 type Grant struct {
 	CPUs          float64 `json:"cpus"`
 	Tasks         int     `json:"tasks"`

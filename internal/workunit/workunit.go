@@ -68,7 +68,7 @@ type Workunit struct {
 	app string
 }
 
-// Width is the job at one budget.
+// Width is the job at one grant.
 type Width struct {
 	CPUs    float64 `json:"cpus"`
 	Workers int     `json:"workers"` // of the widest step
@@ -183,7 +183,7 @@ func (w *Workunit) addWidth(j *job.Job, cpus, need float64) {
 	full := plan.Make(j, plan.Grant{CPUs: math.Ceil(need)})
 	for i, step := range p.Steps {
 		width.Workers = max(width.Workers, step.Workers)
-		if step.Workers > 0 && !j.Steps[i].Workers.Packed { // whole workers may leave some of the budget unused
+		if step.Workers > 0 && !j.Steps[i].Workers.Packed { // whole workers may leave some of the grant unused
 			width.Speed = min(width.Speed, float64(step.Workers)/float64(full.Steps[i].Workers))
 		}
 	}

@@ -40,7 +40,7 @@ def step_seconds(env_fn: EnvFn) -> float:
                 total, longest = total + wall, max(longest, wall)
         except Exception:  # a real fault will show again in a real step
             return math.inf
-        # The median ignores time for which we were throttled, yet sees a wait for a simulator.
+        # The median ignores time for which the task was held back, yet sees a wait for a simulator.
         # The mean of CPU time sees rare, costly steps.
         return max(statistics.median(walls), (time.process_time() - cpu_start) / len(walls))
 

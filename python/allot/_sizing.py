@@ -11,8 +11,8 @@ def workers() -> int:
     planned = _planned()
     if planned:
         return planned
-    budget = setting("ALLOT_CPUS") or math.inf
-    return math.ceil(min(budget, _affinity(), *quotas(Path("/proc/self"))))
+    grant = setting("ALLOT_CPUS") or math.inf
+    return math.ceil(min(grant, _affinity(), *quotas(Path("/proc/self"))))
 
 
 def workers_include_parent() -> bool:
