@@ -42,7 +42,7 @@ func (t *Task) lock() {
 	if t.restore(saved); t.slot.OwesFreshStart() {
 		t.save()
 	}
-	t.page.Open(t.snapshot())
+	t.publisher.Open(t.snapshot())
 	t.phase = probing
 }
 
@@ -55,7 +55,8 @@ func (t *Task) probe() {
 		t.failOver("gpu", ending.BadInput(err, boinc.ExitInitFailure))
 		return
 	}
-	t.gate.UseLearned(learn(t.history, t.front.Terms(), t.gpus.Assignment()))
+	learned, problem := t.usage.LoadHistory(t.front.Terms(), t.gpus.Assignment())
+	t.gate.UseLearned(admit.Learned{Steps: learned, Problem: problem})
 	t.log.Info().Msgf("Allot %s runs %s", version.String(), t.job.File)
 	t.ask()
 }
@@ -72,11 +73,7 @@ func (t *Task) takeDecision(d admit.Decision) {
 	if first && (d.Verdict == admit.Run || d.Verdict == admit.Refuse) {
 		t.logPlan(d.Allotment.Plan)
 	}
-	if now := t.snapshot(); now.WaitsFor != "" {
-		t.page.Keep(now)
-	} else {
-		t.page.EndWait(now)
-	}
+	t.publisher.NoteAdmission(t.snapshot())
 	switch {
 	case d.Verdict == admit.Wait:
 		t.phase = waiting

@@ -33,10 +33,7 @@ func (t *Task) close() {
 		return
 	}
 	t.fate.ending, t.fate.skipPage = t.gate.BlameDisk(t.snapshot(), disk.Trouble, disk.WasFull), !disk.SlotHasRoom
-	if disk.SlotHasRoom {
-		t.history.NoteLastUnfinished(t.snapshot())
-	}
-	t.history.Flush()
+	t.usage.FinishRun(t.snapshot(), disk.SlotHasRoom)
 	t.phase = sending
 }
 
@@ -63,8 +60,7 @@ func (t *Task) record() {
 	}
 	last := t.snapshot()
 	if t.slot.Finish(last); !t.fate.skipPage {
-		t.page.Finish(last)
-		t.results.Record(last)
+		t.publisher.Finish(last)
 	}
 	t.phase = reporting
 }
@@ -73,7 +69,7 @@ func (t *Task) record() {
 // and the report must be the log's last line.
 func (t *Task) report() {
 	if !t.writing() {
-		t.front.Conclude(t.snapshot(), t.history.Measured())
+		t.front.Conclude(t.snapshot(), t.usage.Measured())
 		t.phase = telling
 	}
 }

@@ -61,10 +61,8 @@ func (t *Task) handle(event events.Event) (wait time.Duration) {
 func (t *Task) tick() time.Duration {
 	before := t.phase
 	t.collect()
-	if t.runner.Stopping() {
-		t.heat.Release()
-	} else if t.phase.runsPrograms() {
-		t.heat.Govern(t.front.Terms().Temperature, t.gpus.Assignment().InUse())
+	if t.phase.runsPrograms() {
+		t.runner.LimitTemperature(t.front.Terms().Temperature, t.gpus.Assignment().InUse())
 	}
 	t.group.Tick()
 	t.enforce()
@@ -108,9 +106,8 @@ func (t *Task) advance() (wait time.Duration) {
 // collect takes in what has ended in the background.
 func (t *Task) collect() {
 	t.slot.Collect()
-	t.history.Collect()
-	t.page.Collect()
-	t.results.Collect()
+	t.usage.Collect()
+	t.publisher.Collect()
 	if end := t.notices.Collect(); end != nil {
 		t.leave(end)
 	}
@@ -126,7 +123,7 @@ func (t *Task) collect() {
 
 // writing reports whether any collaborator has a write under way.
 func (t *Task) writing() bool {
-	return t.slot.Busy() || t.gate.Busy() || t.history.Busy() || t.outbox.Busy() || t.page.Busy() || t.results.Busy() || t.notices.Busy()
+	return t.slot.Busy() || t.gate.Busy() || t.usage.Busy() || t.outbox.Busy() || t.publisher.Busy() || t.notices.Busy()
 }
 
 func (t *Task) reap() {
@@ -168,7 +165,6 @@ func (t *Task) end(end *ending.Ending) {
 		t.phase, t.fate.ending = stopping, end
 		t.gate.StopAsking()
 		t.runner.WindDown()
-		t.heat.Release()
 		t.applyPause()
 	} else if end.Orphaned {
 		t.fate.ending = new(*t.fate.ending) // a copy, since snapshots share the old one

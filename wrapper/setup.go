@@ -46,15 +46,11 @@ func Prepare(options Options) (*Setup, error) {
 		return s, err
 	}
 	s.card = gpus.Assignment()
-	learned := learn(usage.NewHistory(s.Job, noLog, noWake), given, s.card)
+	var learned admit.Learned
+	learned.Steps, learned.Problem = usage.NewHistory(s.Job, noLog, noWake).Load(given, s.card)
 	allotment := admit.Plan(admit.Task{Job: s.Job, Terms: given, Card: s.card, Learned: learned})
 	s.Grant, s.Plan = allotment.Grant, allotment.Plan
 	return s, nil
-}
-
-func learn(history *usage.History, given *terms.Terms, card gpu.Assignment) admit.Learned {
-	problem := history.Load(given, card)
-	return admit.Learned{Steps: history.Steps(), Problem: problem}
 }
 
 // Values returns what the macros stand for in a step's main program, or outside any step for -1.

@@ -15,15 +15,13 @@ import (
 	"allot/internal/ending"
 	"allot/internal/events"
 	"allot/internal/frontend"
-	"allot/internal/heat"
 	"allot/internal/isolation"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/notice"
 	"allot/internal/outbox"
-	"allot/internal/page"
 	"allot/internal/progress"
-	"allot/internal/results"
+	"allot/internal/publish"
 	"allot/internal/slot"
 	"allot/internal/state"
 	"allot/internal/status"
@@ -45,19 +43,15 @@ type Task struct {
 	slot      *slot.Slot           // the folder, and the state on disk
 	gate      *admit.Gate          // the grant, the plan and the claim
 	gpus      *gpu.Monitor         // the cards
-	heat      *heat.Governor       // the temperature, and the share of time that it allows
 	group     *cgroup.Group        // the processes
-	runner    *steps.Runner        // what runs now
+	runner    *steps.Runner        // what runs now, and the limits on it
 	archives  *archives.Archives   // inputs and outputs
 	isolation *isolation.Isolation // the sandbox and the images
 	progress  *progress.Tracker    // how far the job has come
-	meter     *usage.Meter         // what it has used
-	width     *usage.WidthWatch    // whether it keeps more threads busy than planned
-	history   *usage.History       // what earlier tasks used
+	usage     *usage.Account       // what it has used, and what earlier tasks used
 	outbox    *outbox.Outbox       // what has gone to the project
 	notices   *notice.Notifier     // what the volunteer is told
-	page      *page.Keeper         // the timeline and the page
-	results   *results.Recorder    // how it ended, for 'allot status'
+	publisher *publish.Publisher   // the page, and the result for 'allot status'
 }
 
 // fate is how the run ends.
@@ -95,26 +89,20 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 	if options.KeepsState() {
 		ledgerName = mark
 	}
-	t := &Task{
+	return &Task{
 		job: j, log: log, fate: fate{ofInput: order.Problem},
 		front: front, inbox: events.NewInbox(alarm, front, guard), slot: folder, group: group,
 		gate:      admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
 		gpus:      gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
-		heat:      heat.NewGovernor(os.DirFS("/sys"), group, log),
 		runner:    steps.NewRunner(group, launch.New(group, screen, front.ErrorLog()), log, wake),
 		archives:  archives.New(j, log),
 		isolation: isolated,
 		progress:  progress.NewTracker(j),
-		meter:     usage.NewMeter(group, log),
-		width:     usage.NewWidthWatch(group),
-		history:   usage.NewHistory(j, log, wake),
+		usage:     usage.NewAccount(j, group, folder.Saved(), log, wake),
 		outbox:    outbox.New(front.Project(), log, wake),
 		notices:   notice.New(terms, order.Mistake(), log, wake),
-		page:      page.NewKeeper(log, front.OfferPage, wake),
-		results:   results.NewRecorder(wake),
-	}
-	t.meter.Restore(folder.Saved()) // a run that never restores still reports the CPU time on record
-	return t, nil
+		publisher: publish.New(log, front.OfferPage, wake),
+	}, nil
 }
 
 // restore hands each collaborator its part of a saved state.
@@ -122,9 +110,8 @@ func (t *Task) restore(saved state.State) {
 	t.gate.Restore(saved)
 	t.archives.Restore(saved)
 	t.progress.Restore(saved)
-	t.meter.Restore(saved)
-	t.width.Restore(saved)
-	t.heat.Restore(saved)
+	t.usage.Restore(saved)
+	t.runner.Restore(saved)
 	t.outbox.Restore(saved)
 }
 
@@ -134,9 +121,8 @@ func (t *Task) state() (now state.State) {
 	t.gate.SaveTo(&now)
 	t.archives.SaveTo(&now)
 	t.progress.SaveTo(&now)
-	t.meter.SaveTo(&now)
-	t.width.SaveTo(&now)
-	t.heat.SaveTo(&now)
+	t.usage.SaveTo(&now)
+	t.runner.SaveTo(&now)
 	t.outbox.SaveTo(&now)
 	return now
 }
@@ -145,17 +131,17 @@ func (t *Task) save() { t.slot.Save(t.state()) }
 
 // snapshot is how collaborators learn what others know.
 func (t *Task) snapshot() status.Snapshot {
-	allotment, now := t.gate.Allotment(), t.state()
-	return status.Snapshot{
+	allotment := t.gate.Allotment()
+	now := status.Snapshot{
 		Job: t.job, Sized: allotment.Sized, Terms: t.front.Terms(), Plan: allotment.Plan,
-		State: now, Saved: t.slot.Saved(), OwnsFolder: t.slot.Owned(),
+		State: t.state(), Saved: t.slot.Saved(), OwnsFolder: t.slot.Owned(),
 		Confinement: t.group.Backend(), Usage: t.group.Usage(), Activity: t.runner.Activity(),
 		Cards: t.gpus.Cards(), Card: t.gpus.Assignment(), GPUNow: t.gpus.Latest(), GPUReport: t.gpus.Report(),
-		Celsius: t.heat.Celsius(), Sandbox: t.isolation.Report(), Seal: t.isolation.Seal(),
+		Celsius: t.runner.Celsius(), Sandbox: t.isolation.Report(), Seal: t.isolation.Seal(),
 		Suspended: t.suspended(), WaitsFor: t.gate.WaitsFor(), Ending: t.fate.ending,
-		SecondsLeft: t.meter.SecondsLeft(t.job, len(now.Shares), t.history.Steps()),
-		Use:         t.meter.Use(t.history.WithThisTask()),
 	}
+	t.usage.Describe(&now)
+	return now
 }
 
 // setting is what a program that starts now may depend on.

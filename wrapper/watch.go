@@ -17,7 +17,7 @@ func (c *cadence) begin() { c.status = time.Now().Add(statusEvery / 4) }
 
 // keepWatch does what is due while an activity runs.
 func (t *Task) keepWatch() {
-	t.meter.NoteGrant(t.gate.Allotment().Plan.CPUs)
+	t.usage.NoteGrant(t.gate.Allotment().Plan.CPUs)
 	now := time.Now()
 	statusDue := !now.Before(t.due.status) && t.front.Ready()
 	if statusDue || !now.Before(t.due.look) {
@@ -57,36 +57,33 @@ func (t *Task) observe() {
 func (t *Task) observeUse() {
 	if activity := t.runner.Activity(); activity.Step != nil {
 		ofStep, main := t.runner.Families()
-		t.meter.ObserveStep(activity.Workers, ofStep, main)
+		t.usage.ObserveStep(activity.Workers, ofStep, main)
 	}
 }
 
 // observeCard does not wait for the client to read a status, since the temperature limit goes by its reading.
 func (t *Task) observeCard() {
 	if reading, isNew := t.gpus.Update(t.group.Processes, t.suspended()); isNew {
-		t.meter.NoteGPU(reading)
-		t.heat.NoteCard(float64(reading.Celsius))
+		t.usage.NoteGPU(reading)
+		t.runner.NoteCardTemperature(float64(reading.Celsius))
 	}
 }
 
 // passOnStatus tells everybody who follows the task how it is doing.
 func (t *Task) passOnStatus() {
-	t.meter.NoteRate()
+	t.usage.NoteRate()
 	if t.runner.Activity().Step != nil {
-		t.meter.NotePace(t.state())
+		t.usage.NotePace(t.state())
 	}
 	now := t.snapshot()
 	t.front.Show(now)
 	if mustSave := t.outbox.Send(now, t.setting().Values(launch.NoStep), t.slot.SaveFailure()); mustSave {
 		t.save()
 	}
-	t.history.NoteUnfinished(now)
-	t.history.Flush()
 	t.gate.Reconsider(now)
 	t.gate.Publish(now)
-	t.page.Keep(now)
-	t.meter.Warn(now)
+	t.publisher.Keep(now)
 	t.notices.DuringStep(now)
 	ofStep, _ := t.runner.Families()
-	t.width.Look(now, ofStep)
+	t.usage.Review(now, ofStep)
 }

@@ -4,38 +4,25 @@ import (
 	"os"
 	"time"
 
-	"allot/internal/background"
 	"allot/internal/boinc"
 	"allot/internal/report"
 	"allot/internal/status"
 )
 
-// Recorder adds a task's own result to the host's, away from the task's loop.
-type Recorder struct{ writer background.Worker[error] }
-
-// NewRecorder calls wake, from another goroutine, when the write has ended.
-func NewRecorder(wake func()) *Recorder { return &Recorder{background.NewWorker[error](wake)} }
-
-// Record starts to save the result of a task that will not run again. Call it once, with the last snapshot.
-func (r *Recorder) Record(last status.Snapshot) {
+// Saver returns a function that saves the result of a task, or nil if the task has none: it will run again, for
+// example. The function waits for the disk, and after an abort for the client too.
+func Saver(last status.Snapshot) func() error {
 	if !isResult(last) {
-		return
+		return nil
 	}
 	result, dataDir := resultOf(last), last.Terms.Folders.Data
-	r.writer.Start(func() error {
+	return func() error {
 		if result.EndReason == report.Aborted && dataDir != "" {
 			result.Cause = awaitAbortCause(dataDir, result.Task, time.Sleep)
 		}
 		return Save(dataDir, result)
-	})
+	}
 }
-
-// Collect takes in a write that has ended. Its failure costs the task nothing, and admission has already
-// warned of a ledger that cannot be written.
-func (r *Recorder) Collect() { _, _ = r.writer.Take() }
-
-// Busy reports whether the write is under way.
-func (r *Recorder) Busy() bool { return r.writer.Busy() }
 
 // RecordRefusal saves the result of a client's task that cannot even begin. It waits for the disk.
 func RecordRefusal(cause error) {

@@ -4,6 +4,7 @@ package steps
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"allot/internal/checkpoint"
 	"allot/internal/console"
 	"allot/internal/ending"
+	"allot/internal/heat"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/plural"
@@ -22,7 +24,8 @@ import (
 	"allot/scheduler"
 )
 
-// Runner owns what is running. One goroutine must make all calls.
+// Runner owns what is running, and puts the limits on it in force: CPU, memory, processes and temperature.
+// One goroutine must make all calls.
 type Runner struct {
 	group    *cgroup.Group
 	launcher *launch.Launcher
@@ -34,6 +37,7 @@ type Runner struct {
 	capLifted    bool
 	shrinking    shrinking
 	lapses       lapseLog
+	heat         *heat.Governor
 
 	current             *activity // nil between activities
 	daemons             daemons
@@ -53,7 +57,7 @@ type Runner struct {
 func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logger, wake func()) *Runner {
 	return &Runner{
 		group: group, launcher: launcher, log: log, wake: wake, daemons: daemons{started: map[proc.Family]*launch.Process{}},
-		kills: killLog{log: log}, toldOddities: map[proc.Oddity]bool{},
+		kills: killLog{log: log}, toldOddities: map[proc.Oddity]bool{}, heat: heat.NewGovernor(os.DirFS("/sys"), group, log),
 	}
 }
 

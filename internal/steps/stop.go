@@ -70,13 +70,16 @@ func (a *activity) pressLaunchers() {
 	}
 }
 
-// Stopping reports whether the activity's processes have been told to end, and have only a short time for that.
-func (r *Runner) Stopping() bool {
+// stopping reports whether the activity's processes have been told to end, and have only a short time for that.
+func (r *Runner) stopping() bool {
 	return r.current != nil && (r.current.stopping || r.current.outgrew)
 }
 
-// WindDown tells the runner that the task is ending, so that nothing is tried again.
-func (r *Runner) WindDown() { r.interrupted = true }
+// WindDown tells the runner that the task is ending, so that nothing is tried again or slowed for its heat.
+func (r *Runner) WindDown() {
+	r.interrupted = true
+	r.heat.Release()
+}
 
 // Kill ends every process of the task at once.
 func (r *Runner) Kill() {

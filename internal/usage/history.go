@@ -44,22 +44,22 @@ func NewHistory(j *job.Job, log zerolog.Logger, wake func()) *History {
 	}
 }
 
-// Load reads the profile, unless learning is off. If it cannot, it says why.
-func (h *History) Load(t *terms.Terms, card gpu.Assignment) (problem string) {
+// Load reads the profile, unless learning is off, and returns its Steps. If it cannot, it says why.
+func (h *History) Load(t *terms.Terms, card gpu.Assignment) (steps []profile.Step, problem string) {
 	if t.Grant.Workers > 0 {
 		h.profile.FixWidths()
 	}
 	dir, err := profile.Dir(t.Folders.Project)
 	if t.NoLearning || h.job.NoLearning || err != nil { // an error means that the user has no home
-		return ""
+		return h.Steps(), ""
 	}
 	p := &h.profile
 	p.App, p.AppVersion, p.PlanClass = cmp.Or(t.Name.App, t.Folders.Absolute(h.job.File)), t.Name.AppVersion, t.Name.PlanClass
 	p.UsesGPU, p.GPUUsage, h.dir = t.IsGPUApp(card.InUse()), t.Name.GPUUsage, dir
 	if err := p.Load(dir); err != nil {
-		return fmt.Sprintf("cannot use the profile of earlier tasks, so the job's own figures count: %v", err)
+		return h.Steps(), fmt.Sprintf("cannot use the profile of earlier tasks, so the job's own figures count: %v", err)
 	}
-	return ""
+	return h.Steps(), ""
 }
 
 // Steps returns what earlier tasks used.

@@ -1,5 +1,3 @@
-// Package usage owns what a task has used: CPU, memory and time, its pace, and the profile that later
-// tasks learn from.
 package usage
 
 import (
