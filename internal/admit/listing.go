@@ -3,12 +3,10 @@ package admit
 import (
 	"errors"
 	"math"
-	"strings"
 	"time"
 
 	"allot/internal/ending"
 	"allot/internal/ledger"
-	"allot/internal/settings"
 	"allot/internal/status"
 	"allot/internal/terms"
 )
@@ -97,17 +95,18 @@ func given(t *terms.Terms) ledger.Given {
 	return ledger.Given{
 		Project: t.Folders.Project, PlanClass: t.Name.PlanClass, CPUs: t.Name.CPUs, GPUVersion: t.Name.GPUVersion, GPUUsage: t.Name.GPUUsage,
 		CmdlineTail: t.Name.CmdlineTail, Sandbox: t.Sandbox,
-		SandboxFrom:     origin(t, "sandbox", t.Wording.SandboxSetting),
-		TemperatureFrom: origin(t, "max-temperature", t.Temperature.Setting),
+		SandboxFrom:     origin(t, "sandbox", t.SandboxFromFile),
+		TemperatureFrom: origin(t, "max-temperature", t.Temperature.FromFile),
 	}
 }
 
 // origin says where the task has the value of a flag from. setting is the name that messages give it.
-func origin(t *terms.Terms, flag, setting string) string {
+// origin says where the volunteer has made a setting, or returns "" if they have not.
+func origin(t *terms.Terms, flag string, fromFile bool) string {
 	switch {
 	case t.Volunteer.IsCertain(flag):
 		return ledger.FromVolunteersFlag
-	case strings.HasSuffix(setting, settings.FileName):
+	case fromFile:
 		return ledger.FromSettings
 	}
 	return ""

@@ -2,8 +2,6 @@ package advice
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"allot/internal/job"
 	"allot/plan"
@@ -50,17 +48,5 @@ func Peak(j *job.Job, p plan.Plan) (memory, gpuMemory uint64) {
 
 // UsesGPU reports whether the job asks something of a card, or tells a program its card's number.
 func UsesGPU(j *job.Job) bool {
-	return j.NeedsGPU() || j.TellsPrograms("gpus", "gpu_vendor", "opencl_device") || slices.ContainsFunc(j.Steps, func(s job.Step) bool {
-		texts, env := s.Command, slices.Concat(j.Env, s.Env)
-		if s.Workers != nil {
-			texts, env = slices.Concat(texts, s.Workers.Command), slices.Concat(env, s.Workers.Env)
-		}
-		return slices.ContainsFunc(texts, namesCard) ||
-			slices.ContainsFunc(env, func(v job.Variable) bool { return namesCard(v.Value) })
-	})
-}
-
-func namesCard(t job.Text) bool {
-	macros := strings.ReplaceAll(string(t), "$${", "")
-	return strings.Contains(macros, "${gpu}") || strings.Contains(macros, "${boinc_gpu}")
+	return j.NeedsGPU() || j.TellsPrograms("gpu", "boinc_gpu", "gpus", "gpu_vendor", "opencl_device")
 }

@@ -37,20 +37,20 @@ func ReadClient(projectDir string) (Client, error) {
 		return Client{}, nil
 	}
 	var problems []error
-	read := func(name string) string {
-		data, err := textfile.ReadUpTo(filepath.Join(dir, "..", "..", name), boinc.MaxClientState)
+	orEmpty := func(text string, err error) string {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, fmt.Errorf("cannot use BOINC's settings: %w", err))
 			return ""
 		}
-		return string(data)
+		return text
 	}
 	c := Client{DataDir: filepath.Join(dir, "..", "..")}
-	state := read("client_state.xml")
-	if state == "" && problems == nil { // the client saves by two renames, and this is between them
-		state = read("client_state_prev.xml")
+	read := func(name string) string {
+		data, err := textfile.ReadUpTo(filepath.Join(c.DataDir, name), boinc.MaxClientState)
+		return orEmpty(string(data), err)
 	}
-	venue := c.readState(state, filepath.Base(dir))
+	state, err := boinc.ReadClientState(c.DataDir)
+	venue := c.readState(orEmpty(string(state), err), filepath.Base(dir))
 	c.readPreferences(read("global_prefs.xml"), read("global_prefs_override.xml"), venue)
 	walk(read("cc_config.xml"), func(tag token, value string) {
 		if n, ok := parseInteger(value); ok && tag.text == "ncpus" {

@@ -19,7 +19,8 @@ type ClientState string
 // ReadClientState reads what the client in this data directory has last saved.
 func ReadClientState(dataDir string) (ClientState, error) {
 	text, err := textfile.ReadUpTo(filepath.Join(dataDir, "client_state.xml"), MaxClientState)
-	if errors.Is(err, fs.ErrNotExist) { // the client saves by two renames, and this may be between them
+	// The client saves by two renames, and this may be between them. A crash of the host can leave the file empty.
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(text) == 0) {
 		text, err = textfile.ReadUpTo(filepath.Join(dataDir, "client_state_prev.xml"), MaxClientState)
 	}
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"allot/internal/fspath"
 )
 
 // PackagedDataDirs are where Linux's packages put the client's data directory.
@@ -27,7 +29,7 @@ func FindDataDir() string {
 // ClosedDataDir returns a usual data directory that this user may not look into, or "".
 func ClosedDataDir() string {
 	for _, dir := range installedDataDirs() {
-		if _, err := os.Lstat(filepath.Join(dir, "client_state.xml")); errors.Is(err, fs.ErrPermission) && exists(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, "client_state.xml")); errors.Is(err, fs.ErrPermission) && fspath.Exists(dir) {
 			return dir
 		}
 	}
@@ -60,5 +62,5 @@ func installedDataDirs() []string {
 
 // IsDataDir reports whether a client, or a task under one, has kept its files in dir.
 func IsDataDir(dir string) bool {
-	return exists(filepath.Join(dir, "client_state.xml")) || exists(filepath.Join(dir, "allot_ledger"))
+	return fspath.Exists(filepath.Join(dir, "client_state.xml")) || fspath.Exists(filepath.Join(dir, "allot_ledger"))
 }

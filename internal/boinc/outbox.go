@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"allot/internal/atomicfile"
+	"allot/internal/fspath"
 	"allot/internal/taskfiles"
 )
 
@@ -35,7 +36,7 @@ type outbox struct {
 // An earlier run may have left a request that the client never heard of.
 func newOutbox() outbox {
 	uploads, _ := filepath.Glob(uploadPrefix + "*")
-	left := exists(trickleFile)
+	left := fspath.Exists(trickleFile)
 	return outbox{newTrickle: left, trickleWaits: left, newUpload: len(uploads) > 0}
 }
 
@@ -43,7 +44,7 @@ func queuedFile(number int) string { return fmt.Sprintf("%s%d.xml", queuedPrefix
 
 // flush sends what it can, and reports whether nothing is left to send.
 func (o *outbox) flush(notices, graphics channel) bool {
-	if o.trickleWaits && !exists(trickleFile) {
+	if o.trickleWaits && !fspath.Exists(trickleFile) {
 		o.trickleWaits, o.trickleTakenAt = false, time.Now()
 	}
 	// There is one file name, and the client names its copy by the second.
@@ -111,7 +112,7 @@ func RequestUpload(logicalName string) error {
 }
 
 // UploadHasEnded reports whether the client has answered a RequestUpload. It has then deleted the file.
-func UploadHasEnded(logicalName string) bool { return exists("boinc_ufs_" + logicalName) }
+func UploadHasEnded(logicalName string) bool { return fspath.Exists("boinc_ufs_" + logicalName) }
 
 // AnnounceUploads tells the client that there are new requests from RequestUpload.
 func (c *Client) AnnounceUploads() { c.outbox.newUpload = true }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"allot/internal/fspath"
 	"allot/internal/stockxml"
 )
 
@@ -21,12 +22,7 @@ var ErrLocked = errors.New("another task is running in this folder")
 var ErrNoLocks = errors.New("its file system gives no lock")
 
 // InSlot reports whether the current folder is one that a client has set up.
-func InSlot() bool { return exists(InitDataFile) || exists(mmapFile) }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+func InSlot() bool { return fspath.Exists(InitDataFile) || fspath.Exists(mmapFile) }
 
 // Resolve turns a logical name into the path that its soft link holds, relative to the slot. Any
 // other name stays as it is.

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"allot/internal/fspath"
 )
 
 // A set-up command can outlive a builder that is killed, and go on writing to the path that it was
@@ -18,10 +20,10 @@ func (e entry) abandonedFile() string {
 	return filepath.Join(filepath.Dir(string(e)), abandonedDir, filepath.Base(string(e)))
 }
 
-func (e entry) abandoned() bool { return exists(e.abandonedFile()) }
+func (e entry) abandoned() bool { return fspath.Exists(e.abandonedFile()) }
 
 // hasRemains is for an entry that is not whole. It reports whether a build was ever begun there.
-func (e entry) hasRemains() bool { return exists(string(e)) || exists(e.wholeFile()) }
+func (e entry) hasRemains() bool { return fspath.Exists(string(e)) || fspath.Exists(e.wholeFile()) }
 
 func (e entry) abandon() error {
 	if err := os.MkdirAll(filepath.Dir(e.abandonedFile()), dirMode); err != nil {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"allot/internal/fspath"
 )
 
 const (
@@ -61,7 +63,7 @@ func (c *Cache) entryFor(key Key, sibling int) entry {
 // of no use to anyone there, so that the disk need not hold two copies.
 func (s *search) mayBuildAt(e entry) bool {
 	if e.abandoned() {
-		if exists(string(e)) {
+		if fspath.Exists(string(e)) {
 			e.evict(false)
 		}
 		return false

@@ -29,6 +29,7 @@ import (
 	"time"
 
 	"allot/internal/diskfull"
+	"allot/internal/fspath"
 )
 
 const (
@@ -195,7 +196,7 @@ func (e entry) record() (r record, whole bool) {
 
 // retired reports whether no new task may get the entry, because it was changed or is private.
 // Retiring an entry only deletes its manifest, which works on a full disk too.
-func (e entry) retired(r record) bool { return r.Built != 0 && !exists(e.manifestFile()) }
+func (e entry) retired(r record) bool { return r.Built != 0 && !fspath.Exists(e.manifestFile()) }
 
 func (e entry) retire() { _ = os.Remove(e.manifestFile()) } // or else the next task finds the change again
 
@@ -228,11 +229,6 @@ func (e entry) filesBeside(prefix string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func readJSON(path string, value any) error {

@@ -16,6 +16,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"allot/internal/fspath"
 	"allot/internal/testkit"
 	"allot/internal/testkit/seeded"
 )
@@ -107,14 +108,14 @@ func TestSuspendedBuilderDoesNotBlockOthers(t *testing.T) {
 	c.patience = 200 * time.Millisecond
 	own := obtain(t, c, "shared")
 	c.Sweep()
-	if own.Dir == builder.dir || !exists(builder.dir) {
+	if own.Dir == builder.dir || !fspath.Exists(builder.dir) {
 		t.Fatalf("the suspended builder lost %s", builder.dir)
 	}
 
 	testkit.Check(t, testkit.SignalChild(builder.Process, syscall.SIGCONT))
 	builder.finish()
 	c.Sweep()
-	if !exists(own.Dir) || !exists(builder.dir) {
+	if !fspath.Exists(own.Dir) || !fspath.Exists(builder.dir) {
 		t.Fatal("a sibling in use was evicted")
 	}
 	own.Release()
@@ -155,7 +156,7 @@ func TestDeathReleasesWhatATaskHeld(t *testing.T) {
 		if finished {
 			builder.finish()
 		}
-		if c.Sweep(); !exists(builder.dir) {
+		if c.Sweep(); !fspath.Exists(builder.dir) {
 			t.Fatal("evicted while in use")
 		}
 		builder.kill()
@@ -174,7 +175,7 @@ func TestEntryWithoutASoundMarkIsRebuilt(t *testing.T) {
 		held := obtain(t, c, name)
 		held.Release()
 		testkit.Check(t, spoil(entry(held.Dir)))
-		if c.Find(want(c, name)) != nil || !exists(obtain(t, c, name).Dir+"/data") {
+		if c.Find(want(c, name)) != nil || !fspath.Exists(obtain(t, c, name).Dir+"/data") {
 			t.Fatalf("an entry with a %s was taken for whole", name)
 		}
 	}
@@ -200,7 +201,7 @@ func TestMemosOfFilesThatAreGoneArePruned(t *testing.T) {
 	}
 	testkit.Check(t, os.Remove(dir+"/gone"))
 	c.Sweep()
-	if digest, _ := c.KnownDigest(dir + "/kept"); digest != hashText("") || exists(c.memoFile(dir+"/gone")) {
+	if digest, _ := c.KnownDigest(dir + "/kept"); digest != hashText("") || fspath.Exists(c.memoFile(dir+"/gone")) {
 		t.Fatal("pruned the wrong memo")
 	}
 }
@@ -217,7 +218,7 @@ func TestHeldEntriesSurviveConstantEviction(t *testing.T) {
 					t.Error(err)
 					return
 				}
-				if c.Sweep(); !exists(held.Dir + "/data") {
+				if c.Sweep(); !fspath.Exists(held.Dir + "/data") {
 					lost.Add(1)
 				}
 				held.Release()
@@ -255,7 +256,7 @@ func TestSweepEvictsTheLongestUnusedAndNoMore(t *testing.T) {
 			if !inUse[i] {
 				room--
 			}
-			if want := inUse[i] || room >= 0 && age <= maxDays; exists(dirs[i]) != want {
+			if want := inUse[i] || room >= 0 && age <= maxDays; fspath.Exists(dirs[i]) != want {
 				r.Fatalf("entry %d: kept should be %v", i, want)
 			}
 		}

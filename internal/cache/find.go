@@ -3,6 +3,8 @@ package cache
 import (
 	"fmt"
 	"path/filepath"
+
+	"allot/internal/fspath"
 )
 
 // search is one task's look for an entry.
@@ -31,7 +33,7 @@ func (c *Cache) Find(want Want) *Held {
 func (s *search) find() *Held {
 	entries := s.cache.entries()
 	for _, e := range entries {
-		if exists(e.leaseFile(s.Task)) {
+		if fspath.Exists(e.leaseFile(s.Task)) {
 			if held := s.hold(e, s.acceptOwn); held != nil || s.mustRead {
 				return held
 			}

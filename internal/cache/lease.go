@@ -6,6 +6,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"allot/internal/fspath"
 	"allot/internal/lockfile"
 )
 
@@ -73,7 +74,7 @@ func (l heldLease) end() {
 // leased reports whether a task that may be restarted has a lease on the entry.
 func (e entry) leased() bool {
 	for _, lease := range e.filesBeside(leasePrefix) {
-		if state, err := os.ReadFile(lease); err == nil && exists(string(state)) {
+		if state, err := os.ReadFile(lease); err == nil && fspath.Exists(string(state)) {
 			return true
 		}
 	}

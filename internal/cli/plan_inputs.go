@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"allot/internal/boinc"
+	"allot/internal/fspath"
 	"allot/internal/inputs"
 	"allot/internal/job"
 	"allot/internal/launch"
@@ -44,7 +45,7 @@ func warnOfNoInputs(j *job.Job, index int, source inputs.Source, noMatch error) 
 	source.Folder = slot.Absolute(source.Folder)
 	for _, u := range j.Unpacks {
 		into, name, example := slot.Absolute(u.Into), u.Archive.Expand(source.Values), ""
-		if u.Image || !isWithin(source.Folder, into) && !isWithin(into, source.Folder) {
+		if u.Image || !overlap(source.Folder, into) {
 			continue
 		}
 		if len(u.Setup) > 0 { // it may make the files
@@ -62,9 +63,11 @@ func warnOfNoInputs(j *job.Job, index int, source inputs.Source, noMatch error) 
 	return warning + "; the task would fail in this folder"
 }
 
-func isWithin(path, folder string) bool {
-	rest, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rest)
+// overlap reports whether one of two folders holds the other.
+func overlap(a, b string) bool {
+	_, aHoldsB := fspath.NameIn(a, b)
+	_, bHoldsA := fspath.NameIn(b, a)
+	return aHoldsB || bHoldsA
 }
 
 // warnOfMaxFailed is for a queue that would succeed with no result at all.

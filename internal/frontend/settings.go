@@ -71,16 +71,16 @@ func (o *Order) temperatureLimit() terms.TemperatureLimit {
 	const flag = "max-temperature"
 	byFlag, byFile := o.options.MaxTemperature, o.file.MaxTemperature
 	if byFile > 0 && (byFlag == 0 || (byFile <= byFlag && !o.options.Volunteer.IsCertain(flag))) {
-		return terms.TemperatureLimit{Celsius: byFile, Setting: settings.TemperatureKey + " in " + settings.FileName}
+		return terms.TemperatureLimit{Celsius: byFile, Setting: settings.TemperatureKey + " in " + settings.FileName, FromFile: true}
 	}
 	return terms.TemperatureLimit{Celsius: byFlag, Setting: o.wording().Flag(flag)}
 }
 
 // sandbox says whether the user asks for the sandbox, and by which setting. Only their own flag can exempt an app from the file.
-func (o *Order) sandbox() (on bool, setting string) {
+func (o *Order) sandbox() (on, fromFile bool, setting string) {
 	const flag = "sandbox"
 	if o.file.Sandbox && !o.options.Volunteer.IsCertain(flag) {
-		return true, settings.SandboxKey + " in " + settings.FileName
+		return true, true, settings.SandboxKey + " in " + settings.FileName
 	}
-	return o.options.Sandbox, o.wording().Flag(flag)
+	return o.options.Sandbox, false, o.wording().Flag(flag)
 }

@@ -43,7 +43,7 @@ func (o *Order) Terms() *terms.Terms {
 		Temperature:      o.temperatureLimit(),
 		CheckpointPeriod: max(time.Second, cmp.Or(init.CheckpointPeriod, time.Minute)),
 	}
-	t.Sandbox, t.Wording.SandboxSetting = o.sandbox()
+	t.Sandbox, t.SandboxFromFile, t.Wording.SandboxSetting = o.sandbox()
 	t.Grant, t.Memory = o.grant(t.Wording), o.memoryBounds(t.Wording)
 	if t.Grant.Standalone && options.HostFile == "" && options.CPUs > o.host.CPUs {
 		t.Notes = append(t.Notes, fmt.Sprintf("%s is %g, but %s has only %g", t.Wording.Flag("cpus"), options.CPUs, o.host.CPUsSource, o.host.CPUs))

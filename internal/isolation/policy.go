@@ -8,6 +8,7 @@ import (
 
 	"allot/internal/archives"
 	"allot/internal/boinc"
+	"allot/internal/fspath"
 	"allot/internal/job"
 	"allot/internal/launch"
 	"allot/internal/proc"
@@ -71,9 +72,9 @@ func (i *Isolation) secrets(folders terms.Folders) (hidden []string) {
 		}
 	}
 	for _, place := range places {
-		switch real, _ := sandbox.Trace(place); {
+		switch real, _ := fspath.Trace(place); {
 		case !filepath.IsAbs(place) || sandbox.HoldsSystemFolder(real) || slices.Contains(hidden, real):
-		case !sandbox.Within(folders.Slot, real):
+		case !fspath.Within(folders.Slot, real):
 			hidden = append(hidden, real)
 		case !folders.Reused:
 			i.log.Warn().Msgf("sandbox: %s is open to steps, since it lies in the task's folder; run the task in a folder of its own", place)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"allot/internal/boinc"
+	"allot/internal/fspath"
 	"allot/internal/sandbox"
 	"allot/internal/slotnames"
 )
@@ -33,9 +34,9 @@ func leakRemover(policy sandbox.Policy, project string, outputs []string) func(l
 	policy.Read = slices.Concat(policy.Read, outputs)
 	mayRead := policy.Readable()
 	leaks := func(path string) bool {
-		real, links := sandbox.Trace(path)
+		real, links := fspath.Trace(path)
 		_, missing := os.Lstat(real)
-		viaProc := func(link sandbox.Link) bool { return sandbox.Within("/proc", link.Path) } // it leads elsewhere for the client
+		viaProc := func(link fspath.Link) bool { return fspath.Within("/proc", link.Path) } // it leads elsewhere for the client
 		return missing == nil && !mayRead(real) || slices.ContainsFunc(links, viaProc)
 	}
 	return func(link string) {

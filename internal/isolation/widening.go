@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"allot/internal/fspath"
 	"allot/internal/job"
 	"allot/internal/sandbox"
 	"allot/internal/slotnames"
@@ -26,9 +27,9 @@ func (w widening) addFiles(names []string) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		path := w.absolute(name)
-		real, _ := sandbox.Trace(path)
+		real, _ := fspath.Trace(path)
 		switch _, missing := os.Stat(path); {
-		case sandbox.Within(w.policy.Slot, real) || sandbox.InSystemFolder(real):
+		case fspath.Within(w.policy.Slot, real) || sandbox.InSystemFolder(real):
 		case missing != nil:
 			w.warn().Msgf("%s lies outside the task's folder and does not exist; a step in a sandbox or an image cannot make it", path)
 		case w.terms.OneProgram: // the user has typed it, and no job
@@ -55,10 +56,10 @@ func (w widening) absolute(path string) string {
 
 func (w widening) add(list *[]string, key, path string, toWrite bool) {
 	folders := w.terms.Folders
-	if folders.Reused && sandbox.Within(folders.Slot, path) { // it is open anyway, and a step could make it a link to anywhere
+	if folders.Reused && fspath.Within(folders.Slot, path) { // it is open anyway, and a step could make it a link to anywhere
 		return
 	}
-	real, _ := sandbox.Trace(path)
+	real, _ := fspath.Trace(path)
 	if w.terms.Sandbox && w.isUsersOwn(real, toWrite) {
 		w.warn().Msgf("sandbox: %s %s stays closed, since %s does not let a job open that", key, path, w.terms.Wording.SandboxSetting)
 		return
@@ -73,10 +74,10 @@ func (w widening) add(list *[]string, key, path string, toWrite bool) {
 	*list = append(*list, path)
 }
 
-func (w widening) project() string { return sandbox.RealPaths(w.terms.Folders.Project)[0] }
+func (w widening) project() string { return fspath.RealPaths(w.terms.Folders.Project)[0] }
 
 func (w widening) inProject(real string) bool {
-	return w.terms.Folders.Project != "" && sandbox.Within(w.project(), real)
+	return w.terms.Folders.Project != "" && fspath.Within(w.project(), real)
 }
 
 // isUsersOwn reports whether opening a real path would give away a secret, or a way out of the sandbox.
@@ -86,10 +87,10 @@ func (w widening) isUsersOwn(real string, toWrite bool) bool {
 		isOwnFolder := real != w.project() && (err != nil || info.IsDir()) && !strings.HasPrefix(real, filepath.Join(w.project(), slotnames.Prefix))
 		return toWrite && !isOwnFolder
 	}
-	if real == "/tmp" || sandbox.Within("/tmp/.X11-unix", real) { // like /run, it holds the sockets of the user's desktop
+	if real == "/tmp" || fspath.Within("/tmp/.X11-unix", real) { // like /run, it holds the sockets of the user's desktop
 		return true
 	}
 	return slices.ContainsFunc(append([]string{"/dev", "/proc", "/run", "/sys"}, w.policy.Hidden...), func(closed string) bool {
-		return sandbox.Within(closed, real) || toWrite && sandbox.Within(real, closed)
+		return fspath.Within(closed, real) || toWrite && fspath.Within(real, closed)
 	})
 }

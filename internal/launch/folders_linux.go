@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"allot/internal/fspath"
 )
 
 // shortPath returns a short absolute path to a folder in the slot, or dir itself if there is none.
@@ -15,9 +17,9 @@ func shortPath(slot, dir string) string {
 	if dumpable, _ := unix.PrctlRetInt(unix.PR_GET_DUMPABLE, 0, 0, 0, 0); dumpable != 1 {
 		return dir
 	}
-	pid, errPID := os.Readlink("/proc/self") // not getpid: /proc may belong to another PID namespace
-	inSlot, errRel := filepath.Rel(slot, dir)
-	if errPID != nil || errRel != nil || !filepath.IsLocal(inSlot) {
+	pid, err := os.Readlink("/proc/self") // not getpid: /proc may belong to another PID namespace
+	inSlot, inside := fspath.NameIn(slot, dir)
+	if err != nil || !inside {
 		return dir
 	}
 	if short := filepath.Join("/proc", pid, "cwd", inSlot); sameFile(short, dir) {

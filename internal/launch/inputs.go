@@ -3,6 +3,7 @@ package launch
 import (
 	"path/filepath"
 
+	"allot/internal/fspath"
 	"allot/internal/inputs"
 	"allot/internal/job"
 	"allot/internal/wildcard"
@@ -12,7 +13,7 @@ import (
 func (s Setting) Inputs(index int) inputs.Source {
 	workers := s.Job.Steps[index].Workers
 	pattern := wildcard.Shell(workers.Inputs, s.Values(NoStep))
-	pattern.Folder = filepath.Clean(s.throughCache(pattern.Folder+"/", exists))
+	pattern.Folder = filepath.Clean(s.throughCache(pattern.Folder+"/", fspath.Exists))
 	return inputs.Source{Pattern: pattern, JobFile: s.Job.File, Workers: workers, Values: s.Values(index), Task: s.Names(len(s.Job.Unpacks))}
 }
 

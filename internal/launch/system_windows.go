@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"allot/internal/boinc"
+	"allot/internal/fspath"
 	"allot/internal/job"
 	"allot/internal/lazy"
 	"allot/internal/proc"
@@ -33,9 +34,9 @@ func (s Setting) adapt(spec *proc.Spec, step *job.Step, own int, values *job.Val
 	}
 	if spec.Dir == "" {
 		for i := 1; i < own; i++ {
-			spec.Args[i] = s.throughCache(spec.Args[i], exists)
+			spec.Args[i] = s.throughCache(spec.Args[i], fspath.Exists)
 		}
-	} else if dir := s.throughCache(step.Dir.Expand(values)+"/", exists); filepath.IsAbs(dir) {
+	} else if dir := s.throughCache(step.Dir.Expand(values)+"/", fspath.Exists); filepath.IsAbs(dir) {
 		spec.Dir = dir
 	}
 	program := s.throughCache(spec.Args[0], func(string) bool { return true })

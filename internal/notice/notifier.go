@@ -23,10 +23,19 @@ type Notifier struct {
 
 	asked         map[string]bool // the causes for which this run has thought of leaving
 	step          stepWatch
+	untroubled    situation      // the last one between steps in which nothing was left to give notice of
 	settled       *ending.Ending // the last ending, with the record's answer
 	mistake       *Mistake
 	mistakeLogged bool
 	file          fileWatch
+}
+
+// situation is what a look between steps depends on. The loop passes there several times before a step starts,
+// and a look may plan the whole job, so it is not repeated while these stay the same.
+type situation struct {
+	terms         *terms.Terms
+	cpus          float64
+	finishedSteps int
 }
 
 // verdict is the record's answer about an ending.
@@ -48,7 +57,9 @@ func (n *Notifier) Busy() bool { return n.worker.Busy() }
 // BetweenSteps looks for a problem while no step runs and no save is under way.
 func (n *Notifier) BetweenSteps(now status.Snapshot) {
 	n.step = watchStep(now)
-	n.consider(now, clocks{})
+	if present := (situation{now.Terms, now.Plan.CPUs, len(now.State.Shares)}); present != n.untroubled && n.consider(now, clocks{}) {
+		n.untroubled = present
+	}
 }
 
 // DuringStep looks for a problem if stopping now would lose next to nothing. Call it about once a second.
@@ -56,21 +67,23 @@ func (n *Notifier) DuringStep(now status.Snapshot) {
 	if now.Activity.Step == nil {
 		return
 	}
+	n.untroubled = situation{} // the step may run again, and more is then known of it
 	if ran, mayStop := n.step.look(now); mayStop {
 		n.consider(now, ran)
 	}
 }
 
-func (n *Notifier) consider(now status.Snapshot, ran clocks) {
+// consider asks the host's record about the first new problem. It reports whether it has looked and found none.
+func (n *Notifier) consider(now status.Snapshot, ran clocks) (foundNone bool) {
 	if !now.Terms.Restarts.Automatic || now.Suspended || now.Ending != nil || now.State.Waits >= MostTemporaryExits || n.Busy() {
-		return
+		return false
 	}
 	if n.asked[CPU] { // more CPU is the remedy for a starved task's deadline too
-		return
+		return false
 	}
 	// A step whose end could not be saved would run again.
 	if now.Job.TasksAmong(len(now.Saved.Shares)) < now.Job.TasksAmong(len(now.State.Shares)) {
-		return
+		return false
 	}
 	for _, p := range problems(now, ran, time.Now()) {
 		if !n.asked[p.cause] {
@@ -78,9 +91,10 @@ func (n *Notifier) consider(now status.Snapshot, ran clocks) {
 			end := ending.Postponed(briefDelay, p.text)
 			end.Cause = p.cause
 			n.ask(*end, true)
-			return
+			return false
 		}
 	}
+	return true
 }
 
 func (n *Notifier) ask(end ending.Ending, voluntary bool) {

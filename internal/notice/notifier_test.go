@@ -253,3 +253,14 @@ func TestALateTaskStillLeavesTimeToCorrectAMistake(t *testing.T) {
 		}
 	}
 }
+
+func TestAGrantThatShrinksBetweenStepsIsJudgedAgain(t *testing.T) {
+	n, now := open(t.TempDir(), nil), task(1, 1)
+	if n.BetweenSteps(now); n.answer() != nil {
+		t.Fatal("a whole CPU got a notice")
+	}
+	now.Plan = starvedTask().Plan
+	if n.BetweenSteps(now); n.answer() == nil {
+		t.Error("a twentieth of a CPU got none")
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"allot/internal/boinc"
 	"allot/internal/cache"
+	"allot/internal/fspath"
 	"allot/internal/outputs"
 	"allot/internal/plural"
 	"allot/internal/proc"
@@ -135,10 +136,10 @@ func (d *driver) drive() (*record, error) {
 	for i, output := range r.Shipment.Outputs {
 		output.Optional = output.Optional || !d.stepsAreFinished()
 		file := d.scratch.writtenTo(i, output)
-		if d.stepsAreFinished() && !exists(file) {
+		if d.stepsAreFinished() && !fspath.Exists(file) {
 			r.absentOutputs = append(r.absentOutputs, output.Name)
 		}
-		if !output.Copy && exists(output.Name) && boinc.Resolve(output.Name) == output.Name && !exists(file) {
+		if !output.Copy && fspath.Exists(output.Name) && boinc.Resolve(output.Name) == output.Name && !fspath.Exists(file) {
 			r.outputFaults = append(r.outputFaults, fmt.Errorf("a step wrote %q over BOINC's link to that output, so nothing is uploaded; give the step ${file:%[1]s}", output.Name))
 		} else if err := outputs.Check(r.job.Format, output.Output, file); err != nil {
 			r.outputFaults = append(r.outputFaults, err)

@@ -14,6 +14,7 @@ import (
 
 	"allot/internal/diagnose"
 	"allot/internal/filewatch"
+	"allot/internal/fspath"
 	"allot/internal/slotnames"
 )
 
@@ -139,7 +140,7 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 		return place == inScratch || place == inTemp && (a.Program == j.scratch.allot || !j.wasThereBefore(path))
 	}
 	switch {
-	case a.Kind == filewatch.MakeFolder && exists(path):
+	case a.Kind == filewatch.MakeFolder && fspath.Exists(path):
 		return 0
 	case a.Program == j.scratch.allot && j.scratch.holdsOwnRoots(path):
 		return 0
@@ -148,7 +149,7 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 		if a.Program != j.scratch.allot || filepath.Dir(path) == j.scratch.slot { // of what Allot writes, only the steps' streams matter
 			j.written[path] = time.Now()
 		}
-		if a.Program != j.scratch.allot && j.places.of(path) == inTemp && !exists(path) {
+		if a.Program != j.scratch.allot && j.places.of(path) == inTemp && !fspath.Exists(path) {
 			j.seen.strewn[path] = true
 		}
 		return 0
@@ -180,7 +181,7 @@ func (j *fileJudge) noteAbsent(path string, kind filewatch.Kind) {
 	case isShipped && !inSlot && kind != filewatch.Look && !isLibrary(name): // the loader tries the project's folder first
 		j.seen.misplaced[name] = true
 	case isShipped || files.BelongsToTask(name) || strings.Contains(name, "__pycache__"):
-	case exists(filepath.Join(files.Folder, name)):
+	case fspath.Exists(filepath.Join(files.Folder, name)):
 		j.seen.unshipped[name] = max(j.seen.unshipped[name], kind)
 	}
 }
@@ -258,7 +259,7 @@ func (j *fileJudge) noteHostFile(a filewatch.Access, path string, place place) {
 
 func (j *fileJudge) judgeInterpreter(script string) syscall.Errno {
 	interpreter := diagnose.Interpreter(script)
-	if !filepath.IsAbs(interpreter) || !exists(interpreter) {
+	if !filepath.IsAbs(interpreter) || !fspath.Exists(interpreter) {
 		return 0
 	}
 	switch path := followLinks(interpreter); j.places.of(path) {
@@ -277,12 +278,12 @@ func (j *fileJudge) result() fileRecord {
 	defer j.mutex.Unlock()
 	maps.DeleteFunc(j.seen.unshipped, func(name string, _ filewatch.Kind) bool {
 		path := filepath.Join(j.scratch.slot, name)
-		return exists(path) || !j.written[path].IsZero()
+		return fspath.Exists(path) || !j.written[path].IsZero()
 	})
 	isOwn := func(path string, _ filewatch.Kind) bool { return !j.written[privateKey(path)].IsZero() }
 	maps.DeleteFunc(j.seen.denied, isOwn)
 	maps.DeleteFunc(j.seen.hidden, isOwn)
 	maps.DeleteFunc(j.seen.inWorkingFolder, func(name, _ string) bool { return !j.written[filepath.Join(j.scratch.slot, name)].IsZero() })
-	maps.DeleteFunc(j.seen.strewn, func(path string, _ bool) bool { return !exists(path) })
+	maps.DeleteFunc(j.seen.strewn, func(path string, _ bool) bool { return !fspath.Exists(path) })
 	return j.seen
 }

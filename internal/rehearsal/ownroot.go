@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"allot/internal/filewatch"
+	"allot/internal/fspath"
 	"allot/internal/sandbox"
 	"allot/internal/slotnames"
 )
@@ -22,13 +23,13 @@ type ownRoot string
 func (r ownRoot) at(path string) string { return string(r) + path }
 
 func (r ownRoot) follow(path string) string {
-	real, _ := sandbox.TraceIn(string(r), path)
+	real, _ := fspath.TraceIn(string(r), path)
 	return real
 }
 
 // nearest returns a path if it is there, or else the innermost folder above it that is. The path has no links.
 func (r ownRoot) nearest(path string) string {
-	for path != "/" && !exists(r.at(path)) {
+	for path != "/" && !fspath.Exists(r.at(path)) {
 		path = filepath.Dir(path)
 	}
 	return path
@@ -53,7 +54,7 @@ func (r ownRoot) lacksFolderOf(path string) bool {
 
 // isOfKernel is for a link that leads to where the watch does not look.
 func isOfKernel(path string) bool {
-	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(top string) bool { return sandbox.Within(top, path) }) && !sandbox.Within("/dev/shm", path)
+	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(top string) bool { return fspath.Within(top, path) }) && !fspath.Within("/dev/shm", path)
 }
 
 // privateKey keeps a private path apart from the host's in fileJudge.written.
@@ -76,7 +77,7 @@ func (j *fileJudge) judgeInOwnRoot(a filewatch.Access) syscall.Errno {
 		j.notePrivateRead(root, path, a.Kind)
 	case !root.isImage():
 		return j.judgeRead(a, path)
-	case !exists(path):
+	case !fspath.Exists(path):
 		j.noteAbsent(path, a.Kind)
 		j.noteInWorkingFolder(root, path)
 	default:
@@ -101,7 +102,7 @@ func (j *fileJudge) notePrivateRead(root ownRoot, path string, kind filewatch.Ki
 	}
 	// An image has a /usr and an /opt of its own, and its programs search them in vain as anywhere.
 	place := j.places.of(path)
-	if root.isImage() && place != inScratch && place != inPromised && !sandbox.Within(j.desk, path) || isPythonsOwnSearch(path) {
+	if root.isImage() && place != inScratch && place != inPromised && !fspath.Within(j.desk, path) || isPythonsOwnSearch(path) {
 		return
 	}
 	if info.Mode().IsRegular() && (place == elsewhere || place == inTemp && kind != filewatch.Look) {
@@ -116,7 +117,7 @@ func (j *fileJudge) notePrivateRead(root ownRoot, path string, kind filewatch.Ki
 func (j *fileJudge) noteInWorkingFolder(root ownRoot, path string) {
 	name, inSlot := inside(j.scratch.slot, path)
 	for _, folder := range j.workingFolders {
-		if own := filepath.Join(folder, name); inSlot && exists(root.at(root.follow(own))) && root.isPrivate(root.follow(own)) {
+		if own := filepath.Join(folder, name); inSlot && fspath.Exists(root.at(root.follow(own))) && root.isPrivate(root.follow(own)) {
 			j.seen.inWorkingFolder[name] = folder
 		}
 	}
@@ -147,7 +148,7 @@ func (j *fileJudge) judgeWriteIn(root ownRoot, a filewatch.Access) syscall.Errno
 	folder, name := filepath.Split(strings.TrimRight(a.Path, "/"))
 	path := filepath.Join(root.follow(folder), name)
 	target, isPrivate := root.follow(path), root.isPrivate(path)
-	makesExistingFolder := a.Kind == filewatch.MakeFolder && exists(root.at(path))
+	makesExistingFolder := a.Kind == filewatch.MakeFolder && fspath.Exists(root.at(path))
 	// Here the data directory may lie in the sandbox's /tmp. A volunteer's does not, and cannot be written.
 	isInDataDirectory := isPrivate && !root.isImage() && j.places.of(path) == inScratch
 	isLink := target != path
@@ -157,7 +158,7 @@ func (j *fileJudge) judgeWriteIn(root ownRoot, a filewatch.Access) syscall.Errno
 		j.noteDeniedWrite(path)
 		return syscall.EROFS
 	case isPrivate && root.lacksFolderOf(path):
-		if sandboxHidesFolder := !root.isImage() && exists(filepath.Dir(path)); sandboxHidesFolder && a.Kind == filewatch.Write {
+		if sandboxHidesFolder := !root.isImage() && fspath.Exists(filepath.Dir(path)); sandboxHidesFolder && a.Kind == filewatch.Write {
 			j.noteDeniedWrite(path)
 		}
 	case isPrivate && (isOfKernel(target) || root.shieldsHost(target)):

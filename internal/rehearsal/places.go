@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -69,9 +68,4 @@ func followFolder(path string) string {
 // inside returns the name of a path within a folder.
 func inside(folder, path string) (name string, ok bool) {
 	return strings.CutPrefix(path, folder+string(filepath.Separator))
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"allot/internal/fspath"
 	"allot/internal/notice"
 	"allot/internal/shipment"
 	"allot/internal/slotnames"
@@ -97,7 +98,7 @@ func (s *scratch) uploadedFrom(index int, output shipment.Output) string {
 
 // writtenTo is uploadedFrom, except for an output that a sandboxed task still keeps in its slot because it is not done.
 func (s *scratch) writtenTo(index int, output shipment.Output) string {
-	if kept := filepath.Join(s.slot, slotnames.OutputsDir, outputName(index)); !output.Copy && exists(kept) {
+	if kept := filepath.Join(s.slot, slotnames.OutputsDir, outputName(index)); !output.Copy && fspath.Exists(kept) {
 		return kept
 	}
 	return s.uploadedFrom(index, output)

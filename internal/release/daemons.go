@@ -3,6 +3,8 @@ package release
 import (
 	"fmt"
 	"path/filepath"
+
+	"allot/internal/fspath"
 )
 
 // OldAssimilator is what servers from before March 2026 call the program that collects the outputs.
@@ -18,7 +20,7 @@ func daemons(app string, hasCredit bool, project string) []string {
 	if hasCredit {
 		credit = " --credit_from_wu"
 	}
-	if project != "" && !exists(filepath.Join(project, "bin", assimilator)) && exists(filepath.Join(project, "bin", OldAssimilator)) {
+	if project != "" && !fspath.Exists(filepath.Join(project, "bin", assimilator)) && fspath.Exists(filepath.Join(project, "bin", OldAssimilator)) {
 		assimilator = OldAssimilator
 	}
 	return []string{line("validator", "sample_trivial_validator", credit), line("assimilator", assimilator, "")}

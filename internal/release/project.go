@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"allot/internal/fspath"
 	"allot/internal/lazy"
 	"allot/internal/proc"
 	"allot/internal/textfile"
@@ -39,7 +40,7 @@ type edit struct {
 // Write puts the release into a folder, which with isProject must be a server's project. It checks everything first.
 func (r *Release) Write(folder string, isProject bool) (Written, error) {
 	written := Written{Changed: []string{}, Backups: []string{}}
-	if isProject && !slices.ContainsFunc([]string{projectFile, "config.xml", classesFile}, func(name string) bool { return exists(filepath.Join(folder, name)) }) {
+	if isProject && !slices.ContainsFunc([]string{projectFile, "config.xml", classesFile}, func(name string) bool { return fspath.Exists(filepath.Join(folder, name)) }) {
 		return written, fmt.Errorf("%s has no project.xml, so it is no BOINC project; name the project's folder, or write to another with -o", folder)
 	}
 	released, err := r.isReleased(folder)
@@ -101,7 +102,7 @@ func checkWritable(folder string, edits []edit) error {
 		if err == nil {
 			file.Close()
 		}
-		if parent := filepath.Dir(path); err != nil && !errors.Is(err, fs.ErrNotExist) || exists(parent) && !proc.Writable(parent) {
+		if parent := filepath.Dir(path); err != nil && !errors.Is(err, fs.ErrNotExist) || fspath.Exists(parent) && !proc.Writable(parent) {
 			return fmt.Errorf("cannot write %s; run this as a user who may change the project's files", path)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"allot/internal/fspath"
 	"allot/internal/shipment"
 	"allot/internal/version"
 	"allot/internal/workunit"
@@ -205,7 +206,7 @@ func (r *Release) addClass(class workunit.Class) {
 func (r *Release) appFiles(p shipment.Platform, binary, binaries string, s *shipment.Shipment) (files []File, err error) {
 	own := []shipment.File{{Name: "allot_" + p.Name + map[string]string{"windows": ".exe"}[p.System], Source: binary, Executable: true}}
 	// The licences of the libraries in Allot's binary ask that it travels with their notices.
-	if notices := filepath.Join(binaries, "NOTICES.txt"); binaries != "" && exists(notices) {
+	if notices := filepath.Join(binaries, "NOTICES.txt"); binaries != "" && fspath.Exists(notices) {
 		own = append(own, shipment.File{Name: "notices.txt", Source: notices})
 	}
 	for i, file := range slices.Concat(own, s.App) {
@@ -258,9 +259,4 @@ func (r *Release) addTask() (err error) {
 		r.warn("the job has no output, so a task returns only its log; add an [[output]] or a [zip_output], or give --with-output")
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

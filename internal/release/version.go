@@ -9,6 +9,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"allot/internal/fspath"
 )
 
 const descriptionFile = "version.xml"
@@ -33,7 +35,7 @@ func (r *Release) isReleased(folder string) (bool, error) {
 func (r *Release) differenceFrom(existing string) string {
 	for _, v := range r.Versions {
 		kind := path.Base(v.Folder)
-		if !exists(filepath.Join(existing, kind)) {
+		if !fspath.Exists(filepath.Join(existing, kind)) {
 			return "has no " + kind
 		}
 		for _, file := range v.Files {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"allot/internal/fspath"
 	"allot/internal/proc"
 	"allot/internal/topology"
 )
@@ -67,7 +68,7 @@ func (b *Box) Open() error {
 		b.support.NoOwnNetwork = b.support.NoNamespaces
 		return b.openWithoutNamespaces()
 	}
-	if slices.Contains(RealPaths(b.policy.Read...), "/tmp") { // programs then see the host's /tmp, and cannot write there
+	if slices.Contains(fspath.RealPaths(b.policy.Read...), "/tmp") { // programs then see the host's /tmp, and cannot write there
 		b.temp = filepath.Join(b.policy.Scratch, TempDir)
 	}
 	return b.addRules(b.roots[Image{}])

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"allot/internal/fspath"
 )
 
 // DriverDir is where an image finds the host's driver libraries.
@@ -41,7 +43,7 @@ func (p Policy) drivers() (paths []string) {
 	}
 	taken := map[string]bool{}
 	for _, folder := range slices.Concat(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), glob(libraryFolders...)) {
-		if !filepath.IsAbs(folder) || Within(p.Slot, folder) { // the client puts the slot there, and steps can write to it
+		if !filepath.IsAbs(folder) || fspath.Within(p.Slot, folder) { // the client puts the slot there, and steps can write to it
 			continue
 		}
 		entries, _ := os.ReadDir(folder)

@@ -10,13 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"allot/internal/fspath"
 	"allot/internal/image"
 )
 
 // mountImage mounts an image on the building site, with a layer above it that takes all writes.
 func mountImage(p Policy, img Image) error {
 	parent, name := img.Dir, image.RootDir
-	if inSlot, err := filepath.Rel(p.Slot, img.Dir); err == nil && filepath.IsLocal(inSlot) { // where a step may have put a link
+	if inSlot, ok := fspath.NameIn(p.Slot, img.Dir); ok { // where a step may have put a link
 		parent, name = p.Slot, filepath.Join(inSlot, name)
 	}
 	lower, err := os.OpenInRoot(parent, name)

@@ -14,6 +14,7 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
+	"allot/internal/fspath"
 	"allot/internal/proc"
 	"allot/internal/taskfiles"
 )
@@ -74,7 +75,7 @@ func (r *rules) add(rights landlock.AccessFSSet, path string, isFolder bool) {
 // allowAroundHidden is allow for folders that may hold something hidden. Landlock cannot make an exception,
 // so such a folder's other entries are allowed one by one.
 func (r *rules) allowAroundHidden(rights landlock.AccessFSSet, paths ...string) {
-	for _, path := range RealPaths(paths...) {
+	for _, path := range fspath.RealPaths(paths...) {
 		if !r.holdsHidden(path) {
 			r.allow(rights, path)
 			continue
@@ -93,7 +94,7 @@ func (r *rules) allowAroundHidden(rights landlock.AccessFSSet, paths ...string) 
 }
 
 func (r *rules) holdsHidden(folder string) bool {
-	return slices.ContainsFunc(r.hidden, func(hidden string) bool { return hidden != folder && Within(folder, hidden) })
+	return slices.ContainsFunc(r.hidden, func(hidden string) bool { return hidden != folder && fspath.Within(folder, hidden) })
 }
 
 // allowOwnStreams lets a program open /dev/stdin, /dev/stdout and /dev/stderr again. A pipe needs no rule, and can have none.
@@ -127,7 +128,7 @@ func (r *rules) build(scopes landlock.ScopedSet) (*os.File, error) {
 // taskRules allows the task's files where they are on the host.
 func taskRules(p Policy) *rules {
 	r := &rules{}
-	for _, hidden := range RealPaths(p.Hidden...) {
+	for _, hidden := range fspath.RealPaths(p.Hidden...) {
 		if _, err := os.Lstat(hidden); err == nil {
 			r.hidden = append(r.hidden, hidden)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"allot/internal/fspath"
 )
 
 const (
@@ -27,7 +29,7 @@ type piece struct {
 // layout is all that goes into a root.
 type layout struct {
 	pieces []piece
-	links  []Link
+	links  []fspath.Link
 	err    error
 }
 
@@ -53,11 +55,11 @@ func (l *layout) pick(from, to string, attributes uint64) {
 // show adds files of the host under their own paths, with the links that lead to them.
 func (l *layout) show(attributes uint64, paths ...string) {
 	for _, path := range paths {
-		real, links := Trace(path)
+		real, links := fspath.Trace(path)
 		switch l.links = append(l.links, links...); {
 		case real == "/":
 			l.show(attributes, slices.DeleteFunc(glob("/*"), func(top string) bool { return slices.Contains(ownFolders, top) })...)
-		case !Within("/proc", real) && (attributes == writable || !l.shows(real)):
+		case !fspath.Within("/proc", real) && (attributes == writable || !l.shows(real)):
 			l.pick(real, real, attributes)
 		}
 	}
@@ -73,12 +75,12 @@ func (l *layout) shows(path string) bool {
 
 // holds reports whether a path lies in a folder of the host that the root has.
 func (l *layout) holds(path string) bool {
-	return slices.ContainsFunc(l.pieces, func(p piece) bool { return p.source != nil && Within(p.path, path) })
+	return slices.ContainsFunc(l.pieces, func(p piece) bool { return p.source != nil && fspath.Within(p.path, path) })
 }
 
 // hide covers the hidden paths that lie inside a piece.
 func (l *layout) hide(paths []string) {
-	for _, path := range RealPaths(paths...) {
+	for _, path := range fspath.RealPaths(paths...) {
 		if info, err := os.Stat(path); err != nil || l.shows(path) || !l.holds(path) {
 			continue
 		} else if info.IsDir() {
@@ -99,8 +101,8 @@ func (l *layout) addDevices(p Policy) {
 	} else {
 		l.pick("/dev/shm", "/dev/shm", writable)
 	}
-	l.links = append(l.links, Link{"/dev/fd", "/proc/self/fd"}, Link{"/dev/stdin", "fd/0"}, Link{"/dev/stdout", "fd/1"},
-		Link{"/dev/stderr", "fd/2"}, Link{"/dev/ptmx", "pts/ptmx"})
+	l.links = append(l.links, fspath.Link{Path: "/dev/fd", Target: "/proc/self/fd"}, fspath.Link{Path: "/dev/stdin", Target: "fd/0"}, fspath.Link{Path: "/dev/stdout", Target: "fd/1"},
+		fspath.Link{Path: "/dev/stderr", Target: "fd/2"}, fspath.Link{Path: "/dev/ptmx", Target: "pts/ptmx"})
 }
 
 // addForImage adds what an image needs of the host.
@@ -139,7 +141,7 @@ func (l *layout) collect(p Policy, image Image) {
 		l.show(readOnly, slices.Concat(systemFolders, networkFiles, p.drivers())...)
 	}
 	l.hide(p.Hidden)
-	for _, frame := range RealPaths(p.Frames...) {
+	for _, frame := range fspath.RealPaths(p.Frames...) {
 		if !l.holds(frame) {
 			l.pieces = append(l.pieces, piece{path: frame})
 		}
@@ -155,7 +157,7 @@ func (l *layout) collect(p Policy, image Image) {
 	}
 	l.pick("/sys", "/sys", readOnly)
 	for _, route := range p.Routes {
-		_, links := Trace(route)
+		_, links := fspath.Trace(route)
 		l.links = append(l.links, links...)
 	}
 	// Outer folders go first. /proc comes last, since its links lead out of any root.

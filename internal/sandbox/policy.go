@@ -5,11 +5,9 @@
 package sandbox
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
+	"allot/internal/fspath"
 	"allot/internal/slotnames"
 )
 
@@ -55,60 +53,17 @@ var plainDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random"
 // networkFiles may be links out of /etc.
 var networkFiles = []string{"/etc/resolv.conf", "/etc/hosts"}
 
-// Within reports whether a clean path is a folder or lies beneath it.
-func Within(folder, path string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
 // HoldsSystemFolder reports whether hiding a folder would hide the host's programs too.
 func HoldsSystemFolder(folder string) bool {
-	return slices.ContainsFunc(systemFolders, func(system string) bool { return Within(folder, system) })
+	return slices.ContainsFunc(systemFolders, func(system string) bool { return fspath.Within(folder, system) })
 }
 
 // InSystemFolder reports whether a real path is one that every sandbox can read.
 func InSystemFolder(path string) bool { return innermost(systemFolders, path) > 0 }
 
-// Link is a symbolic link.
-type Link struct{ Path, Target string }
-
-// Trace returns the real path of a file, which need not exist, and the links that lead there.
-func Trace(path string) (real string, links []Link) { return TraceIn("", path) }
-
-// TraceIn is Trace for a program whose root is this folder.
-func TraceIn(root, path string) (real string, links []Link) {
-	const mostLinks = 40 // as in the kernel
-	real = "/"
-	for rest := strings.Split(path, "/"); len(rest) > 0; {
-		next := filepath.Join(real, rest[0])
-		rest = rest[1:]
-		if next == real {
-			continue
-		}
-		target, err := os.Readlink(root + next)
-		if err != nil || len(links) == mostLinks {
-			real = next
-			continue
-		}
-		links, rest = append(links, Link{next, target}), append(strings.Split(target, "/"), rest...)
-		if filepath.IsAbs(target) {
-			real = "/"
-		}
-	}
-	return real, links
-}
-
-// RealPaths applies Trace to each path.
-func RealPaths(paths ...string) (real []string) {
-	for _, path := range paths {
-		traced, _ := Trace(path)
-		real = append(real, traced)
-	}
-	return real
-}
-
 // Readable returns a function that reports whether programs may read a real path.
 func (p Policy) Readable() func(real string) bool {
-	hidden, open := RealPaths(p.Hidden...), RealPaths(slices.Concat(p.Read, p.Write, systemFolders)...)
+	hidden, open := fspath.RealPaths(p.Hidden...), fspath.RealPaths(slices.Concat(p.Read, p.Write, systemFolders)...)
 	return func(real string) bool {
 		length := innermost(open, real)
 		return length > 0 && length >= innermost(hidden, real)
@@ -118,7 +73,7 @@ func (p Policy) Readable() func(real string) bool {
 // innermost returns the length of the longest folder that holds a path, or 0 if none does.
 func innermost(folders []string, path string) (length int) {
 	for _, folder := range folders {
-		if Within(folder, path) {
+		if fspath.Within(folder, path) {
 			length = max(length, len(folder))
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"allot/internal/atomicfile"
 	"allot/internal/boinc"
+	"allot/internal/fspath"
 	"allot/internal/job"
 	"allot/internal/slotnames"
 	"allot/internal/terms"
@@ -131,7 +132,7 @@ func (s *Seal) addInput(name string, rule *slotnames.Rule) {
 	} else if !filepath.IsAbs(target) {
 		target = filepath.Join(filepath.Dir(name), target)
 	}
-	if file, err := filepath.Rel(rule.Follow(s.folders.Project), rule.Place(target)); err == nil && filepath.IsLocal(file) && file != "." {
+	if file, ok := fspath.NameIn(rule.Follow(s.folders.Project), rule.Place(target)); ok && file != "." {
 		s.Inputs = append(s.Inputs, file)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"allot/internal/fspath"
 	"allot/internal/job"
 	"allot/internal/wildcard"
 )
@@ -57,7 +58,7 @@ func (l *lister) matches(folder string, text job.Text) (paths []string, err erro
 
 // nameInSlot keeps a path that is inside the job's folder. Any other lands at the top of the slot, as with cp -r.
 func nameInSlot(folder, source string) string {
-	if name, err := filepath.Rel(folder, source); err == nil && filepath.IsLocal(name) {
+	if name, ok := fspath.NameIn(folder, source); ok {
 		return filepath.ToSlash(name)
 	}
 	return filepath.Base(source)

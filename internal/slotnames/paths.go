@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"allot/internal/fspath"
 )
 
 // As on Linux, a longer chain of symlinks counts as a loop.
@@ -63,7 +65,7 @@ func (r *Rule) relative(path string) string {
 		return filepath.Clean(path)
 	}
 	path = r.absolute(path)
-	if inside, err := filepath.Rel(r.slot, path); err == nil && filepath.IsLocal(inside) {
+	if inside, ok := fspath.NameIn(r.slot, path); ok {
 		return inside
 	}
 	return path
@@ -71,6 +73,6 @@ func (r *Rule) relative(path string) string {
 
 // within is false for an empty dir.
 func (r *Rule) within(dir, path string) bool {
-	inside, err := filepath.Rel(r.absolute(dir), r.absolute(path))
-	return dir != "" && err == nil && filepath.IsLocal(inside)
+	_, inside := fspath.NameIn(r.absolute(dir), r.absolute(path))
+	return dir != "" && inside
 }

@@ -34,6 +34,7 @@ type Terms struct {
 	NoCPULimit       bool
 	LimitCPUCount    bool // every step runs as with limit_cpu_count = "all"
 	Sandbox          bool // the user, and not only the job, asks for the sandbox
+	SandboxFromFile  bool // they ask in allot.toml
 	NoLearning       bool
 	Sporadic         bool // the app and the client exchange their states through two files
 	PaysCredit       bool // a project grants credit for the task, even if the estimate is 0
@@ -50,8 +51,9 @@ type Terms struct {
 
 // TemperatureLimit is how hot the task's CPU and card may get.
 type TemperatureLimit struct {
-	Celsius float64 // 0: no limit
-	Setting string  // where the user has set it
+	Celsius  float64 // 0: no limit
+	Setting  string  // how messages name the flag or key that has set it
+	FromFile bool    // allot.toml has set it
 }
 
 // The range of a temperature limit, in Celsius. It keeps out a figure in Fahrenheit, which would never take effect.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"allot/internal/diagnose"
+	"allot/internal/fspath"
 	"allot/internal/proc"
 	"allot/internal/report"
 	"allot/internal/sandbox"
@@ -45,7 +46,7 @@ func (s *Sandbox) run(cmd *exec.Cmd) error {
 		return cmd.Run()
 	}
 	policy := s.Policy
-	if !sandbox.Within(policy.Slot, cmd.Dir) { // there it is open already, and may be a link to anywhere
+	if !fspath.Within(policy.Slot, cmd.Dir) { // there it is open already, and may be a link to anywhere
 		policy.Write = append(slices.Clone(policy.Write), cmd.Dir)
 	}
 	return sandbox.Run(cmd, policy, s.Holds)

@@ -6,7 +6,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"io"
-	"path"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -37,12 +36,6 @@ func Symlink(name, target string) Entry { return Entry{tar.TypeSymlink, name, ta
 
 // HardLink is another name for an earlier entry.
 func HardLink(name, target string) Entry { return Entry{tar.TypeLink, name, target, 0o644} }
-
-// Whiteout hides a name of the lower layers.
-func Whiteout(name string) Entry { return File(path.Join(path.Dir(name), ".wh."+path.Base(name)), "") }
-
-// Opaque hides all that the lower layers have in a folder.
-func Opaque(folder string) Entry { return File(path.Join(folder, ".wh..wh..opq"), "") }
 
 // Entries are a layer, or the files of an image's archive.
 type Entries []Entry

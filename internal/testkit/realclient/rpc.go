@@ -13,14 +13,13 @@ import (
 
 // Status is a task as the client shows it to the volunteer.
 type Status struct {
-	Name                 string    `xml:"name"`
-	Slot                 int       `xml:"active_task>slot"`
-	PID                  int       `xml:"active_task>pid"` // 0 before the first start
-	FractionDone         float64   `xml:"active_task>fraction_done"`
-	ElapsedSeconds       float64   `xml:"active_task>elapsed_time"`
-	CPUSeconds           float64   `xml:"active_task>current_cpu_time"`
-	CheckpointCPUSeconds float64   `xml:"active_task>checkpoint_cpu_time"`
-	ReadyToReport        *struct{} `xml:"ready_to_report"` // nil until the task has ended and its uploads are done
+	Name           string    `xml:"name"`
+	Slot           int       `xml:"active_task>slot"`
+	PID            int       `xml:"active_task>pid"` // 0 before the first start
+	FractionDone   float64   `xml:"active_task>fraction_done"`
+	ElapsedSeconds float64   `xml:"active_task>elapsed_time"`
+	CPUSeconds     float64   `xml:"active_task>current_cpu_time"`
+	ReadyToReport  *struct{} `xml:"ready_to_report"` // nil until the task has ended and its uploads are done
 
 	estimatedSeconds float64
 }
