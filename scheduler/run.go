@@ -100,24 +100,8 @@ func (r *Run) Outcome() (verdict Verdict, failure Failure, ended bool) {
 	return r.verdict, r.failure, r.phase == over
 }
 
-// Overdue reports whether the step has been told to save and more than half of its grace is gone.
-func (r *Run) Overdue(now Clock) bool {
-	return (r.phase == saving || r.phase == clearing) && r.graceEnd-now.Running < r.Grace/2 && r.verdict == Interrupted
-}
-
-// Elapsed returns how much of the time limit is used.
-func (r *Run) Elapsed(now Clock) time.Duration { return r.Spent + now.Work - r.began }
-
 // Lingers reports whether the step has finished, and waits for what it left running to end by itself.
 func (r *Run) Lingers() bool { return r.phase == lingering }
-
-// OutOfTime reports whether the next Advance would stop the step for its time limit, or as stalled.
-func (r *Run) OutOfTime(now Clock) bool {
-	return r.phase == working && (r.untilTimeLimit(now) <= 0 || r.untilStall(now) <= 0)
-}
-
-// Progressed resets the stall watchdog.
-func (r *Run) Progressed(now Clock) { r.progressed = now.Work }
 
 // Resize changes how many units a queue runs at a time, to at least 1. The queue grows at the next Advance,
 // and shrinks as its units end. Any other step keeps the workers that it began with.
@@ -137,26 +121,6 @@ func (r *Run) Exited(exit proc.Exit, now Clock) bool {
 	return ok
 }
 
-// Interrupt stops the step so that it can save, within grace. bySignal says that the step's programs
-// may have had the same signal a moment earlier.
-func (r *Run) Interrupt(grace time.Duration, bySignal bool, now Clock) {
-	r.hurried = true
-	if bySignal && r.phase <= settling {
-		r.shape.signalled(r, now)
-	}
-	switch {
-	case r.phase == working, r.phase == settling && (bySignal || r.verdict == Failed):
-		r.stop(Interrupted, grace, now)
-	case r.phase == settling:
-		r.stop(r.verdict, 0, now)
-	case r.phase == lingering:
-		r.deadline = min(r.deadline, now.Running+leftoversMayEndWithin)
-	case r.phase < killing && now.Running+grace < r.graceEnd: // a second, more urgent request
-		r.deadline -= r.graceEnd - (now.Running + grace)
-		r.graceEnd = now.Running + grace
-	}
-}
-
 // Overslept tells of time in which the caller could not take signals. One may have come and be waiting,
 // so that time does not count toward the wait before an exit is believed.
 func (r *Run) Overslept(by time.Duration) {
@@ -165,17 +129,6 @@ func (r *Run) Overslept(by time.Duration) {
 	}
 	if r.phase <= settling {
 		r.shape.settleLater(by)
-	}
-}
-
-// Kill ends the step at once and leaves it unfinished.
-func (r *Run) Kill(now Clock) {
-	if r.phase <= settling || (r.phase == saving && r.verdict == TimedOut) { // it has not saved its result
-		r.verdict = Interrupted
-	}
-	if r.phase < killing {
-		r.phase, r.deadline = killing, now.Running+killPatience
-		r.processes.Kill(r.Scope)
 	}
 }
 
@@ -230,87 +183,6 @@ func (r *Run) act(now Clock) time.Duration {
 		return r.awaitEmpty(left, now)
 	}
 	return idle
-}
-
-// graceAfterVerdict gives time to save to a main program whose workers have failed.
-func (r *Run) graceAfterVerdict() time.Duration {
-	if r.mainProgramsRun() {
-		return r.Grace
-	}
-	return 0
-}
-
-func (r *Run) awaitEmpty(left time.Duration, now Clock) time.Duration {
-	switch {
-	case r.processes.Count(r.Scope) == 0, r.phase == killing && left <= 0:
-		r.phase = over
-	case r.phase == killing:
-		r.processes.Kill(r.Scope) // again, for what was forked meanwhile
-	case left <= 0:
-		r.Kill(now)
-	}
-	return max(0, min(left, recountEvery))
-}
-
-func (r *Run) watchTime(now Clock) time.Duration {
-	untilLimit, untilStall := r.untilTimeLimit(now), r.untilStall(now)
-	switch {
-	case untilLimit <= 0 && r.pendingFailure() != nil:
-		r.failure = *r.pendingFailure()
-		r.stop(Failed, min(r.Grace, graceAtTimeLimit), now)
-	case untilLimit <= 0:
-		r.stop(TimedOut, min(r.Grace, graceAtTimeLimit), now)
-	case untilStall <= 0 && r.blamesUnitsForStall():
-		r.killHungUnits(now)
-		return min(untilLimit, r.untilStall(now))
-	case untilStall <= 0:
-		r.processes.Stalled()
-		r.stop(Stalled, min(r.Grace, afterGrace), now) // a program that hangs is unlikely to save
-	}
-	return min(untilLimit, untilStall)
-}
-
-func (r *Run) untilTimeLimit(now Clock) time.Duration {
-	if r.Step.TimeLimit <= 0 {
-		return idle
-	}
-	return r.Step.TimeLimit - r.Elapsed(now)
-}
-
-func (r *Run) untilStall(now Clock) time.Duration {
-	if r.Step.StallTimeout <= 0 {
-		return idle
-	}
-	return r.Step.StallTimeout - (now.Work - r.progressed)
-}
-
-// DelaySIGTERM keeps back the signals of a stop for a while, since the programs may have had one already.
-func (r *Run) DelaySIGTERM(delay time.Duration, now Clock) {
-	if !r.askedToSave {
-		r.noSIGTERMUntil = now.Running + delay
-	}
-}
-
-func (r *Run) stop(verdict Verdict, grace time.Duration, now Clock) {
-	r.verdict, r.phase = verdict, saving
-	r.graceEnd = now.Running + grace
-	r.deadline = r.graceEnd
-	if now.Running >= r.noSIGTERMUntil {
-		r.askToSave()
-	}
-}
-
-// askToSave sends SIGTERM to the main programs alone, so that their workers live while they save.
-func (r *Run) askToSave() {
-	if r.askedToSave {
-		return
-	}
-	r.askedToSave = true
-	for family, s := range r.running {
-		if s.role.Kind != Server {
-			r.processes.Terminate(family)
-		}
-	}
 }
 
 func (r *Run) mainProgramsRun() bool {
