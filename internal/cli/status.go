@@ -65,7 +65,7 @@ func chooseDataDir(given string, warnings io.Writer) (string, error) {
 		return found, nil
 	}
 	if closed := boinc.ClosedDataDir(); closed != "" {
-		fmt.Fprintf(warnings, "allot: warning: cannot see BOINC's tasks: you may not read %s; join the group that owns it, or run this as an administrator\n", visible(closed))
+		fmt.Fprintf(warnings, "allot: warning: cannot see BOINC's tasks: you may not read %s; join the group that owns it, or run this as its owner\n", visible(closed))
 	} else {
 		fmt.Fprintln(warnings, "allot: note: no BOINC data directory was found, so only tasks from 'allot run' are shown; name one with --boinc-dir")
 	}

@@ -20,7 +20,7 @@ import (
 
 var (
 	span       = regexp.MustCompile("`([^`]+)`")
-	invocation = regexp.MustCompile(`(?:^|[|(&;] *|exec |run )(?:\./)?allot((?: +[^\s|&;)#>]+)+)`)
+	invocation = regexp.MustCompile(`(?:^|[|(&;] *|exec |run |sudo -u boinc )(?:\./)?allot((?: +[^\s|&;)#>]+)+)`)
 	flagWord   = regexp.MustCompile(`^\[?--([\w-]+)`)
 	clientFlag = regexp.MustCompile(`--allot-(\w[\w-]*)`)
 	treePath   = regexp.MustCompile(`(?:^|[\s='])(?:\./)?((?:\.ci|bench|cgroup|configs|docs|examples|gpu|internal|packaging|plan|python|scheduler|scripts|test|wrapper)/[\w./*-]*)`)
