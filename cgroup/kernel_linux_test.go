@@ -4,8 +4,6 @@ import (
 	"os"
 	"testing"
 
-	"github.com/containerd/cgroups/v3/cgroup1"
-
 	"allot/internal/cgroupfs"
 	"allot/internal/proc"
 	"allot/internal/testkit"
@@ -20,13 +18,13 @@ func TestAV1TaskWeighsWhatItsNicenessDoes(t *testing.T) {
 	testkit.Check(t, g.SetLimits(Limits{CPUs: 2}))
 	_, err = g.Start(proc.Spec{Path: "/bin/true", Args: []string{"true"}, Nice: new(19)})
 	testkit.Check(t, err)
-	if shares := cgroupfs.Read(g.backend.(*v1).dirs[cgroup1.Cpu], "cpu.shares"); shares != "30" {
+	if shares := cgroupfs.Read(g.backend.(*v1).dirs["cpu"], "cpu.shares"); shares != "30" {
 		t.Errorf("got %s shares, and the kernel gives two processes at nice 19 15 each", shares)
 	}
 	for _, idle := range []bool{true, false} {
 		_, err = g.Start(proc.Spec{Path: "/bin/true", Args: []string{"true"}, Nice: new(19), Idle: idle})
 		testkit.Check(t, err)
-		dir := g.backend.(*v1).dirs[cgroup1.Cpu]
+		dir := g.backend.(*v1).dirs["cpu"]
 		state, shares := cgroupfs.Read(dir, "cpu.idle"), cgroupfs.Read(dir, "cpu.shares")
 		if state != "" && ((state == "1") != idle || (shares == "30") == idle) { // older kernels have no such file
 			t.Errorf("with idle = %v, cpu.idle is %s and there are %s shares", idle, state, shares)

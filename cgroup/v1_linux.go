@@ -11,20 +11,16 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/containerd/cgroups/v3/cgroup1"
-	"github.com/opencontainers/runtime-spec/specs-go"
-
 	"allot/internal/cgroupfs"
 	"allot/internal/proc"
 )
 
 // The CPU controller is last, so that a thread joins it last and leaves it first.
-var v1Controllers = []cgroup1.Name{cgroup1.Memory, cgroup1.Freezer, cgroup1.Cpuacct, cgroup1.Cpu}
+var v1Controllers = []string{"memory", "freezer", "cpuacct", "cpu"}
 
 // v1 confines with one cgroup in each hierarchy, beneath our own.
 type v1 struct {
-	control cgroup1.Cgroup
-	dirs    map[cgroup1.Name]string
+	dirs map[string]string // the task's cgroup for each controller
 	// The "tasks" files of the task's cgroups and of our own, once for each hierarchy.
 	inside, outside []*os.File
 	can             abilities
@@ -32,28 +28,24 @@ type v1 struct {
 }
 
 func openV1(_ *proc.Tree, name string) (backend, error) {
-	b := &v1{dirs: map[cgroup1.Name]string{}}
-	var subsystems []cgroup1.Subsystem
+	b := &v1{dirs: map[string]string{}}
 	for _, controller := range slices.Backward(v1Controllers) {
-		_, own, ok := cgroupfs.Own(string(controller))
+		_, own, ok := cgroupfs.Own(controller)
 		err := checkWritable(own)
 		if !ok {
 			err = fmt.Errorf("the %s controller is not mounted as cgroup v1", controller)
 		}
-		if err != nil && controller == cgroup1.Memory {
+		if err != nil && controller == "memory" {
 			continue // some kernels boot without it; the Group then samples memory
 		} else if err != nil {
 			return nil, err
 		}
 		b.dirs[controller] = filepath.Join(own, name)
-		subsystems = append(subsystems, v1Subsystem(controller))
 	}
 	var err error
-	b.control, err = cgroup1.New(
-		// The library joins its root, the controller's name and this path.
-		func(controller cgroup1.Name) (string, error) { return filepath.Join("..", b.dirs[controller]), nil },
-		&specs.LinuxResources{},
-		cgroup1.WithHierarchy(func() ([]cgroup1.Subsystem, error) { return subsystems, nil }))
+	for _, dir := range b.hierarchies() {
+		err = cmp.Or(err, os.MkdirAll(dir, 0o755))
+	}
 	if err == nil {
 		err = b.openTaskFiles()
 	}
@@ -64,18 +56,6 @@ func openV1(_ *proc.Tree, name string) (backend, error) {
 		return nil, errors.Join(err, b.remove())
 	}
 	return b, nil
-}
-
-func v1Subsystem(controller cgroup1.Name) cgroup1.Subsystem {
-	switch controller {
-	case cgroup1.Cpu:
-		return cgroup1.NewCpu("/")
-	case cgroup1.Cpuacct:
-		return cgroup1.NewCpuacct("/")
-	case cgroup1.Freezer:
-		return cgroup1.NewFreezer("/")
-	}
-	return cgroup1.NewMemory("/")
 }
 
 // hierarchies lists the task's cgroups. Controllers that are mounted together share one.
@@ -107,10 +87,10 @@ func (b *v1) openTaskFiles() error {
 // try finds out what the kernel does for us, and fails if that is too little.
 func (b *v1) try() error {
 	b.can = abilities{countsCPU: true, capsCPU: b.tryCPUQuota(b.limitCPU(0))}
-	if dir := b.dirs[cgroup1.Memory]; dir != "" {
+	if dir := b.dirs["memory"]; dir != "" {
 		b.can.capsMemory = b.tryMemoryLimit(cmp.Or(b.limitMemory(0), checkKey(dir, "memory.stat", "total_rss")))
 	}
-	_, err := os.ReadFile(filepath.Join(b.dirs[cgroup1.Cpuacct], "cpuacct.usage"))
+	_, err := os.ReadFile(filepath.Join(b.dirs["cpuacct"], "cpuacct.usage"))
 	if err = cmp.Or(err, tryFreezer(b)); err != nil {
 		return err
 	}
@@ -158,24 +138,26 @@ const v1Unlimited = int64(-1)
 func (b *v1) limitCPU(cpus float64) error {
 	cpuQuota, period := quota(cpus)
 	// v1 refuses a quota above an enclosing one, which then holds the task anyway.
-	if cpus == 0 || float64(cpuQuota)/float64(period) >= enclosingQuota(b.dirs[cgroup1.Cpu]) {
+	if cpus == 0 || float64(cpuQuota)/float64(period) >= enclosingQuota(b.dirs["cpu"]) {
 		cpuQuota = v1Unlimited
 	}
-	return b.control.Update(&specs.LinuxResources{CPU: &specs.LinuxCPU{Quota: &cpuQuota, Period: &period}})
+	if err := writeFile(b.dirs["cpu"], "cpu.cfs_period_us", fmt.Sprint(period)); err != nil {
+		return err
+	}
+	return writeFile(b.dirs["cpu"], "cpu.cfs_quota_us", fmt.Sprint(cpuQuota))
 }
 
 func (b *v1) limitMemory(bytes uint64) error {
-	memory := cmp.Or(int64(bytes), v1Unlimited)
-	return b.control.Update(&specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: &memory}})
+	return writeFile(b.dirs["memory"], "memory.limit_in_bytes", fmt.Sprint(cmp.Or(int64(bytes), v1Unlimited)))
 }
 
 // Niceness counts only inside a cgroup. Against the processes beside it, such as the volunteer's, the
 // task has its cgroup's shares: these are what that many processes would have at this niceness.
 func (b *v1) yield(nice int, idle bool, cpus float64) {
 	// From Linux 5.15 a cgroup can be idle as a process can. It then takes no shares.
-	_ = writeFile(b.dirs[cgroup1.Cpu], "cpu.idle", map[bool]string{false: "0", true: "1"}[idle])
+	_ = writeFile(b.dirs["cpu"], "cpu.idle", map[bool]string{false: "0", true: "1"}[idle])
 	shares := 1024 / math.Pow(1.25, float64(nice)) * max(1, cpus)
-	_ = writeFile(b.dirs[cgroup1.Cpu], "cpu.shares", strconv.Itoa(int(math.Round(shares)))) // the quota still holds
+	_ = writeFile(b.dirs["cpu"], "cpu.shares", strconv.Itoa(int(math.Round(shares)))) // the quota still holds
 }
 
 func enclosingQuota(dir string) float64 {
@@ -188,15 +170,15 @@ func enclosingQuota(dir string) float64 {
 }
 
 // freeze does not wait for the kernel to finish, since from now on no process runs any of its own code.
-func (b *v1) freeze() error { return writeFile(b.dirs[cgroup1.Freezer], "freezer.state", "FROZEN") }
-func (b *v1) thaw() error   { return writeFile(b.dirs[cgroup1.Freezer], "freezer.state", "THAWED") }
+func (b *v1) freeze() error { return writeFile(b.dirs["freezer"], "freezer.state", "FROZEN") }
+func (b *v1) thaw() error   { return writeFile(b.dirs["freezer"], "freezer.state", "THAWED") }
 
 func (b *v1) read() reading {
 	r := reading{
-		cpu:       time.Duration(readNumber(b.dirs[cgroup1.Cpuacct], "cpuacct.usage")),
-		throttled: time.Duration(cgroupfs.Keys(b.dirs[cgroup1.Cpu], "cpu.stat")["throttled_time"]),
+		cpu:       time.Duration(readNumber(b.dirs["cpuacct"], "cpuacct.usage")),
+		throttled: time.Duration(cgroupfs.Keys(b.dirs["cpu"], "cpu.stat")["throttled_time"]),
 	}
-	if dir := b.dirs[cgroup1.Memory]; b.can.capsMemory {
+	if dir := b.dirs["memory"]; b.can.capsMemory {
 		memory := cgroupfs.Keys(dir, "memory.stat")
 		r.memory = memory["total_rss"] + memory["total_shmem"] + memory["total_swap"]
 		r.oomKills = cgroupfs.Keys(dir, "memory.oom_control")["oom_kill"]

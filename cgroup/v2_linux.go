@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/containerd/cgroups/v3/cgroup2"
 	"golang.org/x/sys/unix"
 
 	"allot/internal/cgroupfs"
@@ -20,10 +18,9 @@ import (
 
 // v2 confines with one cgroup in the unified hierarchy.
 type v2 struct {
-	manager *cgroup2.Manager
-	path    string
-	dir     *os.File
-	can     abilities
+	path string
+	dir  *os.File
+	can  abilities
 	downgrades
 }
 
@@ -70,21 +67,18 @@ func openV2WithControllers(_ *proc.Tree, name string) (backend, error) {
 		return nil, err
 	}
 	offered := strings.Fields(cgroupfs.Read(parent, "cgroup.controllers"))
-	resources, can := &cgroup2.Resources{}, abilities{countsCPU: true}
-	if can.capsCPU = slices.Contains(offered, "cpu"); can.capsCPU {
-		resources.CPU = &cgroup2.CPU{}
-	}
-	if can.capsMemory = slices.Contains(offered, "memory"); can.capsMemory {
-		resources.Memory = &cgroup2.Memory{}
-	}
-	if !can.capsCPU && !can.capsMemory {
+	usable := slices.DeleteFunc(offered, func(controller string) bool { return controller != "cpu" && controller != "memory" })
+	if len(usable) == 0 {
 		return nil, fmt.Errorf("%s has no cpu or memory controller", parent)
 	}
 	// The kernel would let cpu alone be enabled here, and then refuse processes in every child.
 	if isRoot := cgroupfs.Read(parent, "cgroup.type") == ""; !isRoot && cgroupfs.Read(parent, "cgroup.procs") != "" {
 		return nil, fmt.Errorf("%s holds processes, so its children can have no controllers", parent)
 	}
-	return openV2(parent, name, resources, can)
+	if err := writeFile(parent, "cgroup.subtree_control", "+"+strings.Join(usable, " +")); err != nil {
+		return nil, fmt.Errorf("cannot enable the controllers: %w", err)
+	}
+	return openV2(parent, name, abilities{countsCPU: true, capsCPU: slices.Contains(usable, "cpu"), capsMemory: slices.Contains(usable, "memory")})
 }
 
 func openV2Bare(_ *proc.Tree, name string) (backend, error) {
@@ -95,16 +89,15 @@ func openV2Bare(_ *proc.Tree, name string) (backend, error) {
 	if err := checkWritable(own); err != nil {
 		return nil, err
 	}
-	return openV2(own, name, &cgroup2.Resources{}, abilities{countsCPU: true})
+	return openV2(own, name, abilities{countsCPU: true})
 }
 
-func openV2(parent, name string, resources *cgroup2.Resources, can abilities) (backend, error) {
-	// With parent as its mount point, the library touches nothing above it.
-	manager, err := cgroup2.NewManager(parent, "/"+name, resources)
+func openV2(parent, name string, can abilities) (backend, error) {
+	b := &v2{path: filepath.Join(parent, name), can: can}
+	err := os.MkdirAll(b.path, 0o755)
 	if err != nil {
 		return nil, err
 	}
-	b := &v2{manager: manager, path: filepath.Join(parent, name), can: can}
 	if b.dir, err = os.Open(b.path); err == nil {
 		if err = proc.CheckCgroup2(b.dir); err != nil {
 			err = fmt.Errorf("no process can start in %s, which needs Linux 5.7 and clone3 (%w)", b.path, err)
@@ -132,22 +125,22 @@ func (b *v2) abilities() abilities        { return b.can }
 func (b *v2) birthplace() proc.Birthplace { return proc.Birthplace{Cgroup2: b.dir} }
 
 func (b *v2) limit(limits Limits) error {
-	var resources cgroup2.Resources
-	if b.can.capsCPU {
+	cpuMax, memoryMax := "max", "max"
+	if limits.CPUs != 0 {
 		cpuQuota, period := quota(limits.CPUs)
-		resources.CPU = &cgroup2.CPU{Max: cgroup2.NewCPUMax(&cpuQuota, &period)}
-		if limits.CPUs == 0 {
-			resources.CPU.Max = cgroup2.NewCPUMax(nil, nil)
-		}
+		cpuMax = fmt.Sprintf("%d %d", cpuQuota, period)
 	}
-	if b.can.capsMemory {
-		memory := int64(limits.Memory)
-		if memory == 0 {
-			memory = math.MaxInt64 // the kernel refuses -1
-		}
-		resources.Memory = &cgroup2.Memory{Max: &memory}
+	if limits.Memory != 0 {
+		memoryMax = fmt.Sprint(limits.Memory)
 	}
-	if err := b.manager.Update(&resources); err != nil {
+	var err error
+	if b.can.capsCPU {
+		err = writeFile(b.path, "cpu.max", cpuMax)
+	}
+	if err == nil && b.can.capsMemory {
+		err = writeFile(b.path, "memory.max", memoryMax)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot set the task's limits: %w", err)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/containerd/cgroups/v3"
 )
 
 // Own returns where the v1 hierarchy of a controller is mounted, or the v2 hierarchy for "",
@@ -22,8 +24,11 @@ var self = sync.OnceValues(func() (memberships string, mounts []mount) {
 })
 
 func locate(memberships string, mounts []mount, controller string) (mountpoint, dir string, ok bool) {
-	own, member := membership(memberships, controller)
-	if !member {
+	v1, own, _ := cgroups.ParseCgroupFromReaderUnified(strings.NewReader(memberships))
+	if controller != "" {
+		own = v1[controller]
+	}
+	if own == "" {
 		return "", "", false
 	}
 	for i, m := range mounts {
@@ -39,17 +44,6 @@ func locate(memberships string, mounts []mount, controller string) (mountpoint, 
 		}
 	}
 	return mountpoint, dir, ok
-}
-
-// membership reads lines such as "3:cpu,cpuacct:/user.slice" and "0::/user.slice".
-func membership(text, controller string) (cgroup string, ok bool) {
-	for line := range strings.Lines(text) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-		if len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), controller) {
-			return fields[2], true
-		}
-	}
-	return "", false
 }
 
 // relative returns the part of a cgroup's path below a mount's root: "" or "/a/b".
