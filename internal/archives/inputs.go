@@ -4,11 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"allot/internal/cache"
+	"allot/internal/lazy"
 	"allot/internal/terms"
 )
 
@@ -96,7 +96,7 @@ func folderAtStart(text, dir string) int {
 }
 
 // processOwnPath matches paths that lead to another file in each process, such as its log.
-var processOwnPath = regexp.MustCompile(`^/(dev/(stdin|stdout|stderr|fd)|proc)(/|$)`)
+var processOwnPath = lazy.Regexp(`^/(dev/(stdin|stdout|stderr|fd)|proc)(/|$)`)
 
 func (s *setupInputs) addPath(path string) {
 	switch {
@@ -104,7 +104,7 @@ func (s *setupInputs) addPath(path string) {
 		s.unlisted = true
 	case path == s.folders.Project: // it holds the files of all tasks, and BOINC never changes what a name there stands for
 		s.addOnce(path, cache.HostFile)
-	case processOwnPath.MatchString(path):
+	case processOwnPath().MatchString(path):
 	case folderAtStart(path, s.folders.Slot) > 0 || folderAtStart(path, s.folders.Project) > 0:
 		s.addOnce(path, cache.TaskPath)
 	default:

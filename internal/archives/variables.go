@@ -2,15 +2,15 @@ package archives
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"allot/internal/launch"
+	"allot/internal/lazy"
 )
 
 // variableUse matches $NAME, ${NAME} and %NAME% in the text of a script.
-var variableUse = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)|%([A-Za-z_]\w*)%`)
+var variableUse = lazy.Regexp(`\$\{?([A-Za-z_]\w*)|%([A-Za-z_]\w*)%`)
 
 // setupVariables returns, as NAME=VALUE, the variables on which the result of a set-up command depends:
 // those of the job, and those of the host that the command names. The host's other variables are left
@@ -23,7 +23,7 @@ func setupVariables(s launch.Setting, setup []string) (variables []string) {
 	fence := map[string]string{}
 	s.Card.Fence(fence)
 	for _, word := range setup {
-		for _, use := range variableUse.FindAllStringSubmatch(word, -1) {
+		for _, use := range variableUse().FindAllStringSubmatch(word, -1) {
 			name := use[1] + use[2]
 			value, set := fence[name]
 			if !set {

@@ -1,3 +1,4 @@
+// Package cgroupfs finds the folder of a process's cgroup, and reads its files.
 package cgroupfs
 
 import (

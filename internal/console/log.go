@@ -4,11 +4,12 @@ package console
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"allot/internal/lazy"
 )
 
 // NewLog returns a log of short lines for people, or of JSON. Each message is one line, with no
@@ -32,14 +33,14 @@ func NewLog(out io.Writer, asJSON bool) zerolog.Logger {
 	}).With().Timestamp().Logger()
 }
 
-var ownLine = regexp.MustCompile(`(?m)(\d\d:\d\d:\d\d allot: |^\{"level":"(info|warn|error)","time":).*\n?`)
+var ownLine = lazy.Regexp(`(?m)(\d\d:\d\d:\d\d allot: |^\{"level":"(info|warn|error)","time":).*\n?`)
 
 // WithoutLog removes our own lines from a stream that we share with a program.
 func WithoutLog(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		if strings.Contains(line, " allot: ") || strings.HasPrefix(line, `{"level":"`) { // the expression is slow
-			line = ownLine.ReplaceAllString(line, "")
+			line = ownLine().ReplaceAllString(line, "")
 		}
 		out.WriteString(line)
 	}

@@ -70,7 +70,7 @@ type Inbox struct {
 
 // NewInbox returns the inbox of a task whose outer process has the pid guard.
 func NewInbox(alarm Alarm, requester Requester, guard int) *Inbox {
-	return &Inbox{alarm: alarm, requester: requester, guard: guard, jobControl: jobControl{guard: guard}}
+	return &Inbox{alarm: alarm, requester: requester, guard: guard, jobControl: jobControl{outerIsStopped: proc.WatchStops(guard)}}
 }
 
 // Paused reports whether anybody wants the task paused.

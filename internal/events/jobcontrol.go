@@ -1,10 +1,6 @@
 package events
 
-import (
-	"time"
-
-	"allot/internal/proc"
-)
+import "time"
 
 const (
 	// How often the outer process's state is read.
@@ -20,9 +16,9 @@ const (
 // The state also puts SIGTSTP and SIGCONT in order. Go delivers waiting signals by their numbers, so a
 // SIGTSTP can overtake the SIGCONT that followed it.
 type jobControl struct {
-	guard  int // the pid of Allot's outer process
-	paused bool
-	due    time.Time // when to read its state again
+	outerIsStopped func() bool
+	paused         bool
+	due            time.Time // when to read its state again
 }
 
 func (j *jobControl) notePause()  { j.paused, j.due = true, time.Now().Add(stopTakes) }
@@ -30,6 +26,6 @@ func (j *jobControl) noteResume() { j.paused, j.due = false, time.Time{} }
 
 func (j *jobControl) watch() {
 	if now := time.Now(); now.After(j.due) {
-		j.paused, j.due = proc.Stopped(j.guard), now.Add(watchEvery)
+		j.paused, j.due = j.outerIsStopped(), now.Add(watchEvery)
 	}
 }

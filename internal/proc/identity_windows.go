@@ -97,5 +97,5 @@ func FolderID(path string) string {
 	return strings.ToLower(absolute)
 }
 
-// Stopped is false, as no signal stops a process here.
-func Stopped(int) bool { return false }
+// WatchStops never sees a stop, as no signal stops a process here.
+func WatchStops(int) (stopped func() bool) { return func() bool { return false } }

@@ -15,7 +15,7 @@ func stopShell(t *testing.T, tree *Tree) *member {
 	t.Helper()
 	shell := tree.members[0]
 	shell.signal(syscall.SIGSTOP)
-	testkit.WaitFor(t, "the shell to stop", func() bool { return Stopped(shell.PID) })
+	testkit.WaitFor(t, "the shell to stop", func() bool { return isStopped(shell.PID) })
 	tree.Count(Everyone)
 	return shell
 }
@@ -46,8 +46,8 @@ func TestOnlyAParentsStopIsTakenForAnAnswerToAPause(t *testing.T) {
 			shell.pause.releasedAt = shell.statusAt.Add(-time.Nanosecond) // however long the stop took
 			odd := tree.Review()
 			echoes := len(odd) == 1 && odd[0].Kind == EchoesPauses
-			if echoes != (children > 0) || Stopped(shell.PID) == echoes {
-				t.Errorf("%+v; still stopped: %v", odd, Stopped(shell.PID))
+			if echoes != (children > 0) || isStopped(shell.PID) == echoes {
+				t.Errorf("%+v; still stopped: %v", odd, isStopped(shell.PID))
 			}
 		})
 	}
@@ -60,11 +60,16 @@ func TestAParentFromWhichAPauseHidesItsChildsEndIsNamed(t *testing.T) {
 	goOn()
 	glanceUntil(t, tree, "the child", func() bool { return len(tree.members) == 3 && tree.members[2].name == "sleep" })
 	script, child := tree.members[1], tree.members[2]
-	testkit.WaitFor(t, "the child to stop", func() bool { tree.Hold(syscall.SIGSTOP); return Stopped(script.PID) && Stopped(child.PID) })
+	testkit.WaitFor(t, "the child to stop", func() bool { tree.Hold(syscall.SIGSTOP); return isStopped(script.PID) && isStopped(child.PID) })
 	child.Kill()
 	testkit.WaitFor(t, "the child to end", func() bool { return !child.Alive() })
 	tree.Release()
 	glanceUntil(t, tree, "what script has missed", func() bool {
 		return slices.Contains(tree.Review(), Oddity{script.Identity, "script", MissedExit}) || !script.Alive() // a later version may notice
 	})
+}
+
+func isStopped(pid int) bool {
+	s, err := readStat(pid)
+	return err == nil && s.state == 'T'
 }

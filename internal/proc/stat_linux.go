@@ -70,8 +70,10 @@ func readStat(pid int) (stat, error) {
 	return s, nil
 }
 
+const statSize = 1024 // 52 numbers and a name
+
 func readStatFile(path string) (stat, error) {
-	var buffer [1024]byte // 52 numbers and a name
+	var buffer [statSize]byte
 	data, err := rawReadFile(path, buffer[:])
 	if err != nil {
 		return stat{}, err
@@ -129,10 +131,15 @@ func (id Identity) Alive() bool {
 	return ok && now == id
 }
 
-// Stopped reports whether a signal has stopped the process.
-func Stopped(pid int) bool {
-	s, err := readStat(pid)
-	return err == nil && s.state == 'T'
+// WatchStops returns a function that reports whether a signal has stopped the process. It keeps the
+// status file open for good, since finding that in /proc costs as much as reading it.
+func WatchStops(pid int) (stopped func() bool) {
+	fd, _ := unix.Open(procPath(pid, "stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return func() bool {
+		var buffer [statSize]byte
+		s, err := parseStat(string(rawReread(fd, buffer[:])))
+		return err == nil && s.state == 'T'
+	}
 }
 
 // Exists reports whether some process has this pid. It works even where /proc hides other users' processes.

@@ -127,14 +127,14 @@ func TestWalkReleasesAProcessThatLeftItsGroupAsItWasStopped(t *testing.T) {
 	testkit.WaitFor(t, "the child to leave", func() bool { s, _ := readStat(child.PID); return s.name == "sleep" })
 	tree.Hold(syscall.SIGSTOP)
 	child.signal(syscall.SIGSTOP) // as if the group's had come during setsid
-	testkit.WaitFor(t, "the child to stop", func() bool { return Stopped(child.PID) })
+	testkit.WaitFor(t, "the child to stop", func() bool { return isStopped(child.PID) })
 	child.cpu, _ = cpuClock(child.PID)
 	child.cpu -= time.Microsecond // all that setsid takes
 	// Its status is as fresh as can be, so that only the check of its group can cause another reading.
 	child.cpuAtStatus, child.statusAt = child.cpu, time.Now().Add(time.Hour)
 	tree.Glance()
 	tree.Release()
-	if Stopped(child.PID) {
+	if isStopped(child.PID) {
 		t.Error("the child was left stopped")
 	}
 }

@@ -1,4 +1,3 @@
-// Package cgroupfs finds the folder of a process's cgroup, and reads its files.
 package cgroupfs
 
 import (
