@@ -24,10 +24,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"allot/internal/diskfull"
+	"allot/internal/lazy"
 )
 
 const (
@@ -41,7 +41,7 @@ const (
 // ErrUnusable marks a fault of the cache's own folder, not of what is built in it. A full disk is neither.
 var ErrUnusable = errors.New("cannot use the cache")
 
-var entryName = regexp.MustCompile(`^[0-9a-f]{12}-[0-9]+$`)
+var entryName = lazy.Regexp(`^[0-9a-f]{12}-[0-9]+$`)
 
 // Limits bound the entries that nobody uses. Zero means no bound.
 type Limits struct {

@@ -36,7 +36,7 @@ type record struct {
 }
 
 func (e entry) record() (r record, whole bool) {
-	if !entryName.MatchString(filepath.Base(string(e))) || readJSON(e.wholeFile(), &r) != nil {
+	if !entryName().MatchString(filepath.Base(string(e))) || readJSON(e.wholeFile(), &r) != nil {
 		return r, false
 	}
 	info, err := os.Stat(string(e))
@@ -61,7 +61,7 @@ func (c *Cache) entries() (found []entry) {
 		name := file.Name()
 		name = name[:len(name)-len(filepath.Ext(name))]
 		e := entry(filepath.Join(c.dir, name))
-		if entryName.MatchString(name) && (len(found) == 0 || found[len(found)-1] != e) {
+		if entryName().MatchString(name) && (len(found) == 0 || found[len(found)-1] != e) {
 			found = append(found, e)
 		}
 	}
