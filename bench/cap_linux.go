@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	firstBurst = 2 * time.Second // throttling has begun by then
+	firstBurst = 2 * time.Second // the task is held back by then
 	sampling   = 10 * time.Millisecond
 )
 

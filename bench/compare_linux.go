@@ -34,11 +34,11 @@ func compare(t *trial) {
 			inTurn(t, bothBuilds(round), func(t *trial, who subject) { timeQueue(t, who, sized(1500, 300)) })
 		}
 	})
-	t.run("under budget", func(t *trial) {
-		sideBySide(t, bothBuilds(0), func(t *trial, who subject) { costUnderBudget(t, who, 32) })
+	t.run("within grant", func(t *trial) {
+		sideBySide(t, bothBuilds(0), func(t *trial, who subject) { costWithinGrant(t, who, 32) })
 	})
-	t.run("throttled", func(t *trial) {
-		sideBySide(t, bothBuilds(0), func(t *trial, who subject) { costWhileThrottling(t, who, 32) })
+	t.run("held back", func(t *trial) {
+		sideBySide(t, bothBuilds(0), func(t *trial, who subject) { costWhileHeldBack(t, who, 32) })
 	})
 }
 

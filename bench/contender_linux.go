@@ -12,7 +12,7 @@ import (
 	"allot/internal/testkit"
 )
 
-// An entry is a vector environment that vector/contender.py can build, and its budget.
+// An entry is a vector environment that vector/contender.py can build, and its grant.
 type entry struct {
 	kind string
 	cpus float64

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -9,7 +10,7 @@ import (
 	"allot/internal/testkit"
 )
 
-// warmUp lets a task's start, and the first burst of a throttled one, pass.
+// warmUp lets a task's start, and the first burst of one that is held back, pass.
 const warmUp = 3 * time.Second
 
 // overhead measures what the wrapper itself costs.
@@ -44,26 +45,29 @@ func stockApart(t *trial, all []subject, measure func(*trial, subject)) {
 }
 
 func ownCosts(t *trial, workers int, arrange func(*trial, []subject, func(*trial, subject))) {
-	t.run("under budget", func(t *trial) {
-		arrange(t, subjects(), func(t *trial, who subject) { costUnderBudget(t, who, workers) })
+	t.run("within grant", func(t *trial) {
+		arrange(t, subjects(), func(t *trial, who subject) { costWithinGrant(t, who, workers) })
 	})
-	t.run("throttled/signals", func(t *trial) { costWhileThrottling(t, signals, workers) })
+	t.run("held back/signals", func(t *trial) { costWhileHeldBack(t, signals, workers) })
 }
 
-func costUnderBudget(t *trial, who subject, workers int) {
+func costWithinGrant(t *trial, who subject, workers int) {
 	// Every worker runs five times a second, and together they use a fifth of their one CPU.
 	script := fmt.Sprintf("beat 200 fork %d [ repeat inf [ spin %f rest 0.2 ] ] wait", workers, 0.04/float64(workers))
 	// Each wrapper does its most costly work every 10 s, so a window of that length holds it once.
 	watchWrapper(t, who.slot(t, 1, script), workers, 10*time.Second)
 }
 
-func costWhileThrottling(t *trial, who subject, workers int) {
+func costWhileHeldBack(t *trial, who subject, workers int) {
 	watchWrapper(t, who.slot(t, 0.5, fmt.Sprintf("fork %d [ spin inf ] wait", workers)), workers, 3*time.Second)
 }
 
 // watchWrapper asks the kernel, over several windows, what the wrapper's own processes use.
 func watchWrapper(t *trial, s *testkit.Slot, workers int, window time.Duration) {
 	s.Program = privateCopy(t, s.Program)
+	binary, err := os.Stat(s.Program)
+	testkit.Check(t, err)
+	t.add("binary MB", float64(binary.Size())/1e6)
 	s.Start()
 	awaitMembers(t, s, workers)
 	t.sleep(warmUp)

@@ -22,9 +22,10 @@ var comparedFigures = []struct {
 	{"Added before the first step, ms", "steps/*/first step ms", Samples.Median},
 	{"Added between steps, ms", "steps/*/between steps ms", Samples.Median},
 	{"A queue, ms a unit", "queue/*/ms a unit", Samples.Median},
-	{"Own CPU beside 32 workers under budget, mean %", "under budget/*/CPU %", Samples.Mean},
-	{"Own CPU while throttling 32 workers, mean %", "throttled/*/CPU %", Samples.Mean},
-	{"Anonymous memory, MB", "under budget/*/anonymous MB", Samples.Median},
+	{"Own CPU beside 32 workers within their grant, mean %", "within grant/*/CPU %", Samples.Mean},
+	{"Own CPU while holding back 32 workers, mean %", "held back/*/CPU %", Samples.Mean},
+	{"Anonymous memory, MB", "within grant/*/anonymous MB", Samples.Median},
+	{"The binary, MB", "within grant/*/binary MB", Samples.Median},
 }
 
 // Comparison returns the table of this build beside the earlier one, or "" if the run had no such part.

@@ -27,10 +27,10 @@ type bar struct {
 func (r *Run) panels() []panel {
 	wrappers := append(backends, "stock")
 	all := []panel{
-		r.panel("Added before the first step, ms", Samples.Median, "overhead/32 workers/steps/*/first step ms", 25, wrappers),
+		r.panel("Added before the first step, ms", Samples.Median, "overhead/32 workers/steps/*/first step ms", 10, wrappers),
 		r.panel("Added between steps, ms", Samples.Median, "overhead/32 workers/steps/*/between steps ms", 5, wrappers),
-		r.panel("Own CPU beside 32 workers, % of one CPU", Samples.Mean, "overhead/32 workers/under budget/*/CPU %", 0, wrappers),
-		r.panel("Own anonymous memory, MB", Samples.Median, "overhead/32 workers/under budget/*/anonymous MB", 15, wrappers),
+		r.panel("Own CPU beside 32 workers, % of one CPU", Samples.Mean, "overhead/32 workers/within grant/*/CPU %", 0, wrappers),
+		r.panel("Own anonymous memory, MB", Samples.Median, "overhead/32 workers/within grant/*/anonymous MB", 15, wrappers),
 		r.panel("CPU used / granted, 64 workers on 0.5 CPUs", Samples.Median, "cap/*/0.5x64/used", 1, wrappers),
 		r.panel("Time to suspend, ms", Samples.Median, "promises/suspend/*/suspend ms", 50, wrappers),
 		r.panel("Unpacking 10,000 files, s", Samples.Median, "unpack/speed/*/s", 0,

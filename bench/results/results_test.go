@@ -52,12 +52,12 @@ func example() *Run {
 		Version: Version, Page: Benchmarks, Facts: map[string]string{"kernel": "Linux 6.1"},
 		Parts: []Part{{Name: "queue", Seconds: 12, Failures: []string{"queue/long"}}},
 		Samples: map[string]Samples{
-			"overhead/32 workers/steps/signals/first step ms": {20, 25, 90},
-			"overhead/32 workers/steps/cgroup1/first step ms": {26},
+			"overhead/32 workers/steps/signals/first step ms": {8, 10, 90},
+			"overhead/32 workers/steps/cgroup1/first step ms": {11},
 			"overhead/32 workers/steps/stock/first step ms":   {180},
-			"overhead/32 workers/under budget/signals/CPU %":  {0.1, 0.1, 0.7},
-			"overhead/32 workers/under budget/cgroup1/CPU %":  {0.1},
-			"overhead/32 workers/under budget/stock/CPU %":    {0.2},
+			"overhead/32 workers/within grant/signals/CPU %":  {0.1, 0.1, 0.7},
+			"overhead/32 workers/within grant/cgroup1/CPU %":  {0.1},
+			"overhead/32 workers/within grant/stock/CPU %":    {0.2},
 			"unpack/speed/stock/s":                            {3, 6},
 			"unpack/speed/grant 2/s":                          {2, 4},
 		},
@@ -67,7 +67,7 @@ func example() *Run {
 func TestOnlyAllotsMissesAreBold(t *testing.T) {
 	page, plot := drawn(t, example())
 	for _, want := range []string{
-		"| ≤ 25 | 25 (20 to 90) | **26** | not measured | 180 |",
+		"| ≤ 10 | 10 (8 to 90) | **11** | not measured | 180 |",
 		"| ≤ 0.2 | **0.3 (0.1 to 0.7)** | 0.1 | not measured | 0.2 |",
 		"| grant of 2 | 3 (2 to 4) | ≥ 1.6 | **1.5** |",
 		"| **failed** | queue/long |", "Linux 6.1", "`queue` 12 s",
