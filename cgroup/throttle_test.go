@@ -83,7 +83,7 @@ func TestPhasesDoNotBreakTheWorstSecond(t *testing.T) {
 	})
 }
 
-func TestAppUnderBudgetInEverySecondIsNeverStopped(t *testing.T) {
+func TestAppUnderItsGrantInEverySecondIsNeverStopped(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		grant := rapid.Float64Range(0.1, 1.75).Draw(t, "grant")
 		period := 1000 / rapid.SampledFrom([]int{1, 2, 4, 10}).Draw(t, "bursts a second")

@@ -134,11 +134,11 @@ func TestComputeCapability(t *testing.T) {
 	}
 }
 
-func TestUnknownBudgetIsOne(t *testing.T) {
-	for _, budget := range []float64{0, -1, math.NaN(), math.Inf(1), math.Inf(-1)} {
-		p := Make(job.Command([]string{"a"}), Grant{CPUs: budget, CPUsSource: "the BOINC client"})
+func TestUnknownGrantIsOne(t *testing.T) {
+	for _, grant := range []float64{0, -1, math.NaN(), math.Inf(1), math.Inf(-1)} {
+		p := Make(job.Command([]string{"a"}), Grant{CPUs: grant, CPUsSource: "the BOINC client"})
 		if p.CPUs != 1 || !strings.Contains(p.Reasons[0], "unknown") || len(p.Warnings) != 1 {
-			t.Errorf("a budget of %v gave %+v", budget, p)
+			t.Errorf("a grant of %v gave %+v", grant, p)
 		}
 	}
 }

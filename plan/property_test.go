@@ -11,14 +11,14 @@ import (
 
 // example is a one-step job and a grant, with CPUs in hundredths so that a test can use integers.
 type example struct {
-	job                      *job.Job
-	grant                    Grant
-	budget, stepCPU, unitCPU int
+	job                    *job.Job
+	grant                  Grant
+	cpus, stepCPU, unitCPU int
 }
 
 func drawExample(t *rapid.T) example {
 	between := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
-	e := example{budget: between("budget", 1, 4000), stepCPU: between("stepCPU", 0, 200), unitCPU: between("unitCPU", 1, 200)}
+	e := example{cpus: between("cpus", 1, 4000), stepCPU: between("stepCPU", 0, 200), unitCPU: between("unitCPU", 1, 200)}
 	w := &job.Workers{
 		Units: between("units", 1, 64), Packed: rapid.Bool().Draw(t, "packed"),
 		CPU: float64(e.unitCPU) / 100, Memory: uint64(between("workerMB", 0, 500)) * 1e6,
@@ -32,7 +32,7 @@ func drawExample(t *rapid.T) example {
 		Steps:  []job.Step{{Command: []job.Text{"a"}, CPU: float64(e.stepCPU) / 100, Memory: uint64(between("stepMB", 0, 2000)) * 1e6, Workers: w}},
 		Credit: &job.Credit{Work: float64(between("work", 1, 1e9)), PerUnit: float64(between("perUnit", 1, 1e4)) / 1e4},
 	}
-	e.grant = Grant{CPUs: float64(e.budget) / 100, Memory: uint64(20_000-between("takenMB", 0, 19_999)) * 1e6}
+	e.grant = Grant{CPUs: float64(e.cpus) / 100, Memory: uint64(20_000-between("takenMB", 0, 19_999)) * 1e6}
 	return e
 }
 
@@ -43,9 +43,9 @@ func TestCountIsTheLargestAllowed(t *testing.T) {
 		s, want := e.job.Steps[0], 0
 		w := s.Workers
 		for n := w.Min; n <= w.Max; n++ {
-			fed := e.stepCPU+n*e.unitCPU <= e.budget
+			fed := e.stepCPU+n*e.unitCPU <= e.cpus
 			if w.Packed {
-				fed = (n-1)*100 < e.budget
+				fed = (n-1)*100 < e.cpus
 			}
 			if (!w.Even || w.Units%n == 0) && s.Memory+uint64(n)*w.Memory <= e.grant.Memory && (fed || want == 0) {
 				want = n
@@ -82,7 +82,7 @@ func TestTwiceTheWorkEarnsTwiceTheCredit(t *testing.T) {
 	})
 }
 
-func TestTheAdvisedBudgetIsEnough(t *testing.T) {
+func TestTheAdvisedGrantIsEnough(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		e := drawExample(t)
 		e.job.Steps[0].Workers.Packed = false

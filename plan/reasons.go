@@ -81,17 +81,17 @@ func (z *sizing) why() string {
 	case ByEven:
 		return "limited by even: the count must divide " + plural.Of(w.Units, "unit")
 	}
-	budget, reserved := number(z.grant.CPUs), z.beside.cpu
+	cpus, reserved := number(z.grant.CPUs), z.beside.cpu
 	if !w.Packed {
 		reserved = reserved.plus(decimal(z.step.CPU))
 	}
 	if reserved.Sign() > 0 {
-		budget += ", less " + number(reserved.float())
+		cpus += ", less " + number(reserved.float())
 	}
 	if w.Packed {
-		return "limited by CPU: " + budget + ", rounded up"
+		return "limited by CPU: " + cpus + ", rounded up"
 	}
-	return fmt.Sprintf("limited by CPU: %s, at %s each", budget, number(w.CPU))
+	return fmt.Sprintf("limited by CPU: %s, at %s each", cpus, number(w.CPU))
 }
 
 func (z *sizing) memoryMisfit() string {

@@ -30,19 +30,19 @@ func (z *sizing) decide() {
 	}
 }
 
-// budget is what the daemons leave for the step.
-func (z *sizing) budget() exact { return decimal(z.grant.CPUs).minus(z.beside.cpu) }
+// cpusLeft is the part of the grant that the daemons leave for the step.
+func (z *sizing) cpusLeft() exact { return decimal(z.grant.CPUs).minus(z.beside.cpu) }
 
-// fed is the number of workers that the budget feeds.
+// fed is the number of workers that the grant feeds.
 func (z *sizing) fed() int {
 	w := z.step.Workers
 	switch {
 	case w.Packed:
-		return z.budget().ceil(w.Max)
+		return z.cpusLeft().ceil(w.Max)
 	case w.CPU == 0:
 		return w.Max
 	}
-	return z.budget().minus(decimal(z.step.CPU)).over(decimal(w.CPU)).floor(w.Max)
+	return z.cpusLeft().minus(decimal(z.step.CPU)).over(decimal(w.CPU)).floor(w.Max)
 }
 
 // bound holds a count to memory and to the step's own bounds, and names the last one that moved it.
@@ -94,7 +94,7 @@ func (z *sizing) threads() (main, worker int) {
 	if packed {
 		sharers = 1 // the workers rest while the main process learns
 	}
-	main = max(1, z.budget().over(whole(sharers)).floor(job.MaxThreads))
+	main = max(1, z.cpusLeft().over(whole(sharers)).floor(job.MaxThreads))
 	if z.grant.MaxThreads > 0 {
 		main = min(main, z.grant.MaxThreads)
 	}
@@ -112,7 +112,7 @@ func (z *sizing) threads() (main, worker int) {
 	return main, worker
 }
 
-// need is the budget at which the step and the daemons would run at full speed.
+// need is the grant at which the step and the daemons would run at full speed.
 func (z *sizing) need() exact {
 	fixed := z.beside.cpu.plus(decimal(z.step.CPU))
 	w := z.step.Workers

@@ -18,7 +18,7 @@ func TestOnlyAJobThatNearsItsBoundIsWarnedOfTheTimeLimit(t *testing.T) {
 		"the bound of 'allot workunit'":  {wide, 1, 1e12, 40e12, false},
 		"half of the bound":              {wide, 1, 1e12, 8e12, false},
 		"over half of the bound":         {wide, 1, 1e12, 7.9e12, true},
-		"a volunteer's low budget":       {wide, 0.05, 1e12, 40e12, true},
+		"a volunteer's low grant":        {wide, 0.05, 1e12, 40e12, true},
 		"a short step that is wide":      {brieflyWide, 1, 1e12, 4e12, false},
 		"the same, with a tight bound":   {brieflyWide, 1, 1e12, 3e12, true},
 		"a tight bound, and enough CPUs": {wide, 4, 1e12, 1e12, false},

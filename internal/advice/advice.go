@@ -50,12 +50,12 @@ const (
 	ByGPU    = "gpu"
 )
 
-// Decide finds the budget of one task, and how many such tasks the machine carries.
+// Decide finds the grant of one task, and how many such tasks the machine carries.
 func Decide(need Need, m Machine, shareGPU bool) Advice {
 	a := Advice{Need: need, Fits: true, Warnings: []string{}}
 	a.App, a.PlanClass = need.App, need.PlanClass
 	a.nameSource()
-	a.budget(m)
+	a.chooseCPUs(m)
 	a.MaxConcurrent, a.LimitedBy = m.UsableCPUs()/int(a.CPUs), ByCPU
 	a.say("the CPUs allow %s: %s, at %s each", plural.Of(a.MaxConcurrent, "task"), m.describeCPUs(), number(a.CPUs))
 	a.fitMemory(m)
@@ -84,7 +84,7 @@ func (a *Advice) lower(tasks int, by string) {
 	}
 }
 
-// Setting returns the tag of app_config.xml that holds the CPU budget of a GPU app, or of a CPU app.
+// Setting returns the tag of app_config.xml that holds the CPU grant of a GPU app, or of a CPU app.
 func Setting(gpuApp bool) string {
 	if gpuApp {
 		return "cpu_usage"
@@ -92,11 +92,11 @@ func Setting(gpuApp bool) string {
 	return "avg_ncpus"
 }
 
-// Budget returns the CPUs to give a task with this need. Every figure that Allot advises comes from here.
-func Budget(need Need, m Machine) float64 { return min(need.wholeCPUs(), float64(m.UsableCPUs())) }
+// CPUGrant returns the CPUs to give a task with this need. Every figure that Allot advises comes from here.
+func CPUGrant(need Need, m Machine) float64 { return min(need.wholeCPUs(), float64(m.UsableCPUs())) }
 
-// MetBy reports whether a budget covers the need.
-func (n Need) MetBy(budget float64) bool { return n.wholeCPUs() <= budget }
+// MetBy reports whether a grant covers the need.
+func (n Need) MetBy(grant float64) bool { return n.wholeCPUs() <= grant }
 
 // wholeCPUs rounds the need up. A measurement counts to a tenth, or noise would cost a whole CPU.
 func (n Need) wholeCPUs() float64 {
@@ -120,9 +120,9 @@ func (n Need) describe() string {
 	return text
 }
 
-func (a *Advice) budget(m Machine) {
+func (a *Advice) chooseCPUs(m Machine) {
 	need := a.Need
-	a.CPUs = Budget(need, m)
+	a.CPUs = CPUGrant(need, m)
 	switch setting := Setting(need.GPU) + " " + number(a.CPUs); {
 	case !(need.CPUs > 0):
 		a.say("%s: the need is not known, as the job declares no cpu; once a task has run, tune the project's directory", setting)
@@ -161,7 +161,7 @@ func (a *Advice) fitMemory(m Machine) {
 func tasksIn(room, each uint64) int { return int(min(room/each, math.MaxInt32)) }
 
 // Reconcile gives the versions of each app the smallest of their limits, as the client keeps one
-// max_concurrent for an app, and gives its GPU versions the largest of their budgets for the same reason.
+// max_concurrent for an app, and gives its GPU versions the largest of their grants for the same reason.
 func Reconcile(all []Advice) {
 	for i := range all {
 		a := &all[i]

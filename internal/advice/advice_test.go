@@ -70,7 +70,7 @@ func TestJobs(t *testing.T) {
 	}
 }
 
-func TestTheBudgetsReason(t *testing.T) {
+func TestTheGrantsReason(t *testing.T) {
 	for want, need := range map[string]Need{
 		"cpu_usage 2: a task needs 2 CPUs": {CPUs: 2, GPU: true},
 		"avg_ncpus 2: a task was measured to need 1.23 CPUs for the workers that fit here, and the setting is in whole CPUs": {CPUs: 1.2345, Measured: true, NarrowedBy: ByMemory},
@@ -199,7 +199,7 @@ func TestANarrowRunIsScaledToTheFullJob(t *testing.T) {
 func TestWorkersThatAreThreadsAreScaledByWhatTheyDeclare(t *testing.T) {
 	step := profile.Step{FullWorkers: 32, DeclaredCPU: 0.15, Samples: []profile.Sample{{MainCPU: 0.95, UnseenWorkers: 5}}}
 	m := Machine{CPUs: 16}
-	if got := Budget(ProfileNeeds([]profile.Profile{{Steps: []profile.Step{step}}}, m)[0], m); got != 5 {
+	if got := CPUGrant(ProfileNeeds([]profile.Profile{{Steps: []profile.Step{step}}}, m)[0], m); got != 5 {
 		t.Errorf("got %v CPUs, want 0.2 + 32 * 0.15", got)
 	}
 }
@@ -212,7 +212,7 @@ func TestAStepThatIsStillToComeCountsAsItIsDeclared(t *testing.T) {
 		steps []profile.Step
 		want  float64
 	}{{[]profile.Step{{}, {}}, 8}, {[]profile.Step{ran, {}}, 3}, {[]profile.Step{ran, ran}, 2}} {
-		if got := Budget(TaskNeed(j, finished, c.steps, m), m); got != c.want {
+		if got := CPUGrant(TaskNeed(j, finished, c.steps, m), m); got != c.want {
 			t.Errorf("after %d of the steps: %v CPUs, want %v", finished, got, c.want)
 		}
 	}

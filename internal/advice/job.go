@@ -27,7 +27,7 @@ func JobNeed(j *job.Job, m Machine) Need {
 			need.NarrowedBy = cmp.Or(need.NarrowedBy, ByCPU)
 		}
 	}
-	// Packed workers follow the budget, so memory is that of the budget that will be advised.
+	// Packed workers follow the grant, so memory is that of the grant that will be advised.
 	grant.CPUs = min(grant.CPUs, need.wholeCPUs())
 	need.Memory, need.GPUMemory = Peak(j, plan.Make(j, grant))
 	return need

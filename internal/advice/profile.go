@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// The budget lasts for the whole task, so steps that together take less than this share of its time do not set it.
+	// The grant lasts for the whole task, so steps that together take less than this share of its time do not set it.
 	briefSteps = 0.05
 	// The rate of a burst is measured over few seconds, and may be too high by this many CPUs.
 	burstError = 0.25
@@ -134,7 +134,7 @@ func measuredStep(history profile.Step, used profile.Sample) job.Step {
 		used.Workers, used.WorkerCPU = n, min(history.DeclaredCPU, used.MainCPU/float64(n))
 		used.MainCPU -= used.WorkerCPU * float64(n)
 	}
-	if used.WorkerCPU == 0 { // workers are budgeted by their average, as the job declares them
+	if used.WorkerCPU == 0 { // workers count by their average, as the job declares them
 		used.MainCPU = max(used.MainCPU, used.BurstCPU-burstError)
 	}
 	step := job.Step{

@@ -27,7 +27,7 @@ func TestWhatIsNotYetInForce(t *testing.T) {
 		"as the client rounds it":   {Task{Version: Version{App: "a", GPU: true, CPUs: 2, GPUs: 0.333333}}, "[]"},
 		"both figures":              {Task{Version: Version{App: "a", GPU: true, CPUs: 0.05, GPUs: 1}}, "[{cpu_usage 2 2 0.05} {gpu_usage 2 0.3333333 1}]"},
 		"its class's own share":     {Task{Version: Version{App: "a", PlanClass: "cuda", GPU: true, CPUs: 2, GPUs: 0.5}}, "[{ngpus 4 1 0.5}]"},
-		"an unknown budget":         {Task{Version: Version{App: "a", PlanClass: "cuda", GPU: true, GPUs: 1}}, "[]"},
+		"an unknown grant":          {Task{Version: Version{App: "a", PlanClass: "cuda", GPU: true, GPUs: 1}}, "[]"},
 		"a CPU version":             {Task{Version: Version{App: "a", CPUs: 1}}, "[]"},
 		"another app":               {Task{Version: Version{App: "b", PlanClass: "mt", CPUs: 1}}, "[]"},
 		"the same words":            {Task{mt("--seed 1 --allot-set x=a b --device 0 --device 1"), new("--seed 1")}, "[]"},

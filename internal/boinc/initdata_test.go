@@ -34,7 +34,7 @@ const initText = `<app_init_data>
 </app_init_data>
 `
 
-func TestProjectPreferencesNeverChangeTheBudget(t *testing.T) {
+func TestProjectPreferencesNeverChangeTheGrant(t *testing.T) {
 	pieces := []string{"<ncpus>", "</ncpus>", "99", "<", ">", "</project_preferences>", "<project_preferences>", "</app_init_data>", "<!--", "\n"}
 	seeded.Check(t, func(t *rapid.T) {
 		preferences := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "preferences"), "")
@@ -48,7 +48,7 @@ func TestProjectPreferencesNeverChangeTheBudget(t *testing.T) {
 	})
 }
 
-func TestCutShortFileGivesTheTrueBudgetOrNone(t *testing.T) {
+func TestCutShortFileGivesTheTrueGrantOrNone(t *testing.T) {
 	text := fmt.Sprintf(initText, "<ncpus>99</ncpus>")
 	for length := range len(text) - 1 {
 		if d := ParseInitData(text[:length]); d.Whole || (d.CPUs != 0 && d.CPUs != 12.5) {
@@ -57,7 +57,7 @@ func TestCutShortFileGivesTheTrueBudgetOrNone(t *testing.T) {
 	}
 }
 
-func TestBudgetThatIsNoAmountIsUnknown(t *testing.T) {
+func TestGrantThatIsNoAmountIsUnknown(t *testing.T) {
 	for value, want := range map[string]float64{"nan": 0, "inf": 0, "-2": 0, "": 0, "1,5": 0, "1e999": 0, "1e9": 0, "\r\n .5 ": 0.5} {
 		text := "\ufeff<?xml version=\"1.0\"?><app_init_data><!-- <ncpus>9</ncpus> --><ncpus>" + value + "</ncpus></app_init_data>"
 		if got := ParseInitData(text).CPUs; got != want {

@@ -58,7 +58,7 @@ func starvation(now status.Snapshot, ran clocks) string {
 		return ""
 	}
 	machine := now.Machine()
-	wanted := max(advice.Budget(now.Need(), machine), advice.Budget(advice.Need{CPUs: need, Measured: true}, machine))
+	wanted := max(advice.CPUGrant(now.Need(), machine), advice.CPUGrant(advice.Need{CPUs: need, Measured: true}, machine))
 	if wanted <= grant {
 		return ""
 	}

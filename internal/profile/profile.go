@@ -24,7 +24,7 @@ type Profile struct {
 	PlanClass  string    `json:"plan_class,omitempty"`
 	Shape      string    `json:"shape"`
 	UsesGPU    bool      `json:"uses_gpu"`
-	GPUUsage   float64   `json:"gpu_usage,omitempty"` // as the client budgeted it
+	GPUUsage   float64   `json:"gpu_usage,omitempty"` // as the client granted it
 	Updated    time.Time `json:"updated"`
 	Steps      []Step    `json:"steps"` // one for each of the job's
 }

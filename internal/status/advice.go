@@ -59,7 +59,7 @@ func (s Snapshot) WantedCPUs() float64 {
 		return 0
 	}
 	need := s.Need()
-	if wanted := advice.Budget(need, s.Machine()); wanted > s.Plan.CPUs && (need.CPUs > 0 || s.Ending != nil) {
+	if wanted := advice.CPUGrant(need, s.Machine()); wanted > s.Plan.CPUs && (need.CPUs > 0 || s.Ending != nil) {
 		return wanted
 	}
 	return 0

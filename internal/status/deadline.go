@@ -70,5 +70,5 @@ func (s Snapshot) grantOfAtLeast(least float64) (wanted float64, canUse bool) {
 	if !s.Activity.Step.IsQueue() { // a queue starts more workers for any larger grant
 		most = min(most, max(need.CPUs, s.Plan.Steps[s.Activity.Index].CPUNeed))
 	}
-	return max(advice.Budget(need, machine), advice.Budget(advice.Need{CPUs: least}, machine)), least <= most
+	return max(advice.CPUGrant(need, machine), advice.CPUGrant(advice.Need{CPUs: least}, machine)), least <= most
 }

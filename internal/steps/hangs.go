@@ -114,9 +114,9 @@ func (r *Runner) logProcesses() {
 	for _, p := range processes[:min(len(processes), most)] {
 		doing := p.Activity()
 		if r.group.Paused() && r.group.Usage().Cooling > 0 { // an idle task is paused for its heat too
-			doing = "paused by the temperature limit or the CPU limit"
+			doing = "cooling, or held back by its CPU grant"
 		} else if r.group.Paused() {
-			doing = "paused by the CPU limit, so the task is busy"
+			doing = "held back by its CPU grant, so the task is busy"
 		}
 		r.log.Warn().Msgf("  %d %s: %s; %s of CPU, %s", p.PID, p.Name, doing, console.Duration(p.CPU.Seconds()), size.Format(p.Resident))
 	}

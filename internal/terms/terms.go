@@ -76,7 +76,7 @@ type MemoryBounds struct {
 type Name struct {
 	Task, App, PlanClass string
 	AppVersion           int
-	CPUs, GPUUsage       float64 // as the client budgeted them
+	CPUs, GPUUsage       float64 // as the client granted them
 	GPUVersion           bool    // the client counts the app's version as one for a GPU
 	CmdlineTail          string  // of the arguments that the client gave; see appconfig.CmdlineTail
 }

@@ -11,7 +11,6 @@ import (
 
 	"allot/internal/advice"
 	"allot/internal/job"
-	"allot/internal/plural"
 	"allot/internal/size"
 	"allot/plan"
 )
@@ -207,8 +206,8 @@ func (w *Workunit) estimate(r Request) {
 		w.warn("the job has no [credit], so rsc_fpops_est is create_work's default and does not follow the work; add [credit], or give --fpops")
 	}
 	if w.Credit > 0 {
-		w.Reasons = slices.Insert(w.Reasons, 0, fmt.Sprintf("credit: %s of work at %s each; it is granted only by a validator with --credit_from_wu",
-			plural.Of(r.Job.Credit.Work, "unit"), plain(r.Job.Credit.PerUnit)))
+		w.Reasons = slices.Insert(w.Reasons, 0, fmt.Sprintf("credit: work %s times per_unit %s; it is paid only by a validator with --credit_from_wu",
+			plain(r.Job.Credit.Work), plain(r.Job.Credit.PerUnit)))
 	}
 }
 

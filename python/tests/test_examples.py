@@ -60,7 +60,7 @@ class Task:
 
 @pytest.fixture(scope="module")
 def runs(binary, tmp_path_factory):
-    """Start every run at once: they are held to budgets that leave a core idle."""
+    """Start every run at once: they are held to grants that leave a core idle."""
     # Copied now, since pytest and its fixtures delete variables while the threads run.
     env = {name: value for name, value in os.environ.items() if not name.startswith("ALLOT_")}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
@@ -86,7 +86,7 @@ def runs(binary, tmp_path_factory):
         }
 
 
-def test_cartpole_learns_the_same_through_restarts_at_other_budgets(runs):
+def test_cartpole_learns_the_same_through_restarts_at_other_grants(runs):
     straight, resumed = runs["straight"].result(), runs["resumed"].result()
     assert (straight["workers"], straight["resumed"]) == (3, False)
     assert (resumed["workers"], resumed["resumed"]) == (5, True)
@@ -95,7 +95,7 @@ def test_cartpole_learns_the_same_through_restarts_at_other_budgets(runs):
     assert resumed["credit"] == straight["credit"] == pytest.approx(2.56)
 
 
-def test_ppo_learns_the_same_through_a_restart_and_at_any_budget(runs):
+def test_ppo_learns_the_same_through_a_restart_and_at_any_grant(runs):
     straight, resumed = (run.result() for run in runs["ppo"])
     assert (straight["processes"], straight["resumed"]) == (2, False)
     assert (resumed["processes"], resumed["resumed"]) == (1, True)

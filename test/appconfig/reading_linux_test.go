@@ -80,7 +80,7 @@ func TestOurReadingEqualsTheClients(t *testing.T) {
 			noticed++
 		}
 	}
-	t.Logf("of %d files, %d were refused, %d applied with a notice, and %d set a budget", len(texts), refused, noticed, changed)
+	t.Logf("of %d files, %d were refused, %d applied with a notice, and %d set a grant", len(texts), refused, noticed, changed)
 	if min(refused, noticed, changed) < *files/20 {
 		t.Error("the generated files are too alike")
 	}

@@ -55,7 +55,7 @@ func TestCartPole(t *testing.T) {
 		learned := ""
 		for _, w := range weights {
 			if w != "" && learned != "" && w != learned {
-				t.Errorf("what the agent learned depends on the budget or on restarts: %q", weights)
+				t.Errorf("what the agent learned depends on the grant or on restarts: %q", weights)
 			}
 			learned = max(learned, w) // a run that was skipped, or failed, has none
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // Not parallel, as it measures a share of the CPU, and cannot be favoured everywhere.
-func TestClientsThrottleMultipliesWithTheBudget(t *testing.T) {
+func TestClientsThrottleMultipliesWithTheGrant(t *testing.T) {
 	testkit.Heavy(t, "it runs alone for most of a minute")
 	app := realclient.Wrapped(t, "[[step]]\ncommand = "+testkit.Command(t, "fork 4 [ spin inf ] await go"))
 	app.CPUs = 0.5

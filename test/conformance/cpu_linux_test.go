@@ -63,7 +63,7 @@ func TestTheCapHolds(t *testing.T) {
 	}
 }
 
-func TestANewBudgetChangesTheCap(t *testing.T) {
+func TestANewGrantChangesTheCap(t *testing.T) {
 	t.Parallel()
 	onEachBackend(t, "", func(t *testing.T, s slot) {
 		s.Init.NCPUs = 1.5
@@ -91,7 +91,7 @@ func TestANewBudgetChangesTheCap(t *testing.T) {
 	})
 }
 
-func TestAnAppUnderItsBudgetIsNeverStopped(t *testing.T) {
+func TestAnAppUnderItsGrantIsNeverStopped(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		grant float64

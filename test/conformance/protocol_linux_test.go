@@ -140,7 +140,7 @@ func TestProgressAndCPUTimeSurviveARestart(t *testing.T) {
 	}
 }
 
-func TestACutShortInitDataNeverGivesAWrongBudget(t *testing.T) {
+func TestACutShortInitDataNeverGivesAWrongGrant(t *testing.T) {
 	notInGuest(t)
 	t.Parallel()
 	for _, cutAfter := range []string{"", "<app_init_data>\n", "<ncpus>0.2", "<m_nbytes>8"} {
@@ -150,7 +150,7 @@ func TestACutShortInitDataNeverGivesAWrongBudget(t *testing.T) {
 		t.Run(fmt.Sprintf("at the start/%q", cutAfter), func(t *testing.T) {
 			s := anySlot(t)
 			s.Init.NCPUs = 0.25
-			s.job(s.step("write early $ALLOT_CPUS await go"), s.step("write budget $ALLOT_CPUS"))
+			s.job(s.step("write early $ALLOT_CPUS await go"), s.step("write grant $ALLOT_CPUS"))
 			task := s.StartWithInit(cut)
 			s.Await("early")
 			expectMention(t, "the log", s.log(), "init_data.xml")
@@ -165,12 +165,12 @@ func TestACutShortInitDataNeverGivesAWrongBudget(t *testing.T) {
 			task.AwaitStatuses(2)
 			s.Write("go", "")
 			s.expectSuccess(task)
-			s.expectFile("budget", "0.25")
+			s.expectFile("grant", "0.25")
 		})
 		t.Run(fmt.Sprintf("on rereading/%q", cutAfter), func(t *testing.T) {
 			s := anySlot(t)
 			s.Init.NCPUs = 0.25
-			s.job(s.step("alloc 5 await go"), s.step("write budget $ALLOT_CPUS"))
+			s.job(s.step("alloc 5 await go"), s.step("write grant $ALLOT_CPUS"))
 			task := s.Start()
 			s.awaitMembers(1)
 			s.Write("init_data.xml", cut(s.Init))
@@ -179,7 +179,7 @@ func TestACutShortInitDataNeverGivesAWrongBudget(t *testing.T) {
 			task.AwaitStatuses(1)
 			s.Write("go", "")
 			s.expectSuccess(task)
-			s.expectFile("budget", "0.25")
+			s.expectFile("grant", "0.25")
 		})
 	}
 }

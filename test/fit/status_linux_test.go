@@ -79,7 +79,7 @@ func (h *host) write(name, text string) {
 	testkit.Check(h.t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-func TestStatusShowsAChangedBudgetForRunningAndWaitingTasks(t *testing.T) {
+func TestStatusShowsAChangedGrantForRunningAndWaitingTasks(t *testing.T) {
 	h := newHost(t, 250*mb)
 	for i := range 3 {
 		s := h.slot(holds(t, 100))
@@ -88,13 +88,13 @@ func TestStatusShowsAChangedBudgetForRunningAndWaitingTasks(t *testing.T) {
 		}
 	}
 	file := filepath.Join("projects", filepath.Base(h.dir), "app_config.xml")
-	setBudget := func(text string) {
+	setGrant := func(text string) {
 		h.write(file, "<app_config><app_version><app_name>fakeapp</app_name>\n<avg_ncpus>"+text+"</avg_ncpus></app_version></app_config>")
 	}
-	if setBudget("2.0"); strings.Contains(h.status(), "in force") {
+	if setGrant("2.0"); strings.Contains(h.status(), "in force") {
 		t.Errorf("nothing has changed:\n%s", h.status())
 	}
-	setBudget("1")
+	setGrant("1")
 	h.awaitStatus(`and 1 other task: avg_ncpus is 1 in \S+:2, but the task has 2; restart the client`)
 	h.awaitStatus(`avg_ncpus is 1 .*; choose Options > Read config files`)
 	h.write(file, "<app_config>\n# mine\n</app_config>")

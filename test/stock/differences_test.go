@@ -29,8 +29,8 @@ func TestListedDifferences(t *testing.T) {
 		args         []string
 		allot, stock string
 	}{
-		{"threads follow the budget", line("$NTHREADS"), nil, `0 ["2"]`, `0 ["1"]`},
-		{"threads stay within the budget", line("$NTHREADS"), []string{"--nthreads", "8"}, `0 ["2"]`, `0 ["8"]`},
+		{"threads follow the grant", line("$NTHREADS"), nil, `0 ["2"]`, `0 ["1"]`},
+		{"threads stay within the grant", line("$NTHREADS"), []string{"--nthreads", "8"}, `0 ["2"]`, `0 ["8"]`},
 		{"empty argument", line(`"" a`), nil, `0 ["" "a"]`, `0 ["\" a"]`},
 		{"CRLF", line("'a\r\nb'"), nil, `0 ["a\nb"]`, `0 ["a\r\nb"]`},
 		{"space in a path", line("boinc_resolve(spaced)"), nil,

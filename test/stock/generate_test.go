@@ -69,7 +69,7 @@ func (g *generator) shuffle(parts []string) {
 	g.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
 }
 
-// grant keeps --nthreads within the budget, where both wrappers give $NTHREADS the same value.
+// grant keeps --nthreads within the CPU grant, where both wrappers give $NTHREADS the same value.
 func (g *generator) grant() {
 	g.CPUs = []float64{0.5, 1, 1.9}[g.IntN(3)]
 	if g.oneIn(2) {

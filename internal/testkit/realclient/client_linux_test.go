@@ -36,7 +36,7 @@ func TestTasksTravelToAnIsolatedClientAndBack(t *testing.T) {
 	words := strings.Fields(output)
 	if len(words) != 5 || words[0] != "sent" || words[1] != "mounted" || words[2] == "0" || words[3] != "1" ||
 		words[4] != "<ncpus>0.750000</ncpus>" {
-		t.Errorf("want the input, the greeting, a user that is not root, 1 interface and the budget; got %q", output)
+		t.Errorf("want the input, the greeting, a user that is not root, 1 interface and the grant; got %q", output)
 	}
 	if result := c.WaitForResult("bad"); result.Succeeded() || result.ExitStatus != 7 || result.Stderr != "as asked <&>" {
 		t.Errorf("the bad task gave %+v", result)
