@@ -45,23 +45,34 @@ var procIsOurs = sync.OnceValue(func() bool {
 	return self == strconv.Itoa(os.Getpid())
 })
 
-// witnessInput takes the byte that tells the witness to exit.
-var witnessInput [1]byte
+// witnessByte is what the witness writes once it is ready, and takes the byte that tells it to exit.
+var witnessByte [1]byte
 
 // tryAccess forks a witness, which only waits. If even that fails, no program will start either, and that error says more.
 func tryAccess() Access {
 	a := Access{Niceness: tryNiceness(), Timer: tryTimer(), Segments: canRead(segmentList)}
-	var pipe [2]int
+	var pipe, ready [2]int
 	if unix.Pipe2(pipe[:], unix.O_CLOEXEC) != nil {
 		return a
 	}
 	defer func() { _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]) }()
+	if unix.Pipe2(ready[:], unix.O_CLOEXEC) != nil {
+		return a
+	}
+	defer func() { _ = unix.Close(ready[0]) }()
 	runtime.LockOSThread() // the kernel lists a child under the thread that forked it
 	defer runtime.UnlockOSThread()
 	lastBefore := readLastPID()
+	oneByte := func(call uintptr, fd int) systemCall {
+		return systemCall{number: call, args: [5]uintptr{uintptr(fd), uintptr(unsafe.Pointer(&witnessByte)), 1}}
+	}
 	witness, err := forkCopy(
-		systemCall{number: unix.SYS_CLOSE, args: [5]uintptr{uintptr(pipe[1])}}, // so that it also ends if we die
-		systemCall{number: unix.SYS_READ, args: [5]uintptr{uintptr(pipe[0]), uintptr(unsafe.Pointer(&witnessInput)), 1}})
+		// If we were killed while the witness is stopped, it would stay for good, with the locks that it has inherited.
+		systemCall{number: unix.SYS_PRCTL, args: [5]uintptr{unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL)}},
+		oneByte(unix.SYS_WRITE, ready[1]),
+		systemCall{number: unix.SYS_CLOSE, args: [5]uintptr{uintptr(pipe[1])}}, // so that it also ends if we have died already
+		oneByte(unix.SYS_READ, pipe[0]))
+	_ = unix.Close(ready[1])
 	if err != nil {
 		return a
 	}
@@ -69,6 +80,7 @@ func tryAccess() Access {
 		a.LastPID = cmp.Or(canRead("/proc/loadavg"), errMadeUp)
 	}
 	a.tryReading(witness)
+	_, _ = unix.Read(ready[0], witnessByte[:])
 	a.trySignals(witness)
 	a.Affinity = tryAffinity(witness)
 	_, _ = unix.Write(pipe[1], []byte{0})
