@@ -12,6 +12,7 @@ import (
 	"allot/internal/cache"
 	"allot/internal/ending"
 	"allot/internal/launch"
+	"allot/internal/report"
 	"allot/internal/state"
 	"allot/internal/taskfiles"
 	"allot/internal/unpack"
@@ -55,6 +56,7 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 	cached.CacheDir, cached.Sharing.Logged = CacheDir(s.Terms.Folders), slices.Clip(a.cache.logged)
 	cached.Sharing.Task = cache.Task{
 		ID: filepath.Join(s.Terms.Folders.Slot, request.Into), State: filepath.Join(s.Terms.Folders.Slot, state.File), Resumed: a.index < a.unpacked,
+		OnlyReads: request.Image || a.sandboxGuardsCache(s),
 	}
 	if a.cache.begun <= a.index && !cached.Sharing.Task.Resumed {
 		unpack.ForgetEarlierTask(cached)
@@ -87,6 +89,12 @@ func (a *Archives) throughCache(s launch.Setting, request unpack.Request) Action
 		return Action{Failure: ending.CannotSave(fmt.Errorf("cannot unpack %s: %w", request.Name, err))}
 	}
 	return a.helperFor(s, request)
+}
+
+// sandboxGuardsCache goes by the job's own table, since a volunteer may turn the sandbox on after a step has written.
+func (a *Archives) sandboxGuardsCache(s launch.Setting) bool {
+	keys := a.job.Sandbox
+	return keys != nil && len(keys.Write) == 0 && s.Box.Restricts() && s.Box.Support().Report().Files == report.Enforced
 }
 
 // lookUp asks the cache for the archive. The check of an entry's files can take seconds on a cold disk,

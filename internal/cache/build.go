@@ -157,7 +157,7 @@ func (s *search) fill(e entry, build func(dir string) error) (shared bool, err e
 		}
 	}
 	// A torn mark does not parse and so counts as none: it needs no temporary file.
-	mark, _ := json.Marshal(record{version, s.Key, DiskUse(string(e)), time.Now().UnixNano(), s.SetupWords, inputs})
+	mark, _ := json.Marshal(record{version, s.Key, DiskUse(string(e)), time.Now().UnixNano(), s.SetupWords, inputs, !shared})
 	if err := os.WriteFile(e.wholeFile(), mark, 0o664); err != nil {
 		return false, unusable(err)
 	}

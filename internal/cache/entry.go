@@ -33,6 +33,8 @@ type record struct {
 	Built      int64    `json:"built,omitempty"`
 	SetupWords int      `json:"setup_words,omitempty"`
 	Inputs     []string `json:"inputs,omitempty"` // a fingerprint for each of Want.Inputs
+	// Unshared says that the entry serves only the task that built it, and so never had a manifest.
+	Unshared bool `json:"unshared,omitempty"`
 }
 
 func (e entry) record() (r record, whole bool) {

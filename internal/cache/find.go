@@ -134,6 +134,15 @@ func (s *search) acceptOwn(e entry, r record) verdict {
 		return s.acceptFirstRelease(e, r)
 	case !s.hasSameInputs(r, true):
 		return unfit
+	case s.Task.OnlyReads && !r.Unshared:
+		if e.retired(r) {
+			return unfit
+		}
+		if change := s.check(e).describe(); change != "" {
+			s.warnf("its entry in the cache was changed: %s. This task gets the original", change)
+			e.retire()
+			return unfit
+		}
 	case e.retired(r):
 		if s.Task.Resumed {
 			s.warnf("its entry in the cache serves no other task. %s", keptForTheTask)

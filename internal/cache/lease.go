@@ -20,6 +20,8 @@ type Task struct {
 	ID      string // the same at each start of a task, and for the next task in its slot
 	State   string // a file that is there for as long as the task may be restarted
 	Resumed bool   // an earlier run of the task has had the entry
+	// OnlyReads says that the task's steps cannot write to the entry. A change to it is then damage, which the task does not keep.
+	OnlyReads bool
 }
 
 func (e entry) leaseFile(task Task) string { return string(e) + leasePrefix + hashText(task.ID)[:16] }
