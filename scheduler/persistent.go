@@ -133,7 +133,8 @@ func (q *persistentQueue) answered(r *Run, w *worker, err error, now Clock) {
 		q.failed(r, Failure{Role: w.role, Program: w.program, Exit: proc.Exit{Family: w.program.Family(), Code: 1}, Err: err}, now)
 		return
 	}
-	// A worker that has had a signal may cut its later units short too, so none settles before an earlier one.
+	// A worker that has had a signal may cut its later units short too. So a unit is not treated as safely finished
+	// before the worker's earlier units are.
 	w.settledAt = max(w.settledAt, now.Running+settleTime(proc.Exit{Heeds: true}, now.Running-w.at))
 	q.record(r, w.role, w.settledAt, now)
 }

@@ -121,8 +121,8 @@ func (r *Run) Exited(exit proc.Exit, now Clock) bool {
 	return ok
 }
 
-// Overslept tells of time in which the caller could not take signals. One may have come and be waiting,
-// so that time does not count toward the wait before an exit is believed.
+// Overslept tells the run of time in which its caller could not receive signals. A signal may have arrived meanwhile
+// and still be waiting, so that time does not count toward the wait in settleTime.
 func (r *Run) Overslept(by time.Duration) {
 	if r.phase == settling {
 		r.deadline += by

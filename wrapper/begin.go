@@ -18,7 +18,7 @@ import (
 func (t *Task) lock() {
 	locked, end := t.slot.Lock()
 	if locked {
-		end = t.fate.ofInput
+		end = t.fate.badInput
 	}
 	if locked && end == nil && t.notices.Awaited() != nil { // without the volunteer's flags the job may seem to have changed, so the state is left alone
 		t.gate.Restore(state.State{Waits: t.slot.PeekWaits()})
@@ -52,7 +52,7 @@ func (t *Task) probe() {
 		return
 	}
 	if err := t.gpus.Assign(t.job); err != nil {
-		t.failOver("gpu", ending.BadInput(err, boinc.ExitInitFailure))
+		t.failOrAwaitCorrection("gpu", ending.BadInput(err, boinc.ExitInitFailure))
 		return
 	}
 	learned, problem := t.usage.LoadHistory(t.front.Terms(), t.gpus.Assignment())
@@ -61,13 +61,13 @@ func (t *Task) probe() {
 	t.ask()
 }
 
-// ask leads into the phase admitting.
+// ask requests admission for the next step, and enters the phase admitting.
 func (t *Task) ask() {
 	t.gate.Ask(t.snapshot())
 	t.phase = admitting
 }
 
-// takeDecision leads out of the phase admitting.
+// takeDecision acts on the answer to ask, and so leaves the phase admitting.
 func (t *Task) takeDecision(d admit.Decision) {
 	first := t.group.Backend() == ""
 	if first && (d.Verdict == admit.Run || d.Verdict == admit.Refuse) {
@@ -98,7 +98,7 @@ func (t *Task) logPlan(p plan.Plan) {
 	}
 }
 
-// confine makes all ready for the first program.
+// confine sets up the folder, the isolation and the limits before the first program starts.
 func (t *Task) confine() {
 	err := t.slot.MakeScratch()
 	if err == nil {
@@ -112,7 +112,7 @@ func (t *Task) confine() {
 		return
 	}
 	if err := t.runner.Confine(t.setting(), t.gate.Allotment().Grant.MemorySource); err != nil {
-		t.failOver("confine", ending.CannotStart(err))
+		t.failOrAwaitCorrection("confine", ending.CannotStart(err))
 		return
 	}
 	t.gpus.Watch()

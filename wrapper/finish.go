@@ -74,8 +74,8 @@ func (t *Task) report() {
 	}
 }
 
-// tell is the work of the phase telling. If the ending cannot be written, a request to stop replaces
-// it. The state is saved, so the next run comes straight back here.
+// tell is the work of the phase telling. If the ending cannot be written and somebody has asked the task to stop, the
+// run exits as stopped. The state is saved, so the next run comes straight back to this phase.
 func (t *Task) tell() {
 	switch t.front.Tell(t.snapshot()) {
 	case frontend.Told:

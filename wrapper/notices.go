@@ -6,7 +6,7 @@ import (
 	"allot/internal/report"
 )
 
-// leave ends the run as the notifier asks. A program that runs may save, as at a quit.
+// leave ends the run so that the volunteer gets a notice. A running program may save first, as it may at a quit.
 func (t *Task) leave(end *ending.Ending) {
 	if t.phase.hasEnding() {
 		return
@@ -31,8 +31,9 @@ func (t *Task) awaitCorrection() {
 	}
 }
 
-// failOver ends the task over a flag that this host cannot follow. If the flag is the volunteer's, the task waits instead.
-func (t *Task) failOver(flag string, failure *ending.Ending) {
+// failOrAwaitCorrection handles a flag that this host cannot follow. If the volunteer gave the flag, the task waits
+// for them to correct it. Otherwise the task fails.
+func (t *Task) failOrAwaitCorrection(flag string, failure *ending.Ending) {
 	if mistake := notice.OfFlag(t.front.Terms(), flag, failure.Err); mistake != nil {
 		t.notices.Hold(mistake)
 		t.phase = waiting
@@ -41,8 +42,9 @@ func (t *Task) failOver(flag string, failure *ending.Ending) {
 	}
 }
 
-// settleNotice reports whether it is known if the ending goes out as a notice. The client shows none
-// from a task that it has told to stop, so that must not use up the day's.
+// settleNotice finds out whether the ending's message is to be shown as a notice, and reports whether that is known
+// yet. A host gives one notice a day for each cause. The client shows no notice from a task that it has told to stop,
+// so such a task must not use up that one notice.
 func (t *Task) settleNotice() (done bool) {
 	if t.fate.request != nil {
 		return true

@@ -11,10 +11,10 @@ import (
 	"allot/internal/steps"
 )
 
-// startNext is the work of the phase between. It is the task in order: unpack, start the daemons, run
-// the steps, end the daemons, zip, check the outputs. Nothing starts until what came before it is on the
-// disk, or a restart could run a step again after its successor had begun. Its output must be delivered
-// too, so that later output cannot overtake it.
+// startNext is the work of the phase between. It starts the next part of the task, in this order: unpack, start the
+// daemons, run the steps, end the daemons, zip, check the outputs. Nothing starts until the end of the part before it
+// is saved, or a restart could repeat a step after its successor had begun. The earlier part's output must be
+// delivered first too, so that later output cannot overtake it.
 func (t *Task) startNext() (wait time.Duration) {
 	if t.slot.Saving() || t.gate.Deciding() || t.runner.Delivering(false) {
 		return untilNews

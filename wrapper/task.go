@@ -29,14 +29,14 @@ import (
 	"allot/internal/usage"
 )
 
-// Task is one run of a task. It owns the phase and the ending. Every other piece of state belongs to
+// Task is one run of a task. It owns the phase and the reason why the run ends. Every other piece of state belongs to
 // one of its collaborators, and one goroutine calls them all.
 type Task struct {
 	job   *job.Job
 	log   zerolog.Logger
 	phase phase
 	fate  fate
-	due   cadence
+	due   schedule
 
 	front     frontend.Frontend    // who asked for the task, and on which terms
 	inbox     *events.Inbox        // signals and requests
@@ -58,9 +58,10 @@ type Task struct {
 type fate struct {
 	// ending is the first reason to end. It is set in every phase from stopping on.
 	ending *ending.Ending
-	// ofInput is the ending for a job that cannot be read. It must wait for the lock, like any ending.
-	ofInput *ending.Ending
-	// request is the first request to stop. A run that cannot write its ending gives way to it.
+	// badInput is the ending for a job that cannot be read. It is kept until the folder is locked, because only the
+	// lock's holder may record an ending there.
+	badInput *ending.Ending
+	// request is the first request to stop. If the run cannot write its own ending, it exits with this one instead.
 	request *ending.Ending
 	// skipPage says that the last page, or the record of the result, would use up the room that the run's last files need.
 	skipPage bool
@@ -90,7 +91,7 @@ func newTask(options frontend.Options, alarm events.Alarm, longestGap time.Durat
 		ledgerName = mark
 	}
 	return &Task{
-		job: j, log: log, fate: fate{ofInput: order.Problem},
+		job: j, log: log, fate: fate{badInput: order.Problem},
 		front: front, inbox: events.NewInbox(alarm, front, guard), slot: folder, group: group,
 		gate:      admit.NewGate(ledgerName, terms.Folders.Data, folder.Disk(), log, wake),
 		gpus:      gpu.NewMonitor(terms.GPU, terms.Host.GPUs, log, wake),
@@ -129,7 +130,7 @@ func (t *Task) state() (now state.State) {
 
 func (t *Task) save() { t.slot.Save(t.state()) }
 
-// snapshot is how collaborators learn what others know.
+// snapshot describes the whole task at this moment. Collaborators learn from it what the others know.
 func (t *Task) snapshot() status.Snapshot {
 	allotment := t.gate.Allotment()
 	now := status.Snapshot{

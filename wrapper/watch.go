@@ -10,12 +10,13 @@ import (
 // The client reads a status once a second. This is a whole number of polls, so it costs no wake-up of its own.
 const statusEvery = 13 * events.PollEvery
 
-// cadence says when a running activity is next looked at, and when its status is next passed on.
-type cadence struct{ look, status time.Time }
+// schedule says when the running program's progress is next read, and when the task's status is next passed on.
+type schedule struct{ look, status time.Time }
 
-func (c *cadence) begin() { c.status = time.Now().Add(statusEvery / 4) }
+func (c *schedule) begin() { c.status = time.Now().Add(statusEvery / 4) }
 
-// keepWatch does what is due while an activity runs.
+// keepWatch does the periodic work while a program runs: it reads the progress, passes the status on, and saves the
+// state.
 func (t *Task) keepWatch() {
 	t.usage.NoteGrant(t.gate.Allotment().Plan.CPUs)
 	now := time.Now()

@@ -18,7 +18,7 @@ import (
 	"allot/internal/sandbox"
 )
 
-// Options is what a command line can say about a task. A zero leaves a matter to Allot.
+// Options holds what a command line can say about a task. Where a field is zero, Allot chooses.
 type Options frontend.Options
 
 // Run runs a task in the current folder, in the process that Guard started, and returns its exit status.

@@ -77,7 +77,8 @@ func planWithin(t Task, free *freeMemory) Allotment {
 	return a
 }
 
-// fittedTo returns this allotment if its claim is free at all times, or else one with fewer workers.
+// fittedTo returns this allotment if the memory that it claims is free at all times, or else an allotment with fewer
+// workers.
 func (a Allotment) fittedTo(free freeMemory) Allotment {
 	if a.claim(a.task.Finished).RAM <= free.always {
 		return a
@@ -85,7 +86,7 @@ func (a Allotment) fittedTo(free freeMemory) Allotment {
 	return planWithin(a.task, &free)
 }
 
-// claim is the most memory that the plan needs at any time once this many steps have finished.
+// claim returns the most memory that the plan still needs at any one time, once this many steps have finished.
 func (a Allotment) claim(finished int) ledger.Amount {
 	return a.need(finished, func(step int) int { return a.Plan.Steps[step].Workers })
 }

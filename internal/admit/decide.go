@@ -145,7 +145,7 @@ func (f Facts) wait(whole Allotment, short Shortage) Decision {
 	return Decision{Postpone, whole, f.postponement(short), short}
 }
 
-// neverFits goes by the job's own figures, so that no task fails because of what other tasks used.
+// neverFits uses only the job's own figures, not learned ones, so that no task fails because of what other tasks used.
 func neverFits(t Task, grant plan.Grant) error {
 	bounds := t.Terms.Memory
 	grant.Memory, grant.MemoryLimit, grant.MemorySource = bounds.Ceiling, bounds.Ceiling, bounds.CeilingSource

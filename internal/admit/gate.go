@@ -17,11 +17,11 @@ import (
 // A task that waits in process asks again this often. For a card it asks less often, since each look wakes the driver.
 const askAgainAfter, askCardAgainAfter = time.Second, 5 * time.Second
 
-// A running task that is owed more asks this often.
+// A running task that got less than its grant asks for the rest this often.
 const askForMoreAfter = 10 * time.Second
 
-// Gate owns a task's allotment and its standing among the host's tasks. It asks and answers in the
-// background, so no method waits for the disk or for another task.
+// Gate owns a task's grant and plan, and its entry in the ledger through which the host's tasks share memory. It reads
+// and writes the ledger in the background, so no method waits for the disk or for another task.
 type Gate struct {
 	log    zerolog.Logger
 	host   *hostAccess
@@ -102,7 +102,8 @@ func (g *Gate) task(now status.Snapshot) Task {
 
 // Ask requests admission for the task's next step. Collect gives the decision.
 func (g *Gate) Ask(now status.Snapshot) {
-	// Other tasks compare this time with their own. If the clock was set back, all newcomers would overtake us.
+	// Waiting tasks go in the order in which they began to wait. After the clock is set back, this task's time would
+	// lie in the future, and every new task would overtake it.
 	if clock := time.Now().Round(0); g.waits.since.IsZero() || g.waits.since.After(clock) {
 		g.waits.since = clock
 	}

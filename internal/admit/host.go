@@ -8,7 +8,8 @@ import (
 	"allot/internal/ledger"
 )
 
-// A task decides without the ledger's turn after this long, since the task that holds it may be stopped.
+// A task waits this long for the ledger's lock. It then decides without the lock, since the task that holds it may be
+// stopped.
 const turnPatience = 3 * time.Second
 
 // Disk checks whether the task could save its work.
@@ -42,8 +43,8 @@ type answer struct {
 	problem  error         // with the ledger
 }
 
-// decide reads the others' claims and writes this task's in one turn of the ledger. Two tasks that
-// decided at once would both count the same free memory.
+// decide reads the other tasks' claims and writes this task's claim while it holds the ledger's lock. Otherwise two
+// tasks that decided at the same moment would both count the same free memory.
 func (h *hostAccess) decide(q *question) answer {
 	facts, a := q.facts, answer{question: q}
 	if q.checkDisk {

@@ -100,8 +100,8 @@ func given(t *terms.Terms) ledger.Given {
 	}
 }
 
-// origin says where the task has the value of a flag from. setting is the name that messages give it.
-// origin says where the volunteer has made a setting, or returns "" if they have not.
+// origin says where the volunteer has made a setting: on the command line, or in allot.toml. It returns "" if they
+// have not made it.
 func origin(t *terms.Terms, flag string, fromFile bool) string {
 	switch {
 	case t.Volunteer.IsCertain(flag):
@@ -122,7 +122,8 @@ func (l *listing) hasChanged(now status.Snapshot) bool {
 		differs(used(now).RAM, e.Used.RAM) || differs(used(now).GPU, e.Used.GPU)
 }
 
-// isDue spares the volunteer's disk: an entry that nobody reads lasts for the checkpoint period.
+// isDue reports whether the entry should be rewritten now. To spare the volunteer's disk, an entry that nobody reads
+// is rewritten only once in each checkpoint period.
 func (g *Gate) isDue(now status.Snapshot) bool {
 	age := time.Since(g.listing.describedAt)
 	return g.listing.entry.State == ledger.Running &&

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// A wait is long after this time, or after the temporary exits whose delays add up to it. A wait for other
-	// tasks of Allot's is ordinary, and ends by itself.
+	// A wait counts as long after this time, or after this many temporary exits, whose delays add up to that time. A
+	// wait for Allot's other tasks gets more patience, since it is ordinary and ends by itself.
 	longBlocked, longBlockedExits = 10 * time.Minute, 6
 	longQueued, longQueuedExits   = time.Hour, 16
-	// This stands in for the deadline of a task that the client has told none.
+	// A task that the client has given no deadline waits at most this long.
 	longestWait = 7 * 24 * time.Hour
 	// This spreads the exits of a task that waits for a larger card over three days.
 	longestCardDelay = time.Hour
 )
 
-// isLong reports whether the volunteer should hear of a wait. They hear of any that the task is about to give up.
+// isLong reports whether the volunteer should be told of a wait. They are always told if the task is about to give up.
 func (f Facts) isLong(short Shortage) bool {
 	waited, exits := f.Now.Sub(f.WaitingSince), f.Waits.Exits
 	soon := f
@@ -36,8 +36,9 @@ func (f Facts) isLong(short Shortage) bool {
 	return waited >= longQueued || exits >= longQueuedExits
 }
 
-// isOverdue reports whether the task should stop waiting. One with nothing to lose leaves time to another host:
-// half of what it had if no other task's end would help, and otherwise enough for the client to report it.
+// isOverdue reports whether the task should stop waiting. A task with saved work waits until its deadline. A task with
+// none gives up earlier, so that another host can do the work: halfway to the deadline if no other task's end would
+// free the memory, and otherwise just in time for the client to report it.
 func (f Facts) isOverdue(short Shortage) bool {
 	deadline := f.Terms.Deadline
 	if deadline.IsZero() {
@@ -50,7 +51,8 @@ func (f Facts) isOverdue(short Shortage) bool {
 	return !f.Now.Before(halfway) && (short.Blocked || !f.Now.Before(deadline.Add(-notice.ReportMargin)))
 }
 
-// mustGiveUp leaves the volunteer some exits, which are notices, in which to act. At a terminal a person decides.
+// mustGiveUp lets an overdue task fail only after several temporary exits, since each is a chance to show the
+// volunteer a notice. At a terminal the task never gives up: a person decides.
 func (f Facts) mustGiveUp(short Shortage) bool {
 	return f.Waits.Allowed && f.Waits.Exits > longBlockedExits && f.isOverdue(short)
 }
@@ -73,7 +75,8 @@ func (f Facts) postponement(short Shortage) *ending.Ending {
 	end := ending.Postponed(ending.BackOff(firstDelay, longest, f.Waits.Exits), short.Message)
 	if short.Lasting || f.isLong(short) {
 		end.Message, end.Cause = short.Notice, map[Resource]string{RAM: notice.Memory, GPUMemory: notice.GPUMemory, Card: notice.Card}[short.Of]
-		// The host's record of notices overrules this. Where there is none, just one of the task's waits is a notice.
+		// The host's record of notices normally decides whether this is a notice. If there is no record, exactly one
+		// of the task's waits is shown as one.
 		end.Notice = (short.Lasting && f.Waits.Exits == 0) || (!short.Lasting && f.Waits.Exits == longQueuedExits)
 	}
 	return end

@@ -48,8 +48,9 @@ func (g *Gate) Outgrew(o Overrun) *ending.Ending {
 	return nil
 }
 
-// mayHeedCount allows for a program in which each worker is two processes, beside one more for a launcher.
-// If such a program does ignore its count, the retry with fewer shows that.
+// mayHeedCount reports whether the program may be obeying ${workers}, although it started more processes than that.
+// Each worker may be two processes, and a launcher may add one. If the program does ignore the count, the retry with
+// fewer workers will show that.
 func (o Overrun) mayHeedCount() bool { return o.SurplusWorkers <= 2*o.Workers+1 }
 
 func (o Overrun) surplus() string {

@@ -58,7 +58,7 @@ func lasting(of Resource, blocked bool, problem, remedy string) Shortage {
 	return Shortage{Of: of, Lasting: true, Blocked: blocked, Message: text, Notice: text}
 }
 
-// percentOfRAM goes by the RAM that the client takes its shares of.
+// percentOfRAM uses the same figure for the host's RAM that the client applies its percentages to.
 func (f Facts) percentOfRAM(need uint64) float64 {
 	ram := float64(f.Terms.Memory.Ceiling)
 	if share := max(f.Terms.Preferences.BusyMemory, f.Terms.Preferences.IdleMemory); share > 0 {
@@ -82,8 +82,8 @@ func (f Facts) fewerTasks(missing uint64) string {
 	return fmt.Sprintf("Set max_concurrent to %d%s", running, notice.InAppConfig(f.Terms.Name.App))
 }
 
-// cardShortage takes gpu_memory for what the card must have. So a task that has its card to itself, but for
-// the desktop, starts even if less is free. Tasks that share a card wait for one another.
+// cardShortage treats gpu_memory as the size that the card must have. So a task that shares its card only with the
+// desktop starts even if less than that is free. Tasks that share a card with each other wait for one another.
 func (f Facts) cardShortage(card gpu.Card, need uint64) Shortage {
 	if card.TotalMemory == 0 || (card.FreeUnknown && card.UUID == "") {
 		return Shortage{}

@@ -111,7 +111,8 @@ func (g *Gate) BlameDisk(now status.Snapshot, trouble error, wasFull bool) *endi
 		return now.Ending
 	}
 	wasFull = wasFull || end.DiskFull || (waits.ForDisk < mostWaitsForComplaints && slices.ContainsFunc(end.ErrorOutput, diskfull.Mentioned))
-	// A cached unpack deletes what it wrote, and so leaves room. It waits all the same, as one into the slot does.
+	// A failed unpacking into the cache deletes what it wrote, so the disk has room again. The task still waits, as it
+	// would after unpacking into the slot.
 	switch {
 	case waits.mayPostponeForDisk() && end.DiskPreference != "":
 		g.log.Warn().Msg(end.Err.Error())

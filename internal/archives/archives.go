@@ -104,7 +104,7 @@ func (a *Archives) Unpack(s launch.Setting) Action {
 		a.current.inPlace = true
 	}
 	a.notePlace(s)
-	// A hit costs little to repeat, so the save before the first step is soon enough for it.
+	// Finding the archive in the cache again costs little, so this need not be saved until just before the first step.
 	if a.record(archive, name) && !a.current.hit {
 		return Action{Save: true}
 	}
@@ -119,7 +119,8 @@ func (a *Archives) Unpack(s launch.Setting) Action {
 // NoteSave takes the error of the last save, or nil. Call it before Unpack.
 func (a *Archives) NoteSave(failure error) { a.current.unsaved = failure != nil }
 
-// removeSpentFiles does nothing unless the state is saved, or a crash would leave neither the archive nor the record of it.
+// removeSpentFiles does nothing until the state is saved. Otherwise a crash could leave neither the archive nor the
+// record that it was unpacked.
 func (a *Archives) removeSpentFiles(archive job.Unpack, name string) {
 	remove := archive.Remove && !archive.Cache && !a.prepared
 	if a.current.unsaved {
@@ -136,7 +137,8 @@ func (a *Archives) removeSpentFiles(archive job.Unpack, name string) {
 	}
 }
 
-// checkInto refuses a folder whose name has an owner. The archive's own name will do, as a cached folder need not be in the slot.
+// checkInto refuses to unpack into a folder whose name already belongs to Allot, the client or the task. The archive's
+// own name is allowed, since a cached folder need not be in the slot.
 func checkInto(rule *slotnames.Rule, into string) error {
 	place := rule.Place(into)
 	owner := rule.Owner(place)

@@ -117,7 +117,8 @@ func (in *Inbox) Next(wait time.Duration) (events []Event) {
 // A signal to every process arrives twice within this time, since the outer process relays its own.
 const relayTakes = 200 * time.Millisecond
 
-// stopFor makes a Kill of a second Ctrl-C and of the outer process's death, and a Stop of the rest.
+// stopFor turns a signal into an event. A second Ctrl-C and the death of the outer process become a Kill, and any
+// other signal a Stop.
 func (in *Inbox) stopFor(received os.Signal) Event {
 	sig, direct := proc.Origin(received)
 	end := &ending.Ending{Reason: report.Signal, Signal: sig, Orphaned: os.Getppid() != in.guard}

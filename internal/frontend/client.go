@@ -108,7 +108,7 @@ func (c *client) Conclude(last status.Snapshot, measured string) {
 	if !last.OwnsFolder || last.Ending.Orphaned {
 		return
 	}
-	// Only after a quit is the client sure to read again. At a shutdown it is ending too.
+	// The client is sure to read another status only after a quit. At a shutdown, the client is ending too.
 	confirm := last.Ending.Is(report.Quit) && last.Saved.CheckpointCPU != c.reportedCheckpoint
 	c.connection.ReportLast(statusFor(last), confirm)
 }
@@ -146,7 +146,8 @@ func (c *client) Tell(last status.Snapshot) Telling {
 	return Told
 }
 
-// Exit dies of the signal that stopped the task. The client restarts such a task, and does not count the exit against it.
+// Exit ends the process by the same signal that stopped the task. The client restarts such a task, and does not count
+// the exit against it.
 func (c *client) Exit(end *ending.Ending) int {
 	c.screen.Close(false)
 	if end.Signal != 0 {

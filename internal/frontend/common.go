@@ -113,8 +113,8 @@ func (c *common) logEnding(last status.Snapshot, ifStopped string) {
 	}
 }
 
-// printResults answers --measure, and prints the report as the log's last line. A run that only waits
-// prints none, since up to 80 of them would fill the log.
+// printResults prints the measurements that --measure asks for, and then the report as the log's last line. A run that
+// only waits prints no report, since up to 80 of them would fill the log.
 func (c *common) printResults(last status.Snapshot, measured string, withReportLine bool) {
 	options := c.order.options
 	if options.Measure {

@@ -20,8 +20,8 @@ type JobChoice struct {
 	hidesXML bool
 }
 
-// ChooseJobFile prefers job.toml to job.xml. But an app or docker_wrapper may have a job.toml of its
-// own, which the stock wrapper would ignore, so one that is no job for Allot yields.
+// ChooseJobFile prefers job.toml to job.xml. But an app or docker_wrapper may have a job.toml of its own, which the
+// stock wrapper would ignore. So if job.toml is not a job for Allot, job.xml is used.
 func ChooseJobFile(dir string) JobChoice {
 	toml, xml := filepath.Join(dir, "job.toml"), filepath.Join(dir, "job.xml")
 	_, errTOML := os.Lstat(toml)

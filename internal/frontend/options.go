@@ -8,7 +8,7 @@ import (
 	"allot/internal/terms"
 )
 
-// Options is what a command line can say about a task. A zero leaves a matter to Allot.
+// Options holds what a command line can say about a task. Where a field is zero, Allot chooses.
 type Options struct {
 	// AsWrapper is set when Allot was started with no command, as the client starts it.
 	AsWrapper bool

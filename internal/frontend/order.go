@@ -16,7 +16,7 @@ import (
 	"allot/internal/plural"
 )
 
-// Order is what was asked for: a job, and all that its terms are made from.
+// Order is what was asked for: the job, and everything that the task's terms are made from.
 type Order struct {
 	Job *job.Job // empty if it cannot be read
 	// Problem is the ending of a task whose job or host cannot be read.

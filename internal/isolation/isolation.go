@@ -62,7 +62,7 @@ func (i *Isolation) Box() *sandbox.Box {
 // Seal returns nil unless the task's outputs are kept in its slot.
 func (i *Isolation) Seal() *seal.Seal { return i.seal }
 
-// Report is nil unless the task has a sandbox, and the host has been asked.
+// Report returns nil unless the task has a sandbox and Allot has checked what the host can enforce.
 func (i *Isolation) Report() *report.Sandbox { return i.report }
 
 // CheckSeal is for a task that has just taken its folder. It returns an ending if a step has swapped the job.

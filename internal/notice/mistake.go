@@ -114,8 +114,9 @@ func (n *Notifier) Hold(m *Mistake) { n.mistake = m }
 // Awaited returns the mistake that the task waits for, or nil.
 func (n *Notifier) Awaited() *Mistake { return n.mistake }
 
-// AwaitCorrection returns how the run of a task that is held ends. A task that has used up its temporary exits
-// stays, with no ending, until the file changes. At its deadline it fails, so that another host gets the work.
+// AwaitCorrection returns the ending of a run that waits for a mistake to be corrected. A task that has used up its
+// temporary exits gets no ending, and stays until the file changes. At its deadline the task fails, so that another
+// host gets the work.
 func (n *Notifier) AwaitCorrection(now status.Snapshot) *ending.Ending {
 	m, exits := n.mistake, now.State.Waits
 	if !now.Terms.Restarts.Automatic {

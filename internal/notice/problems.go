@@ -108,7 +108,7 @@ func leastSlowdown(grant float64) float64 {
 
 func roughly(cpus float64) float64 { return max(0.1, math.Round(10*cpus)/10) }
 
-// stepNeed returns the CPUs that a step would use as it is planned. A measurement counts before the job's word.
+// stepNeed returns the CPUs that a step would use as it is planned. It prefers a measurement to what the job declares.
 func stepNeed(now status.Snapshot, index int, ran clocks) float64 {
 	step, planned, history := &now.Job.Steps[index], now.Plan.Steps[index], historyOf(now, index)
 	need := planned.CPUNeed

@@ -23,7 +23,8 @@ const (
 	keptCmdlines = 32
 )
 
-// record is what all of a host's tasks know of the volunteer.
+// record is the file in which the host's tasks note the notices that they have given, and the volunteer's command
+// lines that they have seen.
 type record struct {
 	Version  int                  `json:"version"`
 	Told     map[string]time.Time `json:"told"`
@@ -44,7 +45,8 @@ func claim(dataDir, cause string, clock func() time.Time) (mine bool, err error)
 	return mine && err == nil, err
 }
 
-// Silence keeps tasks from leaving over their pace for a day. It is for a stand-in client, whose notices nobody reads.
+// Silence stops tasks, for a day, from ending a run only to give a notice about their pace. It is for a stand-in
+// client, whose notices nobody reads.
 func Silence(dataDir string) error {
 	return update(dataDir, func(r *record) (changed bool) {
 		r.Told[CPU], r.Told[Deadline] = time.Now(), time.Now()
@@ -76,7 +78,7 @@ func KeepCmdline(dataDir string, words []string) error {
 	})
 }
 
-// load takes a damaged record for an empty one.
+// load treats a damaged record as an empty one.
 func load(path string) (record, error) {
 	var r record
 	data, _ := textfile.ReadUpTo(path, textfile.MaxTyped)

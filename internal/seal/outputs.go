@@ -16,14 +16,14 @@ import (
 	"allot/internal/slotnames"
 )
 
-// An output moves in three parts: it gets its second name, the link is changed, and the first name goes.
-// So a kill at any moment leaves the link with a whole file.
+// An output is moved in three steps: the file gets its new name as a second name, the client's link is changed, and
+// the old name is removed. So whenever Allot is killed, the link leads to a whole file.
 
 func (o output) staged() string       { return filepath.Join(slotnames.OutputsDir, o.File) }
 func (s *Seal) final(o output) string { return filepath.Join(s.folders.Project, o.File) }
 
-// Divert leads the link of each output into the slot, and moves there what an earlier run has written.
-// uploaded lists the outputs whose files are the client's already.
+// Divert points the link of each output into the slot, and moves there what an earlier run has written. uploaded lists
+// the outputs that have already been handed to the client.
 func (s *Seal) Divert(uploaded []string) error {
 	return s.eachOutput("keep %s in the slot", func(slot *os.Root, o output) error {
 		if err := slot.MkdirAll(slotnames.OutputsDir, 0o777); err != nil || !leadsTo(o.Name, s.final(o)) {

@@ -56,8 +56,8 @@ func pathIn(folders terms.Folders) string {
 	return filepath.Join(folders.Project, Dir, "slot_"+filepath.Base(folders.Slot)+".json")
 }
 
-// fingerprint goes by the job's file, since the command line is not a step's to change. A file in the
-// project's folder is not either, so its name will do.
+// fingerprint covers only the job's file, since a step cannot change the command line. Nor can it change a file in the
+// project's folder, so the name of such a file is enough.
 func fingerprint(j *job.Job, folders terms.Folders) string {
 	path := followed(boinc.Resolve(j.File))
 	if filepath.Dir(path) == followed(folders.Project) {
@@ -137,7 +137,8 @@ func (s *Seal) addInput(name string, rule *slotnames.Rule) {
 	}
 }
 
-// addOutput distrusts a link that already leads into the slot, since a step may have made it. It may not name a file that the project has.
+// addOutput does not trust a link that already leads into the slot, since a step may have made it. Such a link must
+// not name a file that exists in the project's folder.
 func (s *Seal) addOutput(name, target string) {
 	o := output{name, filepath.Base(target)}
 	if _, err := os.Lstat(s.final(o)); err != nil || target != o.staged() {

@@ -51,9 +51,9 @@ func notableShare(part, whole time.Duration) float64 {
 	return part.Seconds() / whole.Seconds()
 }
 
-// WantedCPUs returns the grant to advise for a task that its own holds back. It returns 0 if the task is
-// not held back, if its need is not known yet, or if the advice is for no more than it has. A task that
-// is slowed for its heat would gain nothing from more CPUs.
+// WantedCPUs returns the CPU grant to advise for a task that is held back by its present grant. It returns 0 if the
+// task is not held back, if its need is not known yet, or if the advice would be no more than it has. It also returns
+// 0 for a task that is slowed for its heat, which would gain nothing from more CPUs.
 func (s Snapshot) WantedCPUs() float64 {
 	if s.heldShare() == 0 || s.SlowedByHeat() {
 		return 0
@@ -65,8 +65,9 @@ func (s Snapshot) WantedCPUs() float64 {
 	return 0
 }
 
-// Remedy tells the user of a task that is held back what to set, or is empty. A step that is wider than its
-// plan should first be narrowed, which costs no CPU. A larger grant helps too, and is all that a volunteer can change.
+// Remedy says what to set for a task that is held back, or is empty. If a step keeps more threads busy than planned,
+// the first remedy is fewer threads, which costs no CPU. A larger grant helps too, and is the only thing that a
+// volunteer can change.
 func (s Snapshot) Remedy() string {
 	var remedies []string
 	if wide := s.Wide(); wide != nil {

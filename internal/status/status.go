@@ -133,7 +133,8 @@ func (s Snapshot) Report() report.Report {
 	return r
 }
 
-// mostWorkers goes by the plan only for steps that have not run. The others may have had another grant.
+// mostWorkers uses the present plan only for steps that have not run yet. Finished steps may have run under another
+// grant.
 func (s Snapshot) mostWorkers() int {
 	most := max(s.State.Workers, s.Use.MostWorkers)
 	for index, step := range s.Plan.Steps {

@@ -20,7 +20,8 @@ func (s Snapshot) Wide() *report.Wide {
 	return s.DescribeWidth(widest)
 }
 
-// DescribeWidth words a step's width for this task's user. It returns nil unless the step was too wide.
+// DescribeWidth describes a step that kept more threads busy than planned, with the remedy that suits this task's
+// user. It returns nil for any other step.
 func (s Snapshot) DescribeWidth(w state.Width) *report.Wide {
 	if !w.TooWide() {
 		return nil

@@ -12,7 +12,8 @@ const (
 	cpuReadEvery = time.Second
 )
 
-// clock leaves out of Work the time that the task lost to the cap, to other programs, and to backed-up output.
+// clock returns the scheduler's two clocks. The Work clock leaves out the time in which the task was held back, waited
+// for a CPU, or could not write its output.
 func (r *Runner) clock() scheduler.Clock {
 	usage, b := r.group.Usage(), &r.blockage
 	// An activity has no run while it is being prepared.
@@ -31,8 +32,8 @@ func (r *Runner) clock() scheduler.Clock {
 // lateness notices that Allot itself was kept from running, as on a busy host.
 type lateness struct{ lastCall time.Duration }
 
-// lostBy returns the time that Allot has lost between the last call and now. A little of a late turn
-// still counts, so that a wait ends even if every turn is late.
+// lostBy returns for how long Allot itself was kept from running since the last call. It leaves out a small part of
+// each delay, so that a wait still ends even if every turn of the loop is late.
 func (l *lateness) lostBy(now time.Duration) time.Duration {
 	// The group's clock shortens a gap of many seconds to 100 ms, so a gap of that length must be late.
 	const late, counted = 100 * time.Millisecond, 25 * time.Millisecond
@@ -54,15 +55,17 @@ type blockage struct {
 	waited, unhindered time.Duration // since the CPU time last moved
 }
 
-// count takes in the time since its last call. free is a clock of the time in which the task could have
-// had a CPU. The total never grows faster than that, so it never turns the Work clock back.
+// count adds the time since its last call to the total, if the output was blocked. free is a clock of the time in
+// which the task could have had a CPU. The total never grows faster than that clock, so the Work clock never runs
+// backwards.
 func (b *blockage) count(blocked bool, free, cpu time.Duration) {
 	if passed := free - b.free; blocked {
 		b.total, b.waited = b.total+passed, b.waited+passed
 	} else {
 		b.unhindered += passed
 	}
-	// Backed-up output need not block the whole task, so time in which it computed was no wait.
+	// Blocked output may hold up only some of the task's processes, so time in which the task used CPU does not count
+	// as a wait.
 	if cpu != b.cpu {
 		b.total -= max(0, min(cpu-b.cpu-b.unhindered, b.waited, cpuReadEvery))
 		b.waited, b.unhindered = 0, 0

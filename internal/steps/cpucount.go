@@ -7,7 +7,7 @@ import (
 	"allot/internal/launch"
 )
 
-// tellOfCounts says what programs will count, if the task limits that.
+// tellOfCounts logs how many CPUs programs will count, if the job or a flag limits that number.
 func (r *Runner) tellOfCounts() {
 	if !slices.ContainsFunc(r.setting.Job.Steps, func(step job.Step) bool { return r.setting.LimitsAllCounts(&step) }) {
 		return

@@ -262,7 +262,7 @@ func (c *crew) warn(format string, args ...any) {
 	}
 }
 
-// howItEnded words the exit of a worker that had a unit.
+// howItEnded describes, for a message, the exit of a worker that had a unit.
 func (c *crew) howItEnded(exit proc.Exit) string {
 	switch breach := c.breaches[exit.Family]; {
 	case breach != nil:

@@ -46,7 +46,8 @@ func (a *activity) howItFailed(f scheduler.Failure) string {
 	return f.Program.(*launch.Process).Name() + " " + f.Exit.String()
 }
 
-// hintAtDenial is for a step that has failed. Nothing tells Allot what the sandbox has refused.
+// hintAtDenial suggests that the sandbox may have caused a step's failure. It can only guess, because the kernel does
+// not tell Allot what the sandbox has refused.
 func (a *activity) hintAtDenial(errorOutput []string) {
 	if r := a.runner; a.step != nil && r.setting.Box.Restricts() && r.repeats.denials.Within(1) {
 		hint := sandbox.DenialHint(errorOutput)

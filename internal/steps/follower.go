@@ -60,8 +60,8 @@ func follow(setting launch.Setting, index int, earlier state.Step, units UnitLog
 	isCheckpoint := slices.ContainsFunc(checkpoint.Paths(checkpoints), func(path string) bool {
 		return setting.Terms.Folders.Absolute(path) == f.file.Path
 	})
-	// A progress file that is there already may be an earlier step's, so it is deleted. It stays if it
-	// is also the checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes even that.
+	// A progress file that exists already may be from an earlier step, so it is deleted. It is kept if it is also the
+	// checkpoint, or if this step wrote it and may use it as a log. The stock wrapper deletes the file even then.
 	isThisStepsLog := setting.Job.Format != job.XML && earlier.Record() > 0
 	if f.file.Path == setting.OwnProgressFile() || (!isCheckpoint && !isThisStepsLog) {
 		_ = taskfiles.Remove(f.file.Path)
@@ -98,7 +98,8 @@ func (r *Runner) Observe() (o progress.Observation) {
 	r.logLosses()
 	verdict, _, over := a.run.Outcome()
 	finished := over && verdict == scheduler.Finished
-	// The checkpoint is looked at first, so that the progress which it is taken to hold is not older than it.
+	// Look at the checkpoint before the progress. Allot credits the checkpoint with the progress that it reads, and a
+	// reading from before the checkpoint would be too low.
 	saved := f.checkpoints.Changed() || a.givenUp.sinceLastLook
 	o.Reading, o.HasReading = a.latestReading(finished)
 	a.checkPattern(over && verdict != scheduler.Interrupted && verdict != scheduler.Failed)

@@ -75,7 +75,7 @@ func (g *givenUp) hasHung(family proc.Family) bool {
 	return slices.ContainsFunc(g.hung, func(scope proc.Scope) bool { return scope(family) })
 }
 
-// listFailed is for the end of a queue's run.
+// listFailed writes the list of the units that have failed for good. Call it when a queue's run ends.
 func (a *activity) listFailed(result Result) {
 	r, units := a.runner, a.follower.units
 	if a.step.Workers.MaxFailed == 0 {

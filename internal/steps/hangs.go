@@ -97,7 +97,7 @@ func (a *activity) logOddities() {
 	}
 }
 
-// Stalled logs what each process is doing, while they are still there to be looked at.
+// Stalled logs what each process is doing, before the processes are stopped.
 func (a *activity) Stalled() {
 	if r := a.runner; r.repeats.stalls.Within(3) {
 		r.log.Warn().Msgf("%s has made no progress for %v; its processes:", a.name, a.step.StallTimeout)

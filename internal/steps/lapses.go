@@ -8,10 +8,10 @@ import (
 	"allot/cgroup"
 )
 
-// lapseLog says once of each limit that it does not hold.
+// lapseLog warns of each limit that Allot cannot enforce, once for each.
 type lapseLog struct{ said []cgroup.Gap }
 
-// begin tells what the host denies.
+// begin logs what the host does not allow, and how Allot works around that.
 func (l *lapseLog) begin(log *zerolog.Logger, methods cgroup.Methods) {
 	for _, detour := range methods.Detours {
 		log.Info().Msg(detour)

@@ -26,7 +26,8 @@ func (r *Runner) resizeQueue(memoryLimit uint64) {
 	}
 }
 
-// followShrinking counts the workers that are left, and puts the plan's memory limit in force once they fit the plan.
+// followShrinking counts the workers that are left in a shrinking queue. Once there are no more than the plan has, it
+// puts the plan's memory limit in force.
 func (r *Runner) followShrinking() {
 	// A step that is killed for its memory must be judged by the workers that it had then.
 	if r.shrinking.workers == 0 || r.group.Breach() != cgroup.NoBreach {

@@ -45,7 +45,8 @@ func (a *activity) mayBlameCheckpoint() bool {
 	return a.step != nil && a.launchAs.ResumeFrom != "" && a.step.ChoosesCheckpoint() && !a.follower.hasSaved && a.follower.moves < 2
 }
 
-// neverReported is for a step that reports progress, and so shows when its checkpoint is loaded.
+// neverReported reports whether a step that should report progress has not done so, and so may still be loading its
+// checkpoint.
 func (a *activity) neverReported() bool {
 	return (a.step.ProgressPattern != "" || a.step.ProgressFile != "") && a.follower.moves == 0
 }

@@ -51,8 +51,8 @@ type Runner struct {
 	repeats      struct{ steps, retries, stalls, idleSpells, progress, daemons, workers, silences, givenUp, shortUnits, resizes, denials console.Repeats }
 }
 
-// NewRunner returns a runner that can start programs once Confine has succeeded. wake, which any goroutine may
-// call, must have Advance called soon.
+// NewRunner returns a runner that can start programs once Confine has succeeded. Any goroutine may call wake, which
+// must make the loop call Advance soon.
 func NewRunner(group *cgroup.Group, launcher *launch.Launcher, log zerolog.Logger, wake func()) *Runner {
 	return &Runner{
 		group: group, launcher: launcher, log: log, wake: wake, daemons: daemons{started: map[proc.Family]*launch.Process{}},
@@ -77,7 +77,8 @@ type UnitLog interface {
 func (r *Runner) StartStep(setting launch.Setting, index int, earlier state.Step, units UnitLog) {
 	r.setting = setting
 	step := &setting.Job.Steps[index]
-	// A grant below this may be far too small. To tell on a busy host, the wait for a CPU must be known.
+	// A grant below this may be far too small. To judge that on a busy host, Allot must know how long the task waits
+	// for a CPU.
 	const tinyGrant = 0.25
 	r.group.WatchStarvation(step.TimeLimit > 0 || step.StallTimeout > 0 || (setting.Plan.CPUs < tinyGrant && setting.Terms.Restarts.Automatic))
 	a := r.newActivity(setting.Job.StepLabel(index))

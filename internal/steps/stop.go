@@ -41,9 +41,9 @@ func (r *Runner) Interrupt(end *ending.Ending, toEveryProcess bool) {
 	a.run.Interrupt(grace, end.Signal != 0, r.clock())
 }
 
-// ownSignalDelay says how long to hold back our own SIGTERM after we got one. systemd and batch systems
-// signal either Allot's outer process or every process. In the second case ours would be the program's
-// second SIGTERM, and many programs then give up saving.
+// ownSignalDelay says how long Allot delays its own SIGTERM to the program, after Allot has received one. systemd and
+// batch systems signal either Allot's outer process or every process. In the second case Allot's would be the
+// program's second SIGTERM, and many programs give up saving when they get a second one.
 func (r *Runner) ownSignalDelay(toEveryProcess bool) time.Duration {
 	grace := r.setting.Job.Grace
 	switch {
@@ -63,7 +63,8 @@ func (a *activity) Terminate(family proc.Family) {
 	}
 }
 
-// pressLaunchers goes on with the stop of each launcher, which gets its own signal once its programs have ended.
+// pressLaunchers continues the stop of each launcher. A launcher is signalled only after the programs that it started
+// have ended.
 func (a *activity) pressLaunchers() {
 	for _, family := range a.launchers {
 		a.runner.group.Terminate(family)

@@ -19,7 +19,7 @@ type Source interface {
 	Processes() []proc.Info
 }
 
-// Meter adds this run's use to that of earlier ones, and follows the step in progress.
+// Meter adds what this run uses to what the task's earlier runs used, and measures the step in progress.
 type Meter struct {
 	source Source
 	log    zerolog.Logger
@@ -61,7 +61,8 @@ func (m *Meter) SaveTo(now *state.State) {
 	now.Workers = m.mostWorkers
 }
 
-// Use returns what advice and the task's present figures are made from. profiled is History.WithThisTask.
+// Use returns the measurements behind the advice and the task's current figures. profiled comes from
+// History.WithThisTask.
 func (m *Meter) Use(profiled []profile.Step) status.Use {
 	return status.Use{
 		UnderGrant: difference(m.grant.since, m.source.Usage()), RecentCPUs: m.grant.recentCPUs(), Profile: profiled,
@@ -78,13 +79,14 @@ const (
 	rateSettles        = 10 * time.Second
 )
 
-// Warn says once that the task will miss its deadline, once that its grant holds it back, and once
-// that it is wider than its plan.
+// Warn logs each of three warnings at most once: the task will miss its deadline; its grant holds it back; a step
+// keeps more threads busy than planned.
 func (m *Meter) Warn(now status.Snapshot) {
 	if !m.warnedOfDeadline && now.Activity.Step != nil && m.pace.seconds() >= paceSettlesSeconds {
 		m.warnedOfDeadline = m.warn("", now.DeadlineWarning(time.Now()))
 	}
-	// A job of short steps never has a settled one, and is judged by those that it has finished.
+	// In a job of short steps, no step runs for long enough to have a steady rate. Such a job is judged by the steps
+	// that it has finished.
 	canTell := now.Use.Settled || now.Usage.Running > time.Minute
 	if !m.warnedOfWidth && canTell && now.Wide() != nil {
 		m.warnedOfWidth, m.warnedOfCap = m.warn("the task is ", now.HeldBack()), true

@@ -30,7 +30,8 @@ func (h *History) NoteLastUnfinished(last status.Snapshot) {
 	}
 }
 
-// keepUnfinished asks dueAt how long a measurement must be, given the length of the stored one.
+// keepUnfinished queues the running step's figures for storing, once it has been measured for long enough. dueAt says
+// how long that is, given how long the stored figures were measured for.
 func (h *History) keepUnfinished(now status.Snapshot, dueAt func(storedSeconds float64) float64) {
 	index, seconds := len(now.State.Shares), now.State.Step.Seen.Averages.Seconds
 	if h.dir == "" || index >= len(h.job.Steps) || now.Use.Step != &h.job.Steps[index] {

@@ -26,9 +26,9 @@ type ThreadSource interface {
 	ReadThreads() cgroup.ThreadReading
 }
 
-// WidthWatch notices a step that keeps more threads busy than its plan has, and is held back for that.
-// Threads are dear to read, so it looks at them for a second now and then, and takes what it sees to hold for
-// all the time since its last look.
+// WidthWatch notices a step that is "too wide": it keeps more threads busy than its plan gives it, and is held back as
+// a result. Reading threads is costly, so the watch looks at them for about a second now and then. It assumes that
+// what it sees was true for all the time since its last look.
 type WidthWatch struct {
 	source ThreadSource
 
@@ -110,8 +110,8 @@ func isLongEnough(look cgroup.Usage) bool {
 	return look.Running >= shortestLook && look.Running-look.Held >= shortestFreeTime
 }
 
-// mayBeWide goes by figures that cost nothing. A step that uses under a quarter of its grant is idle, or other
-// programs have the CPUs. Then even threads with little to do stand in line, and would seem busy.
+// mayBeWide uses only figures that cost nothing to read. A step that uses under a quarter of its grant is idle, or
+// other programs have taken the CPUs. In that case even threads with little to do wait for a CPU, and would seem busy.
 func (w *WidthWatch) mayBeWide(now cgroup.Usage) bool {
 	used := usedBetween(w.judged, now)
 	usedItsGrant := used.CPU.Seconds() >= w.step.Grant*used.Running.Seconds()/4
@@ -149,7 +149,8 @@ func (w *WidthWatch) count(now cgroup.Usage, busy float64) {
 	s.Seconds, w.judged = thousandths(s.Seconds+seconds), now
 }
 
-// FinishStep returns what was seen of the step, and keeps that only if no other step was too wide for longer.
+// FinishStep returns what was seen of the step. The watch remembers only the step that was too wide for the longest
+// time.
 func (w *WidthWatch) FinishStep() state.Width {
 	finished := w.step
 	if finished.TooWide() && finished.WideSeconds > w.widest.WideSeconds {
