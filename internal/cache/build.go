@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"allot/internal/background"
 	"allot/internal/fspath"
 )
 
@@ -187,28 +188,18 @@ type beat struct {
 }
 
 func (e entry) startBeating(progress Progress) (stop func()) {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		file, err := os.Create(e.beatFile())
-		if err != nil {
-			return // waiters lose patience and build their own
-		}
-		defer func() { _ = file.Close() }()
-		for {
-			// Padded and written in place: a torn read only costs a waiter one poll.
-			data, _ := json.Marshal(beat{version, time.Now().UnixNano(), progress.Fraction()})
-			_, _ = file.WriteAt(fmt.Appendf(nil, "%-99s\n", data), 0)
-			select {
-			case <-stopping:
-				return
-			case <-time.After(beatEvery):
-			}
-		}
-	}()
+	file, err := os.Create(e.beatFile())
+	if err != nil {
+		return func() { _ = os.Remove(e.beatFile()) } // tasks that wait for this build lose patience, and build their own
+	}
+	stopWriting := background.Repeat(beatEvery, func() {
+		// Padded and written in place: a torn read only costs a waiter one poll.
+		data, _ := json.Marshal(beat{version, time.Now().UnixNano(), progress.Fraction()})
+		_, _ = file.WriteAt(fmt.Appendf(nil, "%-99s\n", data), 0)
+	})
 	return func() {
-		close(stopping)
-		<-stopped
+		stopWriting()
+		_ = file.Close()
 		_ = os.Remove(e.beatFile())
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"allot/internal/background"
 )
 
 const (
@@ -26,21 +28,9 @@ func startMeter(path string) *meter {
 	}
 	// The text never gets shorter, so one write in place replaces it.
 	report := func() { _, _ = file.WriteAt(fmt.Appendf(nil, "%d/%d\n", m.done.Load(), progressTotal), 0) }
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for {
-			report()
-			select {
-			case <-stopping:
-				return
-			case <-time.After(reportEvery):
-			}
-		}
-	}()
+	stopReporting := background.Repeat(reportEvery, report)
 	m.stop = func() {
-		close(stopping)
-		<-stopped
+		stopReporting()
 		report()
 		_ = file.Close()
 	}
