@@ -25,7 +25,7 @@ type Card struct {
 	Integrated  bool   `json:"integrated,omitempty"`          // it works in the host's main memory
 }
 
-// maker takes a card that names no vendor for NVIDIA's, as all cards once were.
+// maker returns the card's vendor. A card that names none is NVIDIA's, since Allot once knew no others.
 func (c Card) maker() string { return cmp.Or(c.Vendor, NVIDIA) }
 
 // Sample is a card and what it is doing.

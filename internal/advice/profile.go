@@ -27,8 +27,9 @@ func ProfileNeeds(newestFirst []profile.Profile, m Machine) (needs []Need) {
 	return needs
 }
 
-// versionNeed goes by an app's newest profile. Where each workunit has a job of its own, that one is always
-// unfinished. So a finished one of the same version replaces it, unless that would give too few CPUs.
+// versionNeed returns the need in an app's newest profile. If each workunit has a job of its own, the newest profile
+// is always unfinished. A finished profile of the same version is then used instead, unless it would give too few
+// CPUs.
 func versionNeed(newest profile.Profile, all []profile.Profile, m Machine) Need {
 	need := storedNeed(newest, m)
 	i := slices.IndexFunc(all, func(p profile.Profile) bool {

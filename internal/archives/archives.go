@@ -172,7 +172,8 @@ func (a *Archives) putInPlace(s launch.Setting, archive job.Unpack, name string)
 	return Action{}
 }
 
-// isClosedToSteps must be asked of each archive, since the helper that unpacks it runs outside the sandbox.
+// isClosedToSteps reports whether the sandbox denies steps a file. Ask this of each archive, since the helper that
+// unpacks it runs outside the sandbox.
 func isClosedToSteps(path string) bool {
 	file, err := taskfiles.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err == nil {

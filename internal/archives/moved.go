@@ -11,7 +11,8 @@ import (
 // The set-up command of an environment writes the folder's path into its files. When the task's folder is moved, a cached
 // environment stays where it is or is built again. One in the slot must be unpacked again.
 
-// isEnvironment is for the archive in progress. It leaves out what may also hold the steps' own work, which unpacking again would overwrite.
+// isEnvironment reports whether the archive in progress is an environment that was set up in the slot. It is false for
+// a folder that may also hold the steps' own work, which unpacking again would overwrite.
 func (a *Archives) isEnvironment() bool {
 	archive := a.job.Unpacks[a.index]
 	isInSlot := !archive.Cache || slices.Contains(a.uncached, a.index) || a.current.cacheFailed()
@@ -33,7 +34,8 @@ func (a *Archives) unpackAgain(s launch.Setting, archive job.Unpack, name string
 	return a.helperFor(s, newRequest(s, archive, name))
 }
 
-// notePlace is for an archive that is in place. After a move, the new path counts only once all of them are.
+// notePlace records the folder in which environments were set up. Call it when an archive is in place. After the
+// task's folder has moved, the new path is recorded only once the last archive is in place.
 func (a *Archives) notePlace(s launch.Setting) {
 	if isLast := a.index == len(a.job.Unpacks)-1; a.setUpIn == "" && a.isEnvironment() || a.setUpIn != "" && isLast {
 		a.setUpIn = pathOfSlot(s)

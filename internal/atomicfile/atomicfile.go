@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// Replace is for a file that a power cut may take.
+// Replace writes a file without a sync, so a power cut may lose its content.
 func Replace(path string, data []byte) error { return write(path, data, false) }
 
-// Save leaves the old content or the new even after a power cut.
+// Save writes a file with a sync, so that even after a power cut it holds either the old content or the new.
 func Save(path string, data []byte) error { return write(path, data, true) }
 
 // Draft names the file that is written first. Its prefix keeps it out of zipped outputs.

@@ -139,7 +139,8 @@ func (r *reader) gpus(name, list string) {
 	}
 }
 
-// wholeJob takes a figure for all of the job's nodes, if nothing suggests that there are several.
+// wholeJob reads a variable that counts the CPUs of all of the job's nodes. It uses the figure only if nothing
+// suggests that there are several nodes.
 func (r *reader) wholeJob(name string, otherNodes bool) {
 	if r.CPUs == 0 && otherNodes && r.has(name) {
 		r.passOver(name, "it counts other nodes too")

@@ -27,7 +27,7 @@ func (c *Counterpart) Address() string {
 	return "<shm_key>-1</shm_key>\n<comm_obj_name>" + c.name + "</comm_obj_name>\n"
 }
 
-// Reset is for each start of the task.
+// Reset clears the shared memory. Call it before each start of the task.
 func (c *Counterpart) Reset() { clear(c.segment) }
 
 // Ask sends a request, and reports whether the channel had room for it.

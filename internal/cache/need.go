@@ -45,7 +45,7 @@ func (c *Cache) KnownNeed(key Key) Need {
 	return note.Need
 }
 
-// ForgetNeed is for a build that has found room after all.
+// ForgetNeed deletes the record of how much room an entry needs. Call it when a build has found room after all.
 func (c *Cache) ForgetNeed(key Key) { _ = os.Remove(c.needFile(key)) }
 
 func (c *Cache) pruneNeeds() { removeOlder(filepath.Join(c.dir, needsDir), needKeptFor) }

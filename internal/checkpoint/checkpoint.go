@@ -111,7 +111,7 @@ type Watch struct {
 	seen  map[string]File
 }
 
-// NewWatch takes the files that are there now for old ones.
+// NewWatch returns a watch that treats the files which exist now as old, so that only later changes count.
 func NewWatch(names []Name) Watch {
 	w := Watch{names: names}
 	w.Changed()

@@ -70,7 +70,7 @@ func overlap(a, b string) bool {
 	return aHoldsB || bHoldsA
 }
 
-// warnOfMaxFailed is for a queue that would succeed with no result at all.
+// warnOfMaxFailed returns a warning if a queue would succeed even though every unit fails.
 func warnOfMaxFailed(j *job.Job, index int, view stepView) string {
 	if view.Units == 0 || view.MaxFailed < view.Units {
 		return ""

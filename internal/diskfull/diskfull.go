@@ -12,7 +12,8 @@ func Caused(err error) bool {
 	return slices.ContainsFunc(systemErrors, func(full error) bool { return errors.Is(err, full) })
 }
 
-// Mentioned is for another program's message. It knows the words of Linux, of Windows and of our helpers.
+// Mentioned reports whether another program's message speaks of a full disk. It knows the wording of Linux, of Windows
+// and of Allot's helpers.
 func Mentioned(message string) bool {
 	message = strings.ToLower(message)
 	return slices.ContainsFunc([]string{"no space left on device", "disk quota exceeded", "not enough space on the disk", "the disk is full"},

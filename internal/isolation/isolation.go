@@ -65,7 +65,8 @@ func (i *Isolation) Seal() *seal.Seal { return i.seal }
 // Report returns nil unless the task has a sandbox and Allot has checked what the host can enforce.
 func (i *Isolation) Report() *report.Sandbox { return i.report }
 
-// CheckSeal is for a task that has just taken its folder. It returns an ending if a step has swapped the job.
+// CheckSeal returns an ending if a step has swapped the job for another. Call it as soon as the task has locked its
+// folder.
 func (i *Isolation) CheckSeal(t *terms.Terms) *ending.Ending {
 	if !i.inSlot {
 		return nil
@@ -93,7 +94,7 @@ type Unfit struct {
 
 func (u *Unfit) Error() string { return u.cause.Error() }
 
-// Begin is for a task that has been admitted. It decides what programs may use.
+// Begin decides what programs may use. Call it once the task has been admitted.
 func (i *Isolation) Begin(s launch.Setting, saved state.State) error {
 	if i.box == nil || runtime.GOOS != "linux" {
 		return nil
@@ -187,7 +188,8 @@ func (i *Isolation) Deliver(uploaded []string) (done bool, err error) {
 	return true, nil
 }
 
-// Tidy is for the end of a run, when no program is left. Call it until it is done.
+// Tidy leaves the slot safe for the client to handle. Call it at the end of a run, when no program is left, until it
+// is done.
 func (i *Isolation) Tidy(end *ending.Ending) (done bool) {
 	if _, _ = i.delivery.worker.Take(); i.delivery.worker.Busy() { // a quit has come during it
 		return false

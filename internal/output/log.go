@@ -105,8 +105,8 @@ func (l *Log) cut(size, before int64) {
 	}
 }
 
-// afterFirstLine is for a text whose start was cut off. It keeps what is left of a long line, which may
-// be a program's last words.
+// afterFirstLine drops the partial first line of a text whose start was cut off. It keeps what is left of a long line,
+// which may be a program's last message.
 func afterFirstLine(text []byte) []byte {
 	const shortLine = 1 << 10
 	if end := bytes.IndexByte(text[:min(len(text), shortLine)], '\n'); end >= 0 {

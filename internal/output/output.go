@@ -61,7 +61,7 @@ func ReadRange(file *os.File, from, to int64) []byte {
 	return text[:n]
 }
 
-// DropFirstLine is for a text whose start was cut off.
+// DropFirstLine drops the partial first line of a text whose start was cut off.
 func DropFirstLine(text string) string { return text[strings.IndexAny(text, "\r\n")+1:] }
 
 // Watch follows a regular file that a program is about to append to. It costs nothing until it is read.

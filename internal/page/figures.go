@@ -54,7 +54,7 @@ func cpuFigure(now timeline.Status) figure {
 	return figure{"CPUs now", fmt.Sprintf("%.2f", *now.RecentCPUs), granted}
 }
 
-// workers goes by what ran. The report also counts the steps that are still to come.
+// workers counts only the steps that have run, unlike the report, which also counts those still to come.
 func workers(t *timeline.Timeline) int {
 	switch {
 	case len(t.History) == 0:

@@ -19,7 +19,7 @@ type shortfall struct {
 	length time.Duration
 }
 
-// lasts takes the clocks at a look, and reports whether the task has been short for too long.
+// lasts takes a reading of the clocks, and reports whether the task has used too little of its grant for too long.
 func (s *shortfall) lasts(now Clocks, grant float64) bool {
 	span := now.Runnable - s.last.Runnable
 	if s.length += span; (now.CPU - s.last.CPU).Seconds() >= enoughOfGrant*grant*span.Seconds() {

@@ -96,7 +96,8 @@ func ratio(doneText, totalText string) (Reading, error) {
 	return Reading{Fraction: max(0, min(done/total, 1)), Total: total}, nil
 }
 
-// countUpTo takes a count above the job's total for the end. That total may be an estimate, and the work is done all the same.
+// countUpTo treats a count above the job's total as the end. The total may be an estimate, and the work is done all
+// the same.
 func countUpTo(doneText string, total float64) (_ Reading, passed bool, err error) {
 	if done, err := strconv.ParseFloat(toGo.Replace(doneText), 64); err == nil && done > total && !math.IsInf(done, 0) {
 		return Reading{Fraction: 1, Total: total}, done/total > 1+overshoot, nil

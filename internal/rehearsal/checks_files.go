@@ -13,7 +13,8 @@ import (
 	"allot/internal/slotnames"
 )
 
-// failureOrWarning is for something that the task may have done without.
+// failureOrWarning grades something that the task lacked and may not have needed: a failure if the task failed, and
+// otherwise a warning.
 func (r *record) failureOrWarning() Status {
 	if r.outcome == failed {
 		return Fail

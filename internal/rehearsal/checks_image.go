@@ -90,7 +90,7 @@ func (r *record) softwareNotFoundInImage() (f findings) {
 	return f
 }
 
-// outputsLeftInImage is for the outputs that are missing although a step has written a file of that name.
+// outputsLeftInImage warns of each missing output that a step has written inside its image instead.
 func (r *record) outputsLeftInImage() (f findings) {
 	for _, name := range r.absentOutputs {
 		if written := r.files.writtenInImage[name]; written != "" {

@@ -161,7 +161,8 @@ func (j *fileJudge) judgeWrite(a filewatch.Access) syscall.Errno {
 	return syscall.EACCES
 }
 
-// isOptionalCache is for Python and fontconfig, which try to keep their caches beside what they read, and do without.
+// isOptionalCache reports whether a path is a cache of Python's or fontconfig's. Both try to write one beside the
+// files that they read, and work without it.
 func isOptionalCache(path string) bool {
 	return strings.Contains(path, "__pycache__") || strings.Contains(path, "/fonts/")
 }
@@ -208,7 +209,8 @@ func (j *fileJudge) noteReuse(path string, kind filewatch.Kind) {
 	}
 }
 
-// noteLibrariesOf is for a shipped library that a program of the host loads, as Python does an extension.
+// noteLibrariesOf notes the libraries that a shipped library needs. A program of the host may load one, as Python
+// loads an extension.
 func (j *fileJudge) noteLibrariesOf(path string) {
 	library, err := elf.Open(path)
 	if err != nil {
@@ -221,7 +223,8 @@ func (j *fileJudge) noteLibrariesOf(path string) {
 	}
 }
 
-// watchReuse is for the time between a quit and a restart. Read what it returns only after the task has ended.
+// watchReuse starts to record which files the next run uses again. Call it between a quit and the restart, and read
+// its result only after the task has ended.
 func (j *fileJudge) watchReuse(stepBegan time.Time) *reuse {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
@@ -272,7 +275,8 @@ func (j *fileJudge) judgeInterpreter(script string) syscall.Errno {
 	return 0
 }
 
-// result is for when the task has ended. A name that it has made itself was no file that it lacked.
+// result returns what the judge has seen. Call it after the task has ended. A file that the task made itself does not
+// count as missing.
 func (j *fileJudge) result() fileRecord {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()

@@ -52,7 +52,7 @@ func (r ownRoot) lacksFolderOf(path string) bool {
 	return r.nearest(filepath.Dir(path)) != filepath.Dir(path)
 }
 
-// isOfKernel is for a link that leads to where the watch does not look.
+// isOfKernel reports whether a path lies in one of the kernel's own file systems, where the watch does not look.
 func isOfKernel(path string) bool {
 	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(top string) bool { return fspath.Within(top, path) }) && !fspath.Within("/dev/shm", path)
 }
@@ -113,7 +113,8 @@ func (j *fileJudge) notePrivateRead(root ownRoot, path string, kind filewatch.Ki
 	}
 }
 
-// noteInWorkingFolder is for a name that is not in the slot. An image's programs may expect to start in its own working folder.
+// noteInWorkingFolder notes a file that the slot lacks and that an image has in its own working folder. The image's
+// programs may expect to start there.
 func (j *fileJudge) noteInWorkingFolder(root ownRoot, path string) {
 	name, inSlot := inside(j.scratch.slot, path)
 	for _, folder := range j.workingFolders {

@@ -36,7 +36,8 @@ func RecordRefusal(cause error) {
 
 func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 
-// isResult leaves out what a person has just seen at a terminal: a single program, and a mistake in a job.
+// isResult reports whether a run's ending belongs among the host's results. It is false for what a person has just
+// seen at a terminal: a single program, or a mistake in a job.
 func isResult(last status.Snapshot) bool {
 	end, restarts := last.Ending, last.Terms.Restarts
 	return last.OwnsFolder && restarts.KeepsState && (end.Final() || end.Is(report.Aborted)) && (restarts.Automatic || !end.Is(report.BadInput))
@@ -55,8 +56,8 @@ func resultOf(last status.Snapshot) Result {
 	return r
 }
 
-// awaitAbortCause allows for the client, which sends the abort first and saves its state within a second.
-// It gives the task a minute to exit.
+// awaitAbortCause waits for the client to record why it aborted the task. The client sends the abort first, and saves
+// its state within a second. There is time for this, since the client gives the task a minute to exit.
 func awaitAbortCause(dataDir, task string, sleep func(time.Duration)) string {
 	const looks, pause = 10, 400 * time.Millisecond
 	for range looks {

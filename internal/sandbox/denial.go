@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// DenialHint is for a sandboxed program that has failed with this error output. It names the keys that may help.
+// DenialHint names the [sandbox] keys that may help a program which has failed with this error output.
 func DenialHint(errorOutput []string) string {
 	output := strings.ToLower(strings.Join(errorOutput, "\n"))
 	mentions := func(phrases ...string) bool {

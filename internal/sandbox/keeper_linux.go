@@ -119,7 +119,7 @@ type answer struct {
 	err   error
 }
 
-// onNewThread is for work that moves its thread into other namespaces. The thread ends with it.
+// onNewThread runs work that moves its thread into other namespaces. The thread ends when the work does.
 func onNewThread(work func() ([]*os.File, error)) <-chan answer {
 	done := make(chan answer, 1)
 	go func() {

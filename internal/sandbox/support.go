@@ -28,7 +28,7 @@ const ImageHome = "/root"
 // NamespaceRemedy is short, so that it fits into a notice.
 const NamespaceRemedy = "allow user namespaces; on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0"
 
-// OverlayRemedy is for a host that gives namespaces, and cannot mount an image in them.
+// OverlayRemedy is the advice for a host that allows namespaces, but cannot mount an image in them.
 const OverlayRemedy = "load the kernel's module for overlayfs: modprobe overlay"
 
 // ErrNotLinux is why Windows has neither layer.

@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hardLink goes by the open file, since a step that still runs could swap the one behind its name.
+// hardLink links to the open file and not to its name, since a step that still runs could put another file under that
+// name.
 func hardLink(file *os.File, name string) error {
 	return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
 }

@@ -25,7 +25,7 @@ func holdsRelease(folder string) bool {
 	return noClasses == nil && noApps == nil
 }
 
-// isOwnOutput is for a file that the shell has made for this very command, as with ">commands.sh".
+// isOwnOutput reports whether the shell has made a file for this very command's output, as with ">commands.sh".
 func isOwnOutput(path string) bool {
 	info, _ := os.Stat(path)
 	stdout, _ := os.Stdout.Stat()

@@ -42,7 +42,7 @@ func (l *lister) addMentioned() error {
 	return nil
 }
 
-// noteAbsent is for a name with no file beside the job. An archive or an earlier step may yet make it.
+// noteAbsent handles a name that has no file beside the job. An archive or an earlier step may still make the file.
 func (l *lister) noteAbsent(m mention) {
 	const remedy = "put it there, or declare it as an [[input]] or an [[output]]"
 	firstStep := slices.IndexFunc(l.Job.Steps, func(s job.Step) bool { return !s.Daemon })

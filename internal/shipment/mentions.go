@@ -100,7 +100,7 @@ func (m *mentions) add(name string, as role, line int, needed bool) {
 	}
 }
 
-// addName is for a key whose whole value is a file's name, with or without ${file:}.
+// addName notes the value of a key that is just a file's name, with or without ${file:}.
 func (m *mentions) addName(text job.Text, as role, line int, needed bool) {
 	if text.DependsOnGrant() || text.DependsOnUnit() || text.Uses("worker") {
 		return

@@ -68,7 +68,7 @@ func looksWhole(inputs []string) bool {
 	return slices.Contains(inputs, boinc.WrapperCheckpointFile)
 }
 
-// ListInputs takes all that is in the slot for an input, but for the names given.
+// ListInputs lists everything in the slot as an input of the task, except the given names.
 func ListInputs(except []string) (Listing, error) {
 	inputs, err := Present(except)
 	if err != nil {

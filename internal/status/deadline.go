@@ -20,7 +20,7 @@ type Lateness struct {
 	WhyNot  string // why no setting would help, if there is still time
 }
 
-// Lateness goes by the running step's pace.
+// Lateness predicts from the running step's pace whether the task will miss its deadline.
 func (s Snapshot) Lateness(now time.Time) Lateness {
 	available := s.Terms.Deadline.Sub(now).Seconds()
 	if s.Terms.Deadline.IsZero() || s.SecondsLeft == nil || *s.SecondsLeft <= available {

@@ -126,7 +126,8 @@ func (c *collector) parseRows(source, text string) ([]Result, error) {
 	return readRows(source, text, unnamedColumns(width, textAt))
 }
 
-// unnamedColumns takes the first of several columns for the name.
+// unnamedColumns names the columns of rows that have no heading. If there are several, the first is assumed to be the
+// result's name.
 func unnamedColumns(width, textAt int) []string {
 	columns := make([]string, width)
 	columns[0] = nameColumn

@@ -14,7 +14,7 @@ const (
 	pending // unsent or in progress
 )
 
-// verdict goes by the server where the input gives its columns, and otherwise by the result's text.
+// verdict uses the server's columns if the input has them, and otherwise the result's text.
 func (r Result) verdict() verdict {
 	switch s := r.server; {
 	case s.workunit != nil && s.workunit.failed:

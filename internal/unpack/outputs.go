@@ -122,7 +122,8 @@ func (f *outputFinder) visit(path string, entry fs.DirEntry, err error) error {
 	return nil
 }
 
-// isInitData goes by content. The client replaces that file when preferences change, so even a hard link may no longer share its inode.
+// isInitData recognises init_data.xml by its content. The client replaces that file when preferences change, so even a
+// hard link to it may no longer share its inode.
 func isInitData(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
