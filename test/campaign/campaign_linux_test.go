@@ -29,17 +29,18 @@ const seedsInBlock, jobsInBlock = 400, 16
 
 // reference is a job with the result of its unbroken run.
 type reference struct {
-	once      sync.Once
-	job       job
-	downloads map[string]string
-	unbroken  result
-	sound     bool
+	once            sync.Once
+	job             job
+	downloads       map[string]string
+	unbroken        result
+	skipped, failed bool
 }
 
 func (ref *reference) prepare(t *testing.T, number int) {
 	ref.once.Do(func() {
 		ref.job = newJob(number)
-		ref.sound = t.Run("unbroken", func(t *testing.T) {
+		t.Run("unbroken", func(t *testing.T) {
+			defer func() { ref.skipped, ref.failed = t.Skipped(), t.Failed() }()
 			ref.downloads = ref.job.downloads(t)
 			ref.unbroken = play(t, ref.job, ref.downloads, scenario{Backend: testkit.Signals, Grant: 1}, nil)
 			_, err := judge(ref.unbroken, ref.unbroken)
@@ -49,7 +50,10 @@ func (ref *reference) prepare(t *testing.T, number int) {
 			}
 		})
 	})
-	if !ref.sound {
+	if ref.skipped {
+		t.Skip("this host cannot run the job")
+	}
+	if ref.failed {
 		t.Fatalf("the unbroken run of %+v has failed", ref.job)
 	}
 }

@@ -3,9 +3,11 @@ package campaign
 import (
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -34,8 +36,11 @@ type trial struct {
 	mayHaveLeftovers bool
 }
 
+var hasUserNamespaces = sync.OnceValue(func() bool { return exec.Command("unshare", "-rm", "true").Run() == nil })
+
 // newTrial prepares a task for its first run.
 func newTrial(t *testing.T, j job, downloads map[string]string, s scenario, random *rand.Rand) *trial {
+	testkit.Need(t, !j.image || hasUserNamespaces(), "install util-linux and allow user namespaces")
 	r := &trial{Slot: testkit.NewSlot(t, s.Backend), t: t, job: j, random: random}
 	r.Init.NCPUs, r.Poll = s.Grant, 50*time.Millisecond
 	r.Init.NoPriorityChange = true // at the lowest priority a busy machine starves the programs
