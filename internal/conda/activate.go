@@ -115,12 +115,18 @@ func declaredVariables(prefix string, inherited map[string]string) (map[string]s
 	var state struct {
 		Variables map[string]any `json:"env_vars"`
 	}
+	read := func(path string, into any) error {
+		if err := readJSON(path, into); err != nil {
+			return err
+		}
+		return checkVariables(path, state.Variables)
+	}
 	for _, path := range filesIn(prefix, "env_vars.d", "") {
-		if err := readJSON(path, &state.Variables); err != nil {
+		if err := read(path, &state.Variables); err != nil {
 			return nil, err
 		}
 	}
-	if err := readJSON(filepath.Join(prefix, "conda-meta", "state"), &state); err != nil {
+	if err := read(filepath.Join(prefix, "conda-meta", "state"), &state); err != nil {
 		return nil, err
 	}
 	for name, value := range state.Variables {
@@ -129,6 +135,17 @@ func declaredVariables(prefix string, inherited map[string]string) (map[string]s
 		}
 	}
 	return variables, nil
+}
+
+// checkVariables refuses what JSON can hold and a program's environment cannot.
+func checkVariables(path string, variables map[string]any) error {
+	for name, value := range variables {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(fmt.Sprint(value), "\x00") {
+			return fmt.Errorf("%s sets the variable %.60q, but a name cannot be empty or hold =, and nothing can hold a NUL; "+
+				"correct it, and pack the environment again", path, name)
+		}
+	}
+	return nil
 }
 
 // readJSON adds a file's content to what is in value. A missing file adds nothing.
