@@ -1,6 +1,6 @@
 package image
 
-// docs/images.md states these limits.
+// docs/limits.md states these limits.
 const (
 	maxJSON      = 2 << 20 // bytes in an index, a manifest or a configuration
 	maxLayers    = 256     // Docker builds at most 127

@@ -2,6 +2,7 @@
 package inputs
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,7 +37,9 @@ func (s Source) List() ([]string, error) {
 	rule := slotnames.New(s.Task)
 	inSlot := rule.Follow(s.Folder) == rule.Follow(".")
 	names, err := s.Names()
-	if err != nil {
+	if errors.Is(err, wildcard.ErrTooMany) {
+		return nil, s.Errorf("cannot be listed: %v; narrow the pattern, or divide the files among several tasks", err)
+	} else if err != nil {
 		return nil, s.Errorf("cannot be listed: %v; make that folder readable, or leave it out of the pattern", err)
 	}
 	folders := 0

@@ -70,6 +70,8 @@ func (p *Pattern) WhyNoMatch(streams []string) string {
 			return fmt.Sprintf("the line %.80q has no end yet, so more digits may follow; print a line break after it", line)
 		} else if p.expression.MatchString(terminalEscape().ReplaceAllString(line, "")) {
 			return fmt.Sprintf("the line %.80q has colour codes; turn them off, or allow for them in the pattern", line)
+		} else if p.expression.MatchString(strings.ReplaceAll(line, "\x00", "")) {
+			return "the text is in UTF-16, as Windows PowerShell writes it after a >; make the program write UTF-8"
 		} else if anyCase.MatchString(line) {
 			return fmt.Sprintf("the line %.80q differs in upper and lower case; correct the pattern, or begin it with (?i)", line)
 		}

@@ -18,6 +18,7 @@ func TestEachCauseOfNoMatchIsNamed(t *testing.T) {
 		{counted, "step \x1b[1;32m2\x1b[0m/4\n", true, "colour codes"},
 		{counted, "step 2/4", false, "no end yet"},
 		{counted, "step 25/4\n", true, "25 is not between 0 and 4"},
+		{`at (?P<done>[\d.]+)`, "\xff\xfea\x00t\x00 \x001\x00\r\x00\n\x00", true, "UTF-16"},
 		{`step\s+(?P<done>[\d.]+)`, "step\n0.5\n", true, "within one line"},
 	} {
 		p, streams := NewPattern(regexp.MustCompile(c.pattern), 0), []string{c.output, ""}

@@ -24,13 +24,19 @@ type setting struct{ tag, value string }
 type list struct {
 	file, root string
 	text       string
+	// blanked is what visible has made of blankedFrom. Each of the file's entries is searched in it.
+	blanked, blankedFrom string
 }
 
 var comment = lazy.Regexp(`(?s)<!--.*?(-->|\z)`)
 
 // visible is the text with each comment blanked, at the same offsets.
 func (l *list) visible() string {
-	return comment().ReplaceAllStringFunc(l.text, func(found string) string { return strings.Repeat(" ", len(found)) })
+	if l.blankedFrom != l.text {
+		l.blankedFrom = l.text
+		l.blanked = comment().ReplaceAllStringFunc(l.text, func(found string) string { return strings.Repeat(" ", len(found)) })
+	}
+	return l.blanked
 }
 
 func (l *list) errorAt(offset int, format string, args ...any) error {
@@ -47,12 +53,15 @@ func (l *list) newline() string {
 // span is the content of an element, between its tags.
 type span struct{ start, end int }
 
+var anyTag = lazy.Regexp(`<(/?)(\w+)(?:\s[^<>/]*)?>`)
+
 // find returns the content of each element with this tag, within a span.
 func (l *list) find(tag string, within span) (found []span, err error) {
-	open := -1
-	for _, at := range regexp.MustCompile(`<(/?)`+tag+`(\s[^<>/]*)?>`).FindAllStringSubmatchIndex(l.visible()[within.start:within.end], -1) {
+	open, text := -1, l.visible()[within.start:within.end]
+	for _, at := range anyTag().FindAllStringSubmatchIndex(text, -1) {
 		start, end, closes := within.start+at[0], within.start+at[1], at[3] > at[2]
 		switch {
+		case text[at[4]:at[5]] != tag:
 		case closes && open >= 0:
 			found, open = append(found, span{open, start}), -1
 		case closes:

@@ -1,13 +1,18 @@
 package shipment
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"allot/internal/job"
 	"allot/internal/textfile"
@@ -31,6 +36,9 @@ func (l *lister) addExistingVersion() error {
 		return nil
 	}
 	text, err := textfile.Read(path, path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil || !strings.Contains(string(text), self) {
 		return err
 	}
@@ -40,7 +48,10 @@ func (l *lister) addExistingVersion() error {
 		DontThrottle *string      `xml:"dont_throttle"`
 		NeedsNetwork *string      `xml:"needs_network"`
 	}
-	if err := xml.Unmarshal(text, &version); err != nil {
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	// The declared encoding is passed over. A name that is not UTF-8 is then an error.
+	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
+	if err := decoder.Decode(&version); err != nil {
 		return fmt.Errorf("cannot read %s: %w; correct it, or move the job to a folder of its own", path, err)
 	}
 	for flag, value := range map[string]*string{"beta": version.Beta, "dont_throttle": version.DontThrottle, "needs_network": version.NeedsNetwork} {

@@ -268,7 +268,7 @@ func (c *crew) howItEnded(exit proc.Exit) string {
 	case breach != nil:
 		return breach.Error()
 	case exit.OK():
-		return `exited before it answered; a persistent worker must print "allot done" after each unit`
+		return `exited before it answered; a persistent worker must print "allot done" after each unit, as a whole line of plain text with no space around it`
 	}
 	return exit.String()
 }

@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,12 @@ func ReadUpTo(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	var buffer bytes.Buffer
+	if info, err := file.Stat(); err == nil { // a buffer that grows as it is filled would need twice the file's size
+		buffer.Grow(int(max(0, min(info.Size(), limit))) + 1 + bytes.MinRead)
+	}
+	_, err = buffer.ReadFrom(io.LimitReader(file, limit+1))
+	data := buffer.Bytes()
 	switch {
 	case err != nil:
 		return data, err

@@ -53,6 +53,13 @@ func split(marked string) Pattern {
 	return Pattern{Folder: filepath.Clean(asPlain.Replace(marked[:cut])), rest: path.Clean(asEscaped.Replace(marked[cut:]))}
 }
 
+// mostNames bounds the memory that a pattern can take, since links between folders can multiply a few files
+// without end. It leaves room for names that a queue does not count as inputs, such as folders.
+const mostNames = 2 * job.MaxInputs
+
+// ErrTooMany is the error of Names for a pattern that matches too much to list.
+var ErrTooMany = errors.New("it matches more than 2,000,000 names")
+
 // Names returns what matches, relative to the folder, with / between names, and sorted by bytes. If a
 // folder cannot be read, it returns the other matches with that error.
 func (p Pattern) Names() (names []string, err error) {
@@ -69,6 +76,9 @@ func (p Pattern) Names() (names []string, err error) {
 				if matches(part, entry.Name()) {
 					names = append(names, path.Join(folder, entry.Name()))
 				}
+			}
+			if len(names) > mostNames {
+				return nil, ErrTooMany
 			}
 		}
 	}

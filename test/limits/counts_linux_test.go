@@ -82,21 +82,34 @@ var counts = []struct {
 	{"values", "job.toml", 50_000, 99_000, less(2+24*(2+2000), func(n int) string {
 		return strings.Repeat("[[step]]\ncommand=["+strings.Repeat("'a',", 2000)+"]\n", 24) + repeated("[[step]]\ncommand=[", "'a',", "]")(n)
 	}), "more than 50000 values"},
+	{"max_failed", "job.toml", 1_000_000, 1e18, number(queue + "inputs = 'in/*'\nmax_failed = %d"), "to 1000000"},
+	{"checkpoint names", "job.toml", 16, 40_000, repeated(oneStep+"checkpoint_file = [", "'c#*',", "]"), "limit is 16"},
+	{"gpus", "job.toml", 64, 1e18, number("gpus = %d\n" + oneStep), "to 64"},
+	{"files", "job.toml", 1000, 40_000, repeated("files = [", "'f#',", "]\n"+oneStep), "limit is 1000"},
+	{"inputs", "job.toml", 100, 10_000, repeated(oneStep, "[[input]]\nname = 'f#'\n", ""), "limit is 100"},
+	{"outputs", "job.toml", 100, 10_000, repeated(oneStep, "[[output]]\nname = 'f#'\n", ""), "limit is 100"},
+	{"an input's name", "job.toml", 255, 1e6, repeated(oneStep+"[[input]]\nname = '", "n", "'"), "limit is 255|limit is 4096"},
+	{"paths to read", "job.toml", 100, 40_000, repeated(oneStep+"[sandbox]\nread = [", "'/opt/#',", "]"), "limit is 100"},
+	{"paths to write", "job.toml", 100, 40_000, repeated(oneStep+"[sandbox]\nwrite = [", "'/opt/#',", "]"), "limit is 100"},
 	{"cpus", "host.toml", 1 << 20, 1e18, number("memory = '1GB'\ncpus = %d"), "up to 1048576"},
 	{"petabytes", "host.toml", 1, 1e18, number("cpus = 1\nmemory = '%dPB'"), "limit of 1 PB"},
 	{"count", "host.toml", 64, 1e18, number("cpus = 1\nmemory = '1GB'\n[[gpu]]\nmemory = '1GB'\ncount = %d"), "to 64"},
 	{"cards", "host.toml", 64, 20_000, repeated("cpus = 1\nmemory = '1GB'\n", "[[gpu]]\nmemory = '1GB'\n", ""), "limit is 64"},
 }
 
-func TestEachCountIsTakenAtItsLimitAndRefusedPastIt(t *testing.T) {
+func checkStated(t *testing.T, limit int) {
 	manual, err := os.ReadFile("../../docs/limits.md")
 	testkit.Check(t, err)
+	if !strings.Contains(string(manual), "| "+humanize.Comma(int64(limit))+" ") {
+		t.Errorf("docs/limits.md has no limit of %d", limit)
+	}
+}
+
+func TestEachCountIsTakenAtItsLimitAndRefusedPastIt(t *testing.T) {
 	for _, c := range counts {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			if stated := "| " + humanize.Comma(int64(c.limit)) + " "; !strings.Contains(string(manual), stated) {
-				t.Errorf("docs/limits.md has no limit of %d", c.limit)
-			}
+			checkStated(t, c.limit)
 			f := newFolder(t)
 			f.write(c.file, c.make(c.limit))
 			f.accepts(planning(c.file)...)
@@ -137,6 +150,7 @@ func TestCostlyFiles(t *testing.T) {
 		"a name from a macro":   {"job.toml", "params.p = '" + longName + "'\n" + oneStep + "name = '" + strings.Repeat("${param:p}", 30) + "'\n" + strings.Repeat(oneStep, 999), "limit is 4096"},
 		"one wide row":          {"job.toml", "[[step]]\ncommand = ['" + longName + "']\n" + strings.Repeat(oneStep, 999), ""},
 		"repetitions":           {"job.toml", strings.Repeat(oneStep+"progress_pattern = '"+groups+strings.Repeat(".{999}", 150)+"'\n", 1000), ""},
+		"many checkpoints":      {"job.toml", repeated("", oneStep+"resume_command = ['true']\ncheckpoint_file = ["+strings.Repeat("'#_*.cpt',", 16)+"]\n", "")(1000), ""},
 		"nested tags":           {"job.xml", xmlHead + strings.Repeat("<a>", 340_000) + "</task></job_desc>", ""},
 		"many tasks":            {"job.xml", "<job_desc>" + strings.Repeat("<task><application>a</application></task>", 25_000) + "</job_desc>", ""},
 		"entities":              {"job.xml", `<!DOCTYPE j [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><job_desc>&b;</job_desc>`, "where <job_desc> must be"},

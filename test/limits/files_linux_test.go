@@ -125,9 +125,7 @@ func TestArchives(t *testing.T) {
 			f := newFolder(t)
 			f.write("job.toml", oneStep+"[[unpack]]\narchive = 'archive'\n")
 			c.make(f, "archive")
-			if status, output := f.allot("run"); status != 1 || !strings.Contains(output, c.refusal) {
-				t.Errorf("exit %d: %.1500s", status, output)
-			}
+			f.exits(1, c.refusal, "run")
 		})
 	}
 }
@@ -138,5 +136,46 @@ func TestAJobMayComeFromAPipe(t *testing.T) {
 	f.stdin = strings.NewReader(oneStep + strings.Repeat("\n", 500_000) + "name = 'piped'") // more than a pipe holds at once
 	if output := f.accepts(planning("/dev/stdin")...); !strings.Contains(output, "piped") {
 		t.Errorf("got %.500s", output)
+	}
+}
+
+func TestTheClientsState(t *testing.T) {
+	t.Parallel()
+	const name, tooLarge = "client_state.xml", "above the limit of 128 MiB"
+	f := newFolder(t)
+	command := queuedTasks(f, 1)
+	for size, isRefused := range map[int64]bool{128 << 20: false, 128<<20 + 1: true, terabyte: true} {
+		testkit.Check(t, os.Truncate(f.path(name), size))
+		if output := f.accepts(command...); strings.Contains(output, tooLarge) != isRefused {
+			t.Errorf("with %d bytes: %.1000s", size, output)
+		}
+	}
+}
+
+func TestTheVolunteersSettings(t *testing.T) {
+	testkit.Heavy(t, "each run of doctor keeps a CPU busy for three seconds")
+	t.Parallel()
+	const name = "allot.toml"
+	f := newFolder(t)
+	f.write("client_state.xml", "<client_state/>")
+	for want, write := range map[string]func(string){
+		"limit of 80 C":  func(string) { f.write(name, "max_temperature = 80"+strings.Repeat("\n", 1<<20-20)) },
+		"limit of 1 MiB": f.zeros,
+	} {
+		f.cleared(name)
+		write(name)
+		if _, output := f.allot("doctor", "--boinc-dir", ".", "--confine", "signals"); !strings.Contains(output, want) {
+			t.Errorf("doctor does not say %q: %.2000s", want, output)
+		}
+	}
+}
+
+// A million results do not fit under the cap, so only the refusal is tried.
+func TestTooManyResultsInOneFile(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	for _, n := range []int{1_000_001, 3_000_000} {
+		f.write("results.xml", repeated("<archive>", "<result_archive></result_archive>", "</archive>")(n))
+		f.refuses("limit of 1000000 results", "summary", "results.xml")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,7 @@ type folder struct {
 	cap   int
 	env   []string
 	stdin io.Reader
+	under []string // a command that runs Allot
 }
 
 const oneStep = "[[step]]\ncommand = ['true']\n"
@@ -33,14 +35,21 @@ const oneStep = "[[step]]\ncommand = ['true']\n"
 func newFolder(t *testing.T) *folder {
 	f := &folder{T: t, dir: t.TempDir(), cap: memoryCap}
 	f.write("job.toml", oneStep)
-	f.write("host.toml", "cpus = 8192\nmemory = '1TB'\n")
+	f.write("host.toml", "cpus = 8192\nmemory = '1TB'\n[[gpu]]\nmemory = '1GB'\ncount = 64\n")
 	return f
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *folder) write(name, text string) {
+	testkit.Check(f, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
 	testkit.Check(f, os.WriteFile(f.path(name), []byte(text), 0o600))
+}
+
+func (f *folder) read(path string) string {
+	text, err := os.ReadFile(path)
+	testkit.Check(f, err)
+	return string(text)
 }
 
 func (f *folder) allot(args ...string) (status int, output string) {
@@ -48,7 +57,7 @@ func (f *folder) allot(args ...string) (status int, output string) {
 	patience, cancel := context.WithTimeout(f.Context(), 10*testkit.Patience) // for a process that blocks
 	defer cancel()
 	limited := fmt.Sprintf(`ulimit -c 0 && ulimit -d %d && ulimit -t %d && exec "$@"`, f.cap, cpuCap)
-	cmd := exec.CommandContext(patience, "sh", append([]string{"-c", limited, "sh", binary}, args...)...)
+	cmd := exec.CommandContext(patience, "sh", slices.Concat([]string{"-c", limited, "sh"}, f.under, []string{binary}, args)...)
 	cmd.Dir, cmd.Env = f.dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "GOMAXPROCS=2"}, f.env...)
 	cmd.Stdin = f.stdin
 	text, err := cmd.CombinedOutput()
@@ -73,6 +82,14 @@ func (f *folder) refuses(want string, args ...string) {
 	status, output := f.allot(args...)
 	if status != 2 || !strings.Contains(output, want) || len(output) > 1000 || !strings.Contains(output, ";") {
 		f.Fatalf("allot %s exited %d: %.500s\nwant 2, and %q with a remedy", args, status, output, want)
+	}
+}
+
+// exits is for a command that prints other lines too, as a task does.
+func (f *folder) exits(wantStatus int, want string, args ...string) {
+	f.Helper()
+	if status, output := f.allot(args...); status != wantStatus || !strings.Contains(output, want) {
+		f.Fatalf("allot %s exited %d: %.1500s\nwant %d, and %q", args, status, output, wantStatus, want)
 	}
 }
 
