@@ -40,7 +40,8 @@ func checkRunnable(t *testing.T, j *Job, source string) {
 	for _, s := range j.Steps {
 		sound := s.Name != "" && s.Weight >= 0 && s.CPU >= 0 && s.TimeLimit >= 0 && s.StallTimeout >= 0 && (!s.IsQueue() || s.HasPool())
 		if w := s.Workers; w != nil {
-			sound = sound && w.Min >= 0 && w.Fewest() <= w.Max && w.Max >= 1 && w.Max <= MaxWorkers && w.Units <= MaxUnits && (w.Units > 0 || !s.IsQueue())
+			sound = sound && w.Min >= 0 && w.Fewest() <= w.Max && w.Max >= 1 && w.Max <= MaxWorkers && w.Units <= MaxUnits && (w.Units > 0 || w.Inputs != "" || !s.IsQueue()) &&
+				w.MaxFailed >= 0 && w.MaxFailed <= MaxInputs
 		}
 		if !sound || strings.Contains(strings.Join(ExpandAll(s.Command, values), ""), "\x00") {
 			t.Fatalf("got %+v, %+v", s, s.Workers)

@@ -109,7 +109,8 @@ func misspeltLine(data []byte) error {
 		case strings.Contains(lower, SandboxKey):
 			form = SandboxKey + " = true, or false"
 		}
-		if line = strings.Trim(line, " \t\r"); form != "" && utf8.ValidString(line) {
+		// The parser's own message is the better one for a wrong encoding, and for lines that end in a bare CR.
+		if line = strings.Trim(line, " \t\r"); form != "" && utf8.ValidString(line) && !strings.Contains(line, "\r") {
 			if _, _, err := tomlfile.Parse(FileName, []byte(line), topSection); err != nil {
 				return fmt.Errorf("%s:%d: cannot read %.50q; write %s", FileName, i+1, line, form)
 			}

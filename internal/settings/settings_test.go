@@ -64,3 +64,9 @@ func TestWhatMayBeForANewerAllotIsNoMistake(t *testing.T) {
 		t.Errorf("as Notepad names it: %+v, %v", s, err)
 	}
 }
+
+func TestLinesThatEndInABareCRAreNotBlamedOnTheirKey(t *testing.T) {
+	if _, err := Parse([]byte("max_temperature = 80\rsandbox = true\r")); err == nil || !strings.Contains(err.Error(), "save the file") {
+		t.Errorf("got %v", err)
+	}
+}
