@@ -131,7 +131,7 @@ func (a *Advice) chooseCPUs(m Machine) {
 	case number(a.CPUs) == number(need.CPUs):
 		a.say("%s: %s", setting, need.describe())
 	default:
-		a.say("%s: %s, and the setting is in whole CPUs", setting, need.describe())
+		a.say("%s: %s, which is rounded up to whole CPUs", setting, need.describe())
 	}
 	if 2*a.CPUs < need.CPUs {
 		// Whether that passes the client's time limit depends on the workunit, which only the plan knows.

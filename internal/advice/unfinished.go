@@ -64,6 +64,6 @@ func (a *Advice) nameSource() {
 		a.say("the figures are from %s", a.Need.Source)
 	}
 	if a.Need.Unfinished {
-		a.say("memory may still grow, so it counts as no less than the job declares; tune again once a task has finished")
+		a.say("an unfinished task may still need more memory, so run tune again once a task has finished")
 	}
 }

@@ -67,7 +67,7 @@ func chooseDataDir(given string, warnings io.Writer) (string, error) {
 	if closed := boinc.ClosedDataDir(); closed != "" {
 		fmt.Fprintf(warnings, "allot: warning: cannot see BOINC's tasks: you may not read %s; join the group that owns it, or run this as its owner\n", visible(closed))
 	} else {
-		fmt.Fprintln(warnings, "allot: note: no BOINC data directory was found, so only tasks from 'allot run' are shown; name one with --boinc-dir")
+		fmt.Fprintln(warnings, "allot: note: no BOINC data directory was found, so BOINC's tasks are not shown; add --boinc-dir and that folder, which BOINC's event log names")
 	}
 	return "", nil
 }

@@ -98,15 +98,14 @@ func (t *tuning) decide() error {
 	if settings[0].App != settings[len(settings)-1].App {
 		t.note("each app is sized as if it had the host to itself; the client keeps their sum within the CPUs and memory")
 	}
-	t.note("<fraction_done_exact/> is there because an <app> block without it turns that setting off")
+	t.note("keep <fraction_done_exact/>: it makes BOINC work out the time left from real progress")
 	if t.target == "" {
 		t.result.XML = appconfig.Render(settings...)
 		t.note("save this as %s in the project's directory, or let --write merge it into the one there", appconfig.FileName)
 	} else if err := t.write(settings); err != nil {
 		return err
 	}
-	t.note("then restart the client; with Options > Read config files, or 'boinccmd --read_cc_config', " +
-		"running tasks keep their old grant, though a client before 8.2 counts them at the new one")
+	t.note("then restart BOINC; Options > Read config files is not enough, since running tasks keep their old grant")
 	return nil
 }
 
