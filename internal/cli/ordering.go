@@ -51,7 +51,7 @@ func (o *ordering) addServerFlags(flags *pflag.FlagSet) {
 	r := &o.request
 	flags.StringVar(&o.app, "app", "", "the app's short `NAME`")
 	flags.Var(commaList("N,N", wholeNumber(1, 1024, func(n int) { r.Widths = append(r.Widths, n) })),
-		"widths", "make a plan class for each of these numbers of CPUs (default: 1, 2, 4 and on, up to the job's need)")
+		"widths", "the numbers of CPUs that the plan classes grant (default: 1, 2, 4 and on, up to the job's need)")
 	flags.Var(number("F", 0.01, 1024, func(cpus float64) { r.MinCPUs = cpus }), "min-cpus", "the smallest CPU grant that the workunit's time limit allows for (default 1)")
 	flags.Var(number("F", 1, 1e22, func(fpops float64) { r.Fpops = fpops }), "fpops", "the estimate of a task's floating-point operations (default: from the job's credit)")
 }

@@ -43,7 +43,7 @@ func remainingCommands(r *release.Release, folder string, isProject bool) string
 	say("\n# Make one task.")
 	for _, input := range r.Inputs {
 		if input.Source == "" || !isProject {
-			say("# First put a file for the input %s here, as %s. Other content needs another name.", visible(input.Name), input.PhysicalName)
+			say("# First put a file for the input %s here, as %s. BOINC never lets a name stand for two contents, so give each input file a name of its own.", visible(input.Name), input.PhysicalName)
 		} else {
 			say("cp %s %s", quoteWord(input.Source), input.PhysicalName)
 		}

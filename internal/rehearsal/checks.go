@@ -99,7 +99,7 @@ func checkRun(r *record) (f findings) {
 		if r.cutIn == noStep {
 			return oneFinding(Fail, "the task spent %v on unpacking or zipping; see whether a setup command hangs, or give --time-limit 0", longestOutsideSteps)
 		}
-		f.add(Unchecked, "the task was cut short after %s, at %s of %s, and no check covers the rest; shorten it with --set, or give --time-limit 0",
+		f.add(Unchecked, "the task was cut short after %s, at %s of %s, and no check covers the rest; give --time-limit 0, or rehearse a shorter task",
 			seconds(r.ran()), percent(r.steps[r.cutIn].fraction()), r.job.StepLabel(r.cutIn))
 	}
 	r.checkCards(&f)

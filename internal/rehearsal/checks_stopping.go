@@ -62,8 +62,11 @@ func checkQuit(r *record) (f findings) {
 		signal, grace := "SIG"+cmp.Or(r.imageOf(step).SignalToStop(step.StopSignal), "TERM"), r.job.Grace
 		orOtherSignal := r.howToAdd(", or name the signal that it heeds in stop_signal", "")
 		if q.took > grace+time.Second {
-			f.add(Fail, "%s took too long to quit: it had not ended within the grace of %v after %s; have it save and exit sooner%s", label, grace, signal, orOtherSignal)
-		} else if q.took > max(grace/2, 2*time.Second) {
+			f.add(Fail, "%s took too long to quit: it had not ended within the grace of %v after %s; have it save and exit sooner%s", label, grace, signal,
+				r.howToAdd(", or set stop_signal to the signal on which it saves. If it saves only at intervals, set stop_signal to one that simply ends it, such as HUP", ""))
+			continue // a checkpoint that it wrote meanwhile is no sign that it heeded the signal
+		}
+		if q.took > max(grace/2, 2*time.Second) {
 			f.add(Warning, "%s took %s to quit, so on a slower host it would be killed after the grace of %v; have it exit sooner", label, seconds(q.took), grace)
 		}
 		switch {
@@ -79,7 +82,7 @@ func checkQuit(r *record) (f findings) {
 		case len(seen.readings) == 0 || seen.readings[0].restart:
 			f.add(Warning, "%s saved nothing on %s, but it showed no progress either, and may not have begun its work after %s; give a longer --time-limit", label, signal, seconds(q.at))
 		default:
-			f.add(Fail, "the quit saved nothing: %s did not write %s in %s, nor on %s; check that name, and have it save on the signal%s. If it saves only by the clock, give a --time-limit of over three times its interval",
+			f.add(Fail, "the quit saved nothing: %s did not write %s in %s, nor on %s; check that name, and have it save on the signal%s. If it saves only at intervals, rehearse a task and a --time-limit of over three such intervals",
 				label, step.CheckpointFile, seconds(q.at), signal, orOtherSignal)
 		}
 	}

@@ -26,7 +26,7 @@ func (r *Release) isReleased(folder string) (bool, error) {
 	}
 	existing := filepath.Join(folder, "apps", r.App, others[i].Name())
 	if difference := r.differenceFrom(existing); difference != "" {
-		return false, fmt.Errorf("%s exists, and %s; hosts may have that version already, so give a higher --version", existing, difference)
+		return false, fmt.Errorf("%s exists, and %s; hosts may have that version already, so give a higher --version, or delete that folder if no server has seen it", existing, difference)
 	}
 	return true, nil
 }

@@ -141,7 +141,7 @@ func (h *History) Measured() string {
 		return ""
 	}
 	var text strings.Builder
-	text.WriteString("# Measured on this host. Memory has a margin of 10%.\n")
+	text.WriteString("# Measured on this host. Memory has a margin of 10%. If other programs kept the CPUs busy, cpu is too low.\n")
 	for index := range h.job.Steps {
 		if m, ok := h.measured[index]; ok {
 			text.WriteString(m.TOML(h.job.Steps[index].Name, m.widthLines()) + m.remark())

@@ -225,7 +225,7 @@ func (w *Workunit) bound(r Request, need float64) {
 		w.MemoryBound = defaultMemory
 		w.warn("the job declares no memory, so rsc_memory_bound is create_work's default; run it once with 'allot run --measure', and declare what it used")
 	} else {
-		w.say("rsc_memory_bound: what the job needs at a grant of %s; a wider task starts only the workers that fit", plain(narrowest.CPUs))
+		w.say("rsc_memory_bound: what the job needs at a grant of %s; a task with more CPUs starts only the workers that fit", plain(narrowest.CPUs))
 	}
 
 	w.boundDisk(r.Disk, r.Sizes)
@@ -240,7 +240,7 @@ func (w *Workunit) boundDisk(given uint64, sizes Sizes) {
 	w.DiskBound, w.DownloadBytes, w.CacheBytes = own+sizes.Slot+sizes.Slot/10, sizes.Download, sizes.Cache
 	reason := fmt.Sprintf("rsc_disk_bound: %s for what the task writes (--disk)", size.Format(own))
 	if sizes.Slot > 0 {
-		reason += fmt.Sprintf(", and %s and a tenth for what is copied or unpacked into its slot", size.Format(sizes.Slot))
+		reason += fmt.Sprintf(", and %s plus 10%% for what is copied or unpacked into its slot", size.Format(sizes.Slot))
 	}
 	if sizes.Cache > 0 {
 		reason += "; the cache lies outside the slot, and does not count"
