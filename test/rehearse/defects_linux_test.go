@@ -105,7 +105,8 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 		check   string
 		status  string
 		mention []string
-		alsoRun bool // the defect fails the task
+		omit    string // from the whole output
+		alsoRun bool   // the defect fails the task
 	}{
 		{name: "an unshipped file fails the task", changes: []string{": begin", "cat table.csv || exit 1"}, files: map[string]string{"table.csv": "1"},
 			check: "files", status: "fail", mention: []string{"table.csv", "add that to files"}, alsoRun: true},
@@ -146,7 +147,7 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 		{name: "only the clock saves", changes: []string{"echo $done > saved;", "", "sleep 0.25", "sleep 0.25; [ $done != 4 ] || echo $done > saved"},
 			check: "quit", status: "warning", mention: []string{"since its last checkpoint"}},
 		{name: "a quit takes too long", changes: []string{"; exit 1' TERM", "; while :; do sleep 1; done' TERM", files, files + "\ngrace = '1s'"},
-			check: "quit", status: "fail", mention: []string{"too long", "grace of 1s"}},
+			check: "quit", status: "fail", mention: []string{"too long", "grace of 1s", "HUP"}, omit: "saved and quit"},
 		{name: "a restart ignores the checkpoint", changes: []string{"[ ! -f saved ] || read done < saved", ""},
 			check: "restart", status: "fail", mention: []string{"starts over", "resume_command"}},
 		{name: "a restart reads the checkpoint and starts over", changes: []string{"read done < saved", "{ read other < saved; slow=3; }", "sleep 0.25", "sleep 0.25; [ $done != 1 ] || sleep ${slow:-0}"},
@@ -170,6 +171,9 @@ func TestEachDefectIsFoundAndNamed(t *testing.T) {
 			t.Parallel()
 			r := deskWith(t, c.files, c.changes...).rehearse(append(c.args, "--time-limit", "0")...)
 			r.expect(c.check, c.status, c.mention...)
+			if c.omit != "" && strings.Contains(r.text, c.omit) {
+				t.Errorf("the rehearsal says %q:\n%s", c.omit, r.text)
+			}
 			if c.alsoRun || c.check == "run" || slices.Contains(c.changes, short) {
 				r = r.without("progress") // such a job reports none, which counts if a busy machine makes it take seconds
 			}
