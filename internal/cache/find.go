@@ -136,10 +136,12 @@ func (s *search) acceptOwn(e entry, r record) verdict {
 		return unfit
 	case s.Task.OnlyReads && !r.Unshared:
 		if e.retired(r) {
+			s.warnf("its entry in the cache can no longer be trusted. This task gets the original")
 			return unfit
 		}
-		if change := s.check(e).describe(); change != "" {
-			s.warnf("its entry in the cache was changed: %s. This task gets the original", change)
+		// Files that others have added harm nothing, and the task may have stored this entry's path.
+		if d := s.check(e); d.damage != "" {
+			s.warnf("its entry in the cache was changed: %s. This task gets the original", d.describe())
 			e.retire()
 			return unfit
 		}

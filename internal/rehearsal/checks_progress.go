@@ -34,7 +34,7 @@ func checkProgress(r *record) (f findings) {
 			}
 			f.add(status, "%s reported no progress in %s, so a volunteer sees only the client's guess; %s%s", label, seconds(seen.ran), r.howToReport(step), r.orWaitLonger())
 		case still >= max(shortestStandstill, seen.ran/2) && !step.IsQueue():
-			f.add(Fail, "the progress of %s was stuck at %s for %s of its %s, and a volunteer would abort such a task; have it report as it goes, and check the total%s",
+			f.add(Fail, "the progress of %s was stuck at %s for %s of its %s, and a volunteer would abort such a task; have it report as it goes, check the total, and make sure that other programs left it a CPU%s",
 				label, percent(at), seconds(still), seconds(seen.ran), r.orWaitLonger())
 		default:
 			f.add(Pass, "the progress of %s moved as it ran, and stood still for at most %s", label, seconds(still))

@@ -58,6 +58,8 @@ func (ref *reference) prepare(t *testing.T, number int) {
 	}
 }
 
+const missedSeeds = "seeds in which no fault struck"
+
 // tally counts by name. Its lines can be added up over batches.
 type tally struct {
 	mu     sync.Mutex
@@ -78,7 +80,7 @@ func (c *tally) print() {
 
 func (c *tally) addRun(j job, s scenario, struck []kind, outcome string) {
 	if len(struck) == 0 {
-		c.add("seeds in which no fault struck")
+		c.add(missedSeeds)
 		return
 	}
 	c.add("runs")
@@ -95,7 +97,13 @@ func (c *tally) addRun(j job, s scenario, struck []kind, outcome string) {
 
 func TestCampaign(t *testing.T) {
 	counts := tally{counts: map[string]int{}}
-	t.Cleanup(counts.print)
+	t.Cleanup(func() {
+		counts.print()
+		// Faults are aimed, so only those at the very end of a task can miss.
+		if missed := counts.counts[missedSeeds]; missed > 2+counts.counts["runs"]/4 {
+			t.Errorf("no fault struck in %d seeds", missed)
+		}
+	})
 	references := map[int]*reference{}
 	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
 		number := seed/seedsInBlock*jobsInBlock + seed%jobsInBlock

@@ -1,8 +1,10 @@
 package campaign
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"allot/internal/testkit"
@@ -21,7 +23,7 @@ func (r *trial) harm(k kind) {
 	case damagedCheckpoint:
 		// The solver has not finished if it has not written its result, which it cannot do before its last point.
 		if files := r.checkpoints(); len(files) > 0 && r.gate.at <= r.job.lastSolverPoint() {
-			testkit.Check(r.t, os.Truncate(oneOf(r.random, files...), 1))
+			testkit.Check(r.t, os.Truncate(slices.MaxFunc(files, r.byRound), 1)) // the task needs no older one
 			r.note(k)
 		}
 	case damagedCache:
@@ -35,6 +37,15 @@ func (r *trial) changeGrant() {
 	}
 }
 
+// byRound orders checkpoints by the round that each begins with.
+func (r *trial) byRound(a, b string) int {
+	round := func(file string) (n int) {
+		_, _ = fmt.Sscan(r.Read(file), &n)
+		return n
+	}
+	return round(a) - round(b)
+}
+
 func (r *trial) checkpoints() []string {
 	files, _ := filepath.Glob(r.Path("state_*.cpt"))
 	return files
@@ -46,8 +57,11 @@ func (r *trial) damageCache() {
 	if len(stamps) == 0 || r.cacheDamaged {
 		return
 	}
-	r.cacheDamaged = true // a second blow might hit an entry that the first has put out of use
 	entry := strings.TrimSuffix(oneOf(r.random, stamps...), ".whole")
+	if r.Read(entry+".whole") == "" { // a kill came as it was written, so the entry is of no use already
+		return
+	}
+	r.cacheDamaged = true // a second blow might hit an entry that the first has put out of use
 	what, data := "archive", entry+"/data"
 	if r.Exists(entry + "/rootfs") {
 		what, data = "image", entry+"/rootfs/data"

@@ -65,3 +65,23 @@ func TestASandboxedTaskKeepsAnEntryThatServesOnlyItself(t *testing.T) {
 		t.Errorf("the restart did not use the entry; the task ended with %q", got.message)
 	}
 }
+
+// The task may have stored its entry's path, so it must not lose that entry over a harmless file.
+func TestASandboxedTaskKeepsAnEntryToWhichAFileWasAdded(t *testing.T) {
+	t.Parallel()
+	j := job{steps: []string{"queue"}, sandbox: true, archive: "cache"}
+	r := newTrial(t, j, j.downloads(t), scenario{Backend: testkit.Signals, Grant: 1}, nil)
+	r.start()
+	r.takeAim(fault{Point: 2}, 2)
+	r.run.Quit()
+	r.run.Wait()
+	files, _ := filepath.Glob(filepath.Join(r.ProjectDir, "allot_cache/v1/*/data"))
+	if len(files) != 1 {
+		t.Fatalf("the cache holds %q", files)
+	}
+	r.Write(files[0]+".added", "")
+	r.start()
+	if got := r.finish(); got.status != 0 || !strings.Contains(r.Stderr(), archiveName+" is in the cache") {
+		t.Errorf("the restart did not use the entry; the task ended with %q", got.message)
+	}
+}

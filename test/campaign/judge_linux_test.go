@@ -45,6 +45,7 @@ func explain(got result) (outcome string, err error) {
 		return slices.ContainsFunc(got.struck, func(k kind) bool { return slices.Contains(kinds, k) })
 	}
 	says := func(words string) bool { return strings.Contains(got.message, words) }
+	mayTear := struck(damagedCheckpoint, killOuter, killInner, killBoth) || struck(shutDown) && !got.savesOnSIGTERM
 	switch {
 	case struck(damagedArchive) && says("cannot unpack "+archiveName):
 		return "a failure that names the damaged archive", nil
@@ -52,7 +53,7 @@ func explain(got result) (outcome string, err error) {
 		return "a failure that names the damaged image", nil
 	case struck(killProgram) && !got.mayRetry && says("killed by SIGKILL"):
 		return "a failure that names the killed program", nil
-	case struck(damagedCheckpoint, killOuter, killInner, killBoth, shutDown) && got.noWholeCheckpoint && says(".cpt"):
+	case mayTear && got.noWholeCheckpoint && says(`failed at once on "state_`):
 		return "a failure that names the torn checkpoint", nil
 	}
 	return "", errors.New("no fault that struck explains this failure: " + got.message)
@@ -68,24 +69,29 @@ func TestTheJudgeRefusesWhatIsWrong(t *testing.T) {
 	fails := func(message string, struck ...kind) func(*result) {
 		return func(r *result) { r.status, r.message, r.struck = 195, message, struck }
 	}
+	torn := func(message string) func(*result) {
+		return func(r *result) { fails(message, killInner)(r); r.noWholeCheckpoint = true }
+	}
 	for name, c := range map[string]struct {
 		change func(*result)
 		want   string // in the outcome or the error
 		wrong  bool
 	}{
-		"nothing":            {func(*result) {}, sameOutputs, false},
-		"a wrong output":     {func(r *result) { r.outputs["out"] = "2\n" }, "the outputs are", true},
-		"a lost output":      {func(r *result) { clear(r.outputs) }, "the outputs are", true},
-		"a survivor":         {func(r *result) { r.left = []string{"app"} }, "survive", true},
-		"no end":             {func(r *result) { r.finished = false }, "neither", true},
-		"a repeated trickle": {func(r *result) { r.trickles[1] = r.trickles[0] }, "twice", true},
-		"credit paid again":  {func(r *result) { r.trickles[1] = "<credit>10</credit>" }, "pay 14", true},
-		"a doubled estimate": {func(r *result) { r.credit = 20 }, "credit is 20", true},
-		"a lost trickle":     {func(r *result) { r.trickles = r.trickles[:1] }, "pay 4", true},
-		"a named cause":      {fails("step 1 was killed by SIGKILL", killProgram), "names the killed program", false},
-		"another cause":      {fails("step 1 was killed by SIGKILL", quit), "no fault that struck", true},
-		"no cause":           {fails("step 1 failed", killProgram), "no fault that struck", true},
-		"a whole checkpoint": {fails("cannot resume from state_a.cpt", killInner), "no fault that struck", true},
+		"nothing":             {func(*result) {}, sameOutputs, false},
+		"a wrong output":      {func(r *result) { r.outputs["out"] = "2\n" }, "the outputs are", true},
+		"a lost output":       {func(r *result) { clear(r.outputs) }, "the outputs are", true},
+		"a survivor":          {func(r *result) { r.left = []string{"app"} }, "survive", true},
+		"no end":              {func(r *result) { r.finished = false }, "neither", true},
+		"a repeated trickle":  {func(r *result) { r.trickles[1] = r.trickles[0] }, "twice", true},
+		"credit paid again":   {func(r *result) { r.trickles[1] = "<credit>10</credit>" }, "pay 14", true},
+		"a doubled estimate":  {func(r *result) { r.credit = 20 }, "credit is 20", true},
+		"a lost trickle":      {func(r *result) { r.trickles = r.trickles[:1] }, "pay 4", true},
+		"a named cause":       {fails("step 1 was killed by SIGKILL", killProgram), "names the killed program", false},
+		"another cause":       {fails("step 1 was killed by SIGKILL", quit), "no fault that struck", true},
+		"no cause":            {fails("step 1 failed", killProgram), "no fault that struck", true},
+		"a whole checkpoint":  {fails(`it failed at once on "state_a.cpt"`, killInner), "no fault that struck", true},
+		"a torn checkpoint":   {torn(`it failed at once on "state_a.cpt"`), "names the torn checkpoint", false},
+		"another error there": {torn("cannot write state_a.cpt"), "no fault that struck", true},
 	} {
 		got := sound()
 		c.change(&got)

@@ -23,8 +23,9 @@ type result struct {
 	left     []string // processes and cgroups
 	// mayRetry says that the program which a fault has killed was a unit with a retry left.
 	mayRetry bool
-	// noWholeCheckpoint says that the solver has checkpoints, and that all of them are torn.
+	// noWholeCheckpoint says that the last run found checkpoints, and that all of them were torn.
 	noWholeCheckpoint bool
+	savesOnSIGTERM    bool // so a shutdown tears no checkpoint
 }
 
 func (r *trial) result(exit testkit.Exit) result {
@@ -40,11 +41,15 @@ func (r *trial) result(exit testkit.Exit) result {
 	if got.credit = r.Report().Credit; got.status == 0 {
 		got.outputs = r.outputs()
 	}
-	files := r.checkpoints()
-	got.noWholeCheckpoint = len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool {
-		return strings.HasSuffix(r.Read(file), "end\n")
-	})
+	// A program that an earlier run has left may still tear a checkpoint after the next run has started.
+	got.noWholeCheckpoint = r.hasOnlyTornCheckpoints() && (r.startedOnTornCheckpoints || r.mayHaveLeftovers)
+	got.savesOnSIGTERM = r.job.stopSignal == "TERM"
 	return got
+}
+
+func (r *trial) hasOnlyTornCheckpoints() bool {
+	files := r.checkpoints()
+	return len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool { return strings.HasSuffix(r.Read(file), "end\n") })
 }
 
 // outputs returns what the client would upload, less the differences that the manual allows.

@@ -33,7 +33,8 @@ type trial struct {
 	cacheDamaged bool
 	mayRetry     bool // as in result
 	// Processes of an earlier run may be left until a later one gets as far as sweeping.
-	mayHaveLeftovers bool
+	mayHaveLeftovers         bool
+	startedOnTornCheckpoints bool // the latest run did
 }
 
 var hasUserNamespaces = sync.OnceValue(func() bool { return exec.Command("unshare", "-rm", "true").Run() == nil })
@@ -94,6 +95,7 @@ func (r *trial) start() {
 		r.trickles = append(r.trickles, r.run.Trickles()...)
 	}
 	r.arrivals, r.waiting, r.logged = listen(r.t, r.Slot), nil, len(r.Stderr())
+	r.startedOnTornCheckpoints = r.hasOnlyTornCheckpoints()
 	r.run = r.Start()
 }
 
