@@ -74,7 +74,7 @@ func TestTheGrantsReason(t *testing.T) {
 	for want, need := range map[string]Need{
 		"cpu_usage 2: a task needs 2 CPUs": {CPUs: 2, GPU: true},
 		"avg_ncpus 2: a task was measured to need 1.23 CPUs for the workers that fit here, which is rounded up to whole CPUs": {CPUs: 1.2345, Measured: true, NarrowedBy: ByMemory},
-		"avg_ncpus 4: a task needs 5 CPUs, but BOINC may use only 4 here, and a wider task may never start":                  {CPUs: 5},
+		"avg_ncpus 4: a task needs 5 CPUs, but BOINC may use only 4 here, and a wider task may never start":                   {CPUs: 5},
 	} {
 		if got := Decide(need, Machine{CPUs: 4}, false).Reasons[0]; got != want {
 			t.Errorf("got %q, want %q", got, want)
