@@ -15,7 +15,7 @@ func TestALongJobIsCutShortAndSaysWhatIsUnchecked(t *testing.T) {
 	t.Parallel()
 	r := deskWith(t, nil, "total=40", "total=4000").rehearse("--time-limit", "10s")
 	r.expectFailing()
-	r.expect("run", "unchecked", "cut short", "--set")
+	r.expect("run", "unchecked", "cut short", "--time-limit 0")
 	r.expect("outputs", "unchecked", "result.txt")
 	if r.expect("quit", "pass"); r.Finished || !slices.Contains(r.Unchecked, "outputs") {
 		t.Errorf("want an unfinished task:\n%s", r.text)
