@@ -37,7 +37,7 @@ func (t *Task) startNext() (wait time.Duration) {
 		}
 		return atOnce
 	case !t.slot.Prepared():
-		if err := t.slot.Prepare(t.state()); err != nil {
+		if err := t.slot.Prepare(); err != nil {
 			t.end(ending.CannotSave(err))
 		} else {
 			t.save()

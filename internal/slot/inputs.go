@@ -10,7 +10,6 @@ import (
 	"allot/internal/boinc"
 	"allot/internal/ending"
 	"allot/internal/slotnames"
-	"allot/internal/state"
 )
 
 // Prepared reports whether Prepare has been called, in this run or an earlier one.
@@ -18,10 +17,8 @@ func (s *Slot) Prepared() bool { return s.prepared }
 
 // Prepare notes which files are the task's inputs, so that zipping leaves them out. Call it once they
 // are all unpacked, and then save.
-func (s *Slot) Prepare(now state.State) error {
-	if zip := s.job.Zip; zip != nil && s.restarts.StockFiles {
-		writeStockCheckpoint(s.job, now) // first, so that it counts as an input, as with the stock wrapper
-	} else if zip != nil {
+func (s *Slot) Prepare() error {
+	if zip := s.job.Zip; zip != nil && !s.restarts.StockFiles {
 		if err := s.SetAside(boinc.Resolve(zip.Archive)); err != nil { // or it would pass for this run's
 			return err
 		}
@@ -34,6 +31,11 @@ func (s *Slot) Prepare(now state.State) error {
 		listing, err := slotnames.ListInputs(earlier.Outputs)
 		if err != nil {
 			return err
+		}
+		// The stock checkpoint counts as an input, as with the stock wrapper. Only the next save may write it,
+		// because a restart that finds that file relies on the list.
+		if s.restarts.StockFiles && !slices.Contains(listing.Inputs, boinc.WrapperCheckpointFile) {
+			listing.Inputs = append(listing.Inputs, boinc.WrapperCheckpointFile)
 		}
 		if err := s.writeListing(listing); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"allot/internal/atomicfile"
 	"allot/internal/boinc"
 	"allot/internal/ending"
 	"allot/internal/job"
@@ -20,7 +21,7 @@ func prepared(t *testing.T, restarts terms.Restarts) *testSlot {
 	s.job.Zip = &job.Zip{Archive: "out.zip", Patterns: []string{"csv"}}
 	s.mustLock()
 	if !s.mustRestore().Prepared {
-		must(t, s.Prepare(state.State{}))
+		must(t, s.Prepare())
 	}
 	s.save(state.State{})
 	return s
@@ -165,6 +166,31 @@ func TestAdviceFitsWhoeverRunsTheTask(t *testing.T) {
 			}
 			if end := restore(terms.Restarts{KeepsState: true, StockFiles: true, Fresh: true}); end != nil {
 				t.Errorf("the advice does not work: %v", end.Err)
+			}
+		})
+	}
+}
+
+// A first run can be killed at any write of Prepare. A folder in a draft's place stops it at the same point.
+func TestAFirstRunThatEndsWhileListingItsInputsCanStartAgain(t *testing.T) {
+	for _, unwritten := range []string{slotnames.ListingFile, boinc.InitialFilesFile} {
+		t.Run(unwritten, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			write(t, "in.csv", "")
+			s := newTestSlot(t, underClient)
+			s.job.Zip = &job.Zip{Archive: "out.zip", Patterns: []string{"csv"}}
+			s.mustLock()
+			s.mustRestore()
+			undo := obstruct(t, atomicfile.Draft(unwritten))
+			if s.Prepare() == nil {
+				t.Fatal("the list was written")
+			}
+			undo()
+			s.kill()
+
+			prepared(t, underClient)
+			if got := csvInputs(t); got != "in.csv" {
+				t.Errorf("the inputs are %q", got)
 			}
 		})
 	}

@@ -13,7 +13,7 @@ import (
 
 func TestFailedSaveDoesNotCount(t *testing.T) {
 	s := begun(t, underClient)
-	must(t, s.Prepare(state.State{}))
+	must(t, s.Prepare())
 	check := func(cpu float64, tasks int, failed bool) {
 		t.Helper()
 		onDisk, _ := state.Load()
