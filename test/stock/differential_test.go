@@ -155,6 +155,10 @@ func expectConvertedSame(t *testing.T, c *testCase, asXML observation) {
 	if asXML["status"][0] == "exit 1" && got["status"][0] == "exit 195" { // in a job.toml, a missing program is a failed step like any other
 		asXML["status"], got["status"] = []string{"exit 195"}, got["status"][:1]
 	}
+	// Only a job.toml zips an input that a step has written to, which describe leaves out. A job.xml then finds nothing to zip.
+	if asXML["status"][0] == "exit 1" && c.Slot["log"] != "" && strings.Contains(fmt.Sprint(got["outputs"]), "zip of map[]") {
+		asXML["status"], asXML["outputs"] = got["status"], got["outputs"]
+	}
 	s.expectSame(got, asXML)
 	if t.Failed() {
 		t.Logf("as job.toml:\n%s", converted)
